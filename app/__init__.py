@@ -1,0 +1,1 @@
+"""podplan: prices Kubernetes workloads and plans evictions."""

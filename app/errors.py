@@ -1,0 +1,128 @@
+"""Refusals and warnings. Their codes are part of the API and never change."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any, ClassVar, Self
+
+import msgspec
+
+_FAULTS_IN_DETAIL = 3
+
+
+class Fault(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is wrong with one field, and how to put it right."""
+
+    path: str
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = self.path or (f"Line {self.line}" if self.line else "")
+        return f"{place}: {self.message}" if place else self.message
+
+
+class Notice(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A warning: the answer stands, but its reader should know this."""
+
+    code: str
+    message: str
+    path: str | None = None
+
+
+class ProblemError(Exception):
+    """A refusal that reaches the caller as an RFC 9457 problem document."""
+
+    status: ClassVar[int]
+    code: ClassVar[str]
+    title: ClassVar[str]
+
+    def __init__(self, detail: str, faults: Sequence[Fault] = ()) -> None:
+        super().__init__(detail, tuple(faults))
+        self.detail = detail
+        self.faults = tuple(faults)
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @classmethod
+    def at(cls, path: str, message: str, line: int | None = None) -> Self:
+        return cls.of([Fault(path, message, line)])
+
+    @classmethod
+    def of(cls, faults: Sequence[Fault]) -> Self:
+        detail = "; ".join(str(fault) for fault in faults[:_FAULTS_IN_DETAIL])
+        if len(faults) > _FAULTS_IN_DETAIL:
+            detail += f"; and {len(faults) - _FAULTS_IN_DETAIL} more, listed in errors"
+        return cls(detail, faults)
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "type": f"urn:podplan:problem:{self.code}",
+            "title": self.title,
+            "status": self.status,
+            "code": self.code,
+            "detail": self.detail,
+            "errors": msgspec.to_builtins(list(self.faults)),
+        }
+
+
+class MalformedBodyError(ProblemError):
+    status, code, title = 400, "malformed_body", "The body cannot be read"
+
+
+class UnauthorizedError(ProblemError):
+    status, code, title = 401, "unauthorized", "A valid token is needed"
+
+
+class ForbiddenError(ProblemError):
+    status, code, title = 403, "forbidden", "Not allowed"
+
+
+class NotFoundError(ProblemError):
+    status, code, title = 404, "not_found", "Not found"
+
+
+class IdempotencyConflictError(ProblemError):
+    status, code, title = 409, "idempotency_conflict", "The key belongs to another request"
+
+
+class TooLargeError(ProblemError):
+    status, code, title = 413, "too_large", "The input is past a limit"
+
+
+class InvalidInputError(ProblemError):
+    status, code, title = 422, "invalid_input", "The input is not valid"
+
+
+class NoMatchingSpecError(ProblemError):
+    status, code, title = 422, "no_matching_spec", "No standard spec is large enough"
+
+
+class ProfileConflictError(ProblemError):
+    status, code, title = 422, "profile_conflict", "The profiles conflict"
+
+
+class BusyError(ProblemError):
+    status, code, title = 503, "busy", "The service is busy"
+
+
+class DatabaseUnavailableError(ProblemError):
+    status, code, title = 503, "database_unavailable", "The database is unavailable"
+
+
+def shown(value: object, width: int = 60) -> str:
+    """Quote a caller's value for a message, cut short if it is long."""
+    text = repr(value)
+    return text if len(text) <= width else f"{text[:width]}…"
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """Return the cure for an unknown name: the nearest choice, or else all of them."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    if nearest := get_close_matches(name[:100].lower(), by_lower, n=1):
+        return f"did you mean {by_lower[nearest[0]]}?"
+    return f"use one of {', '.join(by_lower.values())}" if by_lower else "remove it"
+
+
+def join_path(parent: str, child: str) -> str:
+    return parent + child if not parent or not child or child.startswith("[") else f"{parent}.{child}"

@@ -1,0 +1,134 @@
+"""Split text into documents: JSON values, YAML documents, and the logs of a cluster dump between them."""
+
+import re
+
+import msgspec
+from msgspec import Raw
+
+from app.errors import MalformedBodyError
+from app.intake.yaml_builder import read_yaml
+from app.settings import MIB, Limits
+
+# Only the top level is decoded. What lies below stays JSON, in the caller's buffer.
+Document = dict[str, Raw] | list[Raw]
+
+_TOP_LEVEL: msgspec.json.Decoder[Document] = msgspec.json.Decoder(Document)
+_GAP = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
+_JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d]|\Z)')
+_LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)")
+_ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_DEPTH_CHECKED_UP_TO = 4 * MIB  # above this, the decoder's own recursion guard does the refusing
+
+
+def read_documents(text: memoryview, limits: Limits) -> list[Document]:
+    documents: list[Document] = []
+    position = _skip_gap(text, 0)
+    while position < len(text):
+        if log := _LOG_START.match(text, position):
+            position = _log_end(text, log)
+        elif text[position] in b"{[" and _JSON_START.match(text, position):
+            document, position = _read_json(text, position, limits)
+            documents.append(document)
+        else:
+            documents += _read_yaml(text, position, limits)
+            break
+        if len(documents) > limits.max_snapshot_objects:
+            raise limits.exceeded("max_snapshot_objects", "The number of documents", "send fewer")
+        position = _skip_gap(text, position)
+    if not documents:
+        raise MalformedBodyError("The body is empty; send Kubernetes objects as JSON or YAML")
+    return documents
+
+
+def top_level(json: bytes | memoryview | Raw) -> Document:
+    return _TOP_LEVEL.decode(json)
+
+
+def _skip_gap(text: memoryview, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _line(text: memoryview, position: int) -> int:
+    chunks = (text[start : min(start + MIB, position)] for start in range(0, position, MIB))
+    return 1 + sum(bytes(chunk).count(b"\n") for chunk in chunks)
+
+
+def _log_end(text: memoryview, start: re.Match[bytes]) -> int:
+    marker = b"==== END " + start[1]
+    for candidate in re.compile(rb"==== END ").finditer(text, start.end()):
+        if text[candidate.start() : candidate.start() + len(marker)] == marker:
+            return candidate.start() + len(marker)
+    message = "the dump ends inside this log, so objects may be missing; take it again"
+    raise MalformedBodyError.at("", message, _line(text, start.start()))
+
+
+def _read_json(text: memoryview, start: int, limits: Limits) -> tuple[Document, int]:
+    """Return the JSON value at `start`, and where it ends."""
+    end = len(text)
+    try:
+        try:
+            document = top_level(text[start:])
+        except msgspec.DecodeError as error:
+            # msgspec reads one value only, but says where the next one begins.
+            problem, offset = _describe(error)
+            end = end if offset is None else start + offset - 1
+            if problem != "trailing characters":
+                cure = "send the whole file" if offset is None else "check its commas, quotes and brackets"
+                message = f"the JSON is not valid: {problem.lower()}; {cure}"
+                raise MalformedBodyError.at("", message, _line(text, end)) from None
+            document = top_level(text[start:end])
+    except RecursionError:
+        raise limits.exceeded("max_depth", "The nesting", "flatten the document") from None
+    if end - start <= _DEPTH_CHECKED_UP_TO and _is_deeper(bytes(text[start:end]), limits.max_depth):
+        raise limits.exceeded("max_depth", "The nesting", "flatten the document")
+    return document, end
+
+
+def _describe(error: msgspec.DecodeError) -> tuple[str, int | None]:
+    match = _ERROR_OFFSET.match(str(error))
+    return (match[1], int(match[2]) if match[2] else None) if match else (str(error), None)
+
+
+def _is_deeper(json: bytes, depth: int) -> bool:
+    if json.count(b"{") + json.count(b"[") <= depth:
+        return False
+    unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(structure.split(b'"')[::2])
+    for _ in range(depth):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
+
+
+def _read_yaml(text: memoryview, start: int, limits: Limits) -> list[Document]:
+    # The first line's indentation belongs to the YAML.
+    while start and text[start - 1] in b" \t":
+        start -= 1
+    # One byte past the limit is enough to be refused.
+    yaml = text[start : start + limits.max_yaml_bytes + 1]
+    source = bytes(yaml) if len(yaml) > limits.max_yaml_bytes else _without_logs(yaml)
+    documents = []
+    for value in read_yaml(source, limits, first_line=_line(text, start)):
+        if not isinstance(value, dict | list):
+            raise MalformedBodyError(
+                "The body holds plain text where an object should be; send Kubernetes objects as JSON "
+                "or YAML (with curl: --data-binary @file)"
+            )
+        documents.append(top_level(msgspec.json.encode(value)))
+    return documents
+
+
+def _without_logs(text: memoryview) -> bytes:
+    pieces: list[bytes | memoryview] = []
+    kept = position = 0
+    while log := _LOG_START.search(text, position):
+        position = log.end()
+        if log.start() == 0 or text[log.start() - 1] == ord("\n"):
+            position = _log_end(text, log)
+            # Blank lines in its place keep the line numbers true.
+            pieces += [text[kept : log.start()], b"\n" * bytes(text[log.start() : position]).count(b"\n")]
+            kept = position
+    return b"".join([*pieces, text[kept:]])

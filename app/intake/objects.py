@@ -1,0 +1,132 @@
+"""Flatten documents and lists into single objects, and decode those with errors that name the field."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from app.errors import InvalidInputError, MalformedBodyError, Notice, join_path
+from app.intake.documents import Document
+from app.settings import Limits
+
+T = TypeVar("T")
+
+_LEADING_KIND = re.compile(rb'\{\s*(?:"apiVersion":\s*"[^"\\]*",\s*)?"kind":\s*"(\w+)"')
+_OBJECT: msgspec.json.Decoder[dict[str, Raw] | None] = msgspec.json.Decoder(dict[str, Raw] | None)
+_ITEMS: msgspec.json.Decoder[list[Raw] | None] = msgspec.json.Decoder(list[Raw] | None)
+_TEXT: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
+_NULL = Raw(b"null")
+_MISMATCH = re.compile(r"Expected `(.+?)`, got `(.+?)`")
+_TYPE_NAMES = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "object": "a mapping",
+    "array": "a list",
+    "datetime": "an RFC 3339 time",
+}
+
+
+class RawObject(NamedTuple):
+    kind: str  # empty if neither the object nor its list names one
+    path: str  # where it stands in the input, such as `items[3]`
+    json: Raw
+
+
+class _Paging(msgspec.Struct, rename={"token": "continue"}):
+    token: str | None = None
+
+
+_PAGING: msgspec.json.Decoder[_Paging | None] = msgspec.json.Decoder(_Paging | None)
+
+
+def decode(decoder: msgspec.json.Decoder[T], json: bytes | Raw, path: str) -> T:
+    try:
+        return decoder.decode(json)
+    except msgspec.ValidationError as error:
+        raise field_error(error, path) from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise MalformedBodyError.at(path, "this text is not valid UTF-8; save the file as UTF-8") from None
+
+
+def field_error(error: msgspec.ValidationError, path: str) -> InvalidInputError:
+    message, _, place = str(error).partition(" - at `$")
+    if mismatch := _MISMATCH.match(message):
+        wanted = [_TYPE_NAMES.get(name, name) for name in mismatch[1].split(" | ") if name != "null"]
+        message = f"write {' or '.join(wanted)} here, not {_TYPE_NAMES.get(mismatch[2], mismatch[2])}"
+        if wanted == ["text"]:
+            message += "; put the value in quotes"
+    return InvalidInputError.at(join_path(path, place.rstrip("`").lstrip(".")), message)
+
+
+def flatten(
+    documents: Sequence[Document], limits: Limits, count_limit: str, notices: list[Notice]
+) -> list[RawObject]:
+    """Return every object. `count_limit` names the limit on how many there may be."""
+    walk = _Walk(limits, count_limit)
+    objects: list[RawObject] = []
+    for index, document in enumerate(documents):
+        objects += walk.document(document, f"documents[{index}]" if len(documents) > 1 else "", "")
+    notices += [
+        Notice(
+            "list_cut_short",
+            f"The {kind} is one page of a longer list (it has metadata.continue), so objects are missing. "
+            f"Fetch them all with: kubectl get {_resource(kind)} -A -o json",
+        )
+        for kind, has_more in sorted(walk.last_page_has_more.items())
+        if has_more
+    ]
+    return objects
+
+
+def _resource(list_kind: str) -> str:
+    return list_kind.removesuffix("List").lower() or "nodes,pods,pdb"
+
+
+class _Walk:
+    def __init__(self, limits: Limits, count_limit: str) -> None:
+        self._limits = limits
+        self._count_limit = count_limit
+        self._room: int = getattr(limits, count_limit)
+        self.last_page_has_more: dict[str, bool] = {}
+
+    def document(
+        self, document: Document, path: str, kind: str, json: Raw | None = None
+    ) -> Iterator[RawObject]:
+        if isinstance(document, list):
+            yield from self._items(document, path, kind)
+            return
+        kind = decode(_TEXT, document.get("kind", _NULL), join_path(path, "kind")) or kind
+        if kind.endswith("List") or (not kind and "items" in document):
+            paging = decode(_PAGING, document.get("metadata", _NULL), join_path(path, "metadata"))
+            self.last_page_has_more[kind or "List"] = bool(paging and paging.token)
+            items_path = join_path(path, "items")
+            items = decode(_ITEMS, document.get("items", _NULL), items_path) or []
+            yield from self._items(items, items_path, kind.removesuffix("List"))
+        elif document:
+            if json is None:
+                self._count(1)
+            yield RawObject(kind, path, json or Raw(msgspec.json.encode(document)))
+
+    def _items(self, items: list[Raw], path: str, kind: str) -> Iterator[RawObject]:
+        self._count(len(items))
+        if path.count("[") > self._limits.max_depth:
+            raise self._limits.exceeded("max_depth", "The nesting", "flatten the lists")
+        for index, item in enumerate(items):
+            item_path = f"{path}[{index}]"
+            # kubectl prints the kind first, which spares a pass over the whole object.
+            leading = _LEADING_KIND.match(item)
+            if leading and not leading[1].endswith(b"List"):
+                yield RawObject(leading[1].decode(), item_path, item)
+            elif memoryview(item)[:1] == b"[":
+                yield from self._items(list(decode(_ITEMS, item, item_path) or []), item_path, kind)
+            elif fields := decode(_OBJECT, item, item_path):
+                yield from self.document(fields, item_path, kind, item)
+
+    def _count(self, objects: int) -> None:
+        self._room -= objects
+        if self._room < 0:
+            raise self._limits.exceeded(self._count_limit, "The number of objects", "send fewer")

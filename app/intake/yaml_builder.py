@@ -1,0 +1,141 @@
+"""Build YAML documents from libyaml's event stream: several times faster than PyYAML's loaders."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+from yaml.cyaml import CParser
+
+from app.errors import MalformedBodyError, shown
+from app.intake.yaml_scalars import resolve
+from app.settings import Limits
+
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_OPENING_KEYS = ("apiVersion", "kind")
+_MERGE = "<<"
+
+
+def read_yaml(
+    text: bytes, limits: Limits, *, first_line: int = 1, scalar: Callable[[str], object] = resolve
+) -> list[Any]:
+    """Return the documents that are not empty. `scalar` gives an unquoted scalar its value."""
+    if len(text) > limits.max_yaml_bytes:
+        cure = "send JSON instead (kubectl get -o json), which is faster and may be larger"
+        raise limits.exceeded("max_yaml_bytes", "The size of the YAML in bytes", cure)
+    try:
+        return list(_Builder(text, limits, first_line, scalar).documents())
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        cure = "check its indentation (spaces, not tabs), quotes and brackets"
+        if b"{{" in text:
+            cure += "; render a Helm chart with `helm template` first"
+        elif b"\n" not in text.strip():
+            cure = "it has no line breaks, so with curl use --data-binary instead of -d"
+        message = f"the YAML is not valid: {error.problem}; {cure}"
+        raise MalformedBodyError.at("", message, first_line + (mark.line if mark else 0)) from None
+    except yaml.reader.ReaderError as error:
+        line = first_line + text.count(b"\n", 0, error.position)
+        raise MalformedBodyError.at(
+            "", f"this is not text ({error.reason}); save it as UTF-8", line
+        ) from None
+    except UnicodeDecodeError:
+        raise MalformedBodyError("A YAML tag or escape is not valid UTF-8; remove it") from None
+
+
+class _Builder:
+    def __init__(self, text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> None:
+        self._next: Callable[[], Any] = CParser(text).get_event
+        self._limits = limits
+        self._first_line = first_line
+        self._scalar = scalar
+        self._anchors: dict[str, Any] = {}
+        self._alias_room = limits.max_alias_nodes
+        self._earlier_roots: list[dict[str, Any]] = []
+
+    def documents(self) -> Iterator[Any]:
+        while event := self._next():
+            if type(event) is yaml.DocumentStartEvent:
+                self._anchors.clear()
+                root = self._node(self._next(), 0)
+                yield from self._earlier_roots
+                self._earlier_roots.clear()
+                if root is not None:
+                    yield root
+
+    def _node(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        value: Any
+        if kind is ScalarEvent:
+            typed = event.tag in _TYPED_TAGS if event.tag else event.implicit[0]
+            value = self._scalar(event.value) if typed else event.value
+        elif kind is AliasEvent:
+            return self._alias(event, depth)
+        elif depth >= self._limits.max_depth:
+            raise self._limits.exceeded("max_depth", "The nesting", "flatten the document")
+        elif kind is MappingStartEvent:
+            value = self._mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self._next()) is not SequenceEndEvent:
+                value.append(self._node(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        next_event = self._next
+        while type(event := next_event()) is not MappingEndEvent:
+            key = event.value if type(event) is ScalarEvent and not event.anchor else self._key(event, depth)
+            value = self._node(next_event(), depth)
+            if key == _MERGE and not getattr(event, "style", None):
+                merged = self._merge_sources(value, event) | merged
+                continue
+            if key in mapping:
+                if depth == 1 and key in _OPENING_KEYS and key == next(iter(mapping)):
+                    # Files joined with `cat` have no `---` between them.
+                    self._earlier_roots.append(merged | mapping)
+                    mapping, merged = {}, {}
+                elif mapping[key] != value:
+                    raise self._refusal(
+                        event, f"{shown(key)} is given twice, with different values; keep one"
+                    )
+            mapping[key] = value
+        return merged | mapping if merged else mapping
+
+    def _key(self, event: Any, depth: int) -> str:
+        key = self._node(event, depth)
+        if isinstance(key, dict | list):
+            cure = "quote it or, if it is a template's {{ }}, render the template first"
+            raise self._refusal(event, f"a key has to be text; {cure}")
+        return str(key)
+
+    def _merge_sources(self, value: Any, event: Any) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        for source in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(source, dict):
+                raise self._refusal(event, "<< merges only mappings; point it at one")
+            merged.update(source)
+        return merged
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._refusal(event, f"the alias {shown(event.anchor)} needs a complete anchor before it")
+        self._charge(self._anchors[event.anchor], depth)
+        return self._anchors[event.anchor]
+
+    def _charge(self, value: Any, depth: int) -> None:
+        """Count what an alias expands to. Long text counts as a node for every 16 characters."""
+        self._alias_room -= 1 + (len(value) // 16 if isinstance(value, str) else 0)
+        if self._alias_room < 0:
+            raise self._limits.exceeded("max_alias_nodes", "What YAML aliases expand to", "use fewer aliases")
+        if isinstance(value, dict | list):
+            if depth >= self._limits.max_depth:
+                raise self._limits.exceeded("max_depth", "The nesting", "flatten the document")
+            for child in [*value, *value.values()] if isinstance(value, dict) else value:
+                self._charge(child, depth + 1)
+
+    def _refusal(self, event: Any, message: str) -> MalformedBodyError:
+        return MalformedBodyError.at("", message, self._first_line + event.start_mark.line)

@@ -1,0 +1,1 @@
+"""Kubernetes as data: quantities, durations, selectors, taints and pod resources."""

@@ -1,0 +1,76 @@
+"""Resource quantities, held as whole thousandths of a unit, as the API server stores them."""
+
+import re
+from fractions import Fraction
+from functools import lru_cache
+
+from app.errors import shown
+from app.settings import Limits
+
+MILLI = 1000
+GIB = 2**30
+
+_BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_QUANTITY = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE])?)", re.ASCII)
+_NEAR_MISS = re.compile(r"([\d.]+) *([kmgt])i?b?", re.ASCII | re.IGNORECASE)
+_ROOM_FOR_SUFFIX = 8
+_DEFAULT_LIMITS = Limits()
+
+
+def parse_milli(value: object, limits: Limits = _DEFAULT_LIMITS) -> int:
+    """Return a quantity in thousandths, rounded up; `null` is 0. Raises ValueError with the cure."""
+    if value is None:
+        return 0
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(f"{shown(value)} is not a quantity; write one such as 500m, 2 or 4Gi")
+    text = str(value).strip()
+    if len(text) > limits.max_quantity_digits + _ROOM_FOR_SUFFIX:
+        raise _too_many_digits(text, limits.max_quantity_digits)
+    return _parse_text(text, limits.max_quantity_digits, limits.max_quantity_exponent)
+
+
+@lru_cache(maxsize=4096)
+def _parse_text(text: str, max_digits: int, max_exponent: int) -> int:
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        near = _NEAR_MISS.fullmatch(text)
+        cure = f"did you mean {near[1]}{near[2].upper()}i?" if near else "write one such as 500m, 2 or 4Gi"
+        raise ValueError(f"{shown(text)} is not a quantity; {cure}")
+    sign, number, exponent, suffix = match.groups()
+    if len(number.replace(".", "")) > max_digits:
+        raise _too_many_digits(text, max_digits)
+    if exponent and abs(int(exponent)) > max_exponent:
+        raise ValueError(
+            f"the exponent of {shown(text)} is past the limit of {max_exponent} "
+            "(PODPLAN_MAX_QUANTITY_EXPONENT); write a realistic amount"
+        )
+    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix or ""])
+    amount = Fraction(number) * scale * MILLI
+    if sign == "-" and amount:
+        raise ValueError(f"{shown(text)} is negative; write 0 or more")
+    return -(-amount.numerator // amount.denominator)
+
+
+def _too_many_digits(text: str, limit: int) -> ValueError:
+    return ValueError(
+        f"{shown(text)} is past the limit of {limit} digits (PODPLAN_MAX_QUANTITY_DIGITS); round it"
+    )
+
+
+def whole(milli: int) -> int:
+    """Round thousandths up to whole units."""
+    return -(-milli // MILLI)
+
+
+def format_cpu(millicores: int) -> str:
+    return f"{millicores}m" if millicores % MILLI else str(millicores // MILLI)
+
+
+@lru_cache(maxsize=4096)
+def format_memory(size: int) -> str:
+    """Write a number of bytes exactly, with the largest suffix that divides it."""
+    units = [*_BINARY.items(), ("T", 10**12), ("G", 10**9), ("M", 10**6), ("k", 10**3)]
+    dividing = [(unit, suffix) for suffix, unit in units if size and size % unit == 0]
+    unit, suffix = max(dividing, default=(1, ""))
+    return f"{size // unit}{suffix}"

@@ -1,0 +1,1 @@
+"""Eviction planning. Plain Python: no Flask, no SQLAlchemy, no clock."""

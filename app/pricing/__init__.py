@@ -1,0 +1,1 @@
+"""Sizing rules, catalogs and money. Plain Python: no Flask, no SQLAlchemy, no clock."""

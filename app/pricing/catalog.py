@@ -1,0 +1,68 @@
+"""A price list and its published versions. Both are immutable."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Spec:
+    """One standard size."""
+
+    millicores: int
+    memory_bytes: int
+    cards: int = 0
+    fixed_price: Decimal | None = None  # for each `rate_unit`, instead of the family's unit rates
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """A CPU type or a GPU model. Rates are for each `rate_unit` of the catalog."""
+
+    name: str
+    kind: Literal["cpu", "gpu"]
+    specs: tuple[Spec, ...]  # ascending by cards, then CPU, then memory
+    core_rate: Decimal | None = None  # None only if every spec has a fixed price
+    gib_rate: Decimal | None = None
+    card_rate: Decimal | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sizing:
+    use_limits: bool = True  # False sizes from requests alone
+    missing_request: Literal["limit", "zero"] = "limit"
+    extra_memory_bytes: int = 0  # added to every pod
+    gpu_fit: Literal["cards", "all"] = "cards"  # "all" moves up to more cards until CPU and memory fit too
+
+
+@dataclass(frozen=True, slots=True)
+class RatePlan:
+    name: str
+    multiplier: Decimal  # 0.2 for spot pods that cost 20%
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    name: str
+    currency: str
+    families: tuple[Family, ...]  # the first of each kind is the default
+    description: str = ""
+    rate_unit: Literal["hour", "second"] = "hour"
+    default_millicores: int = 1000
+    default_memory_bytes: int = 2 * 2**30
+    annotation_prefix: str = "podplan/"
+    increment_seconds: int = 1
+    minimum_seconds: int = 0
+    plans: tuple[RatePlan, ...] = ()
+    tax_rate: Decimal | None = None  # 0.06 for 6%
+    sizing: Sizing = Sizing()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CatalogVersion:
+    catalog: Catalog
+    number: int
+    effective_at: datetime
+    published_at: datetime
+    published_by: str

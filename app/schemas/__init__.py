@@ -1,0 +1,1 @@
+"""marshmallow schemas: options are loaded through them, and replies are documented and tested by them."""
