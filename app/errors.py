@@ -70,6 +70,10 @@ class MalformedBodyError(ProblemError):
     status, code, title = 400, "malformed_body", "The body cannot be read"
 
 
+class MalformedRequestError(ProblemError):
+    status, code, title = 400, "malformed_request", "The request cannot be read"
+
+
 class UnauthorizedError(ProblemError):
     status, code, title = 401, "unauthorized", "A valid token is needed"
 
@@ -80,6 +84,14 @@ class ForbiddenError(ProblemError):
 
 class NotFoundError(ProblemError):
     status, code, title = 404, "not_found", "Not found"
+
+
+class MethodNotAllowedError(ProblemError):
+    status, code, title = 405, "method_not_allowed", "The route does not take this method"
+
+
+class RequestTimeoutError(ProblemError):
+    status, code, title = 408, "request_timeout", "The upload stalled"
 
 
 class IdempotencyConflictError(ProblemError):
@@ -100,6 +112,14 @@ class NoMatchingSpecError(ProblemError):
 
 class ProfileConflictError(ProblemError):
     status, code, title = 422, "profile_conflict", "The profiles conflict"
+
+
+class InternalError(ProblemError):
+    status, code, title = 500, "internal_error", "The service failed"
+
+
+class DiskFullError(ProblemError):
+    status, code, title = 503, "disk_full", "The server's disk is full"
 
 
 class BusyError(ProblemError):

@@ -17,6 +17,8 @@ class Limits:
     max_quote_bytes: int = 32 * MIB
     max_batch_bytes: int = 64 * MIB
     max_catalog_bytes: int = 4 * MIB
+    max_unpacked_xlsx_bytes: int = 16 * MIB
+    max_catalog_rows: int = 20_000
     max_snapshot_bytes: int = 2048 * MIB
     max_yaml_bytes: int = 64 * MIB
     max_depth: int = 100
@@ -44,6 +46,7 @@ class Settings:
     public_previews: bool = False
     workers: int = 2
     threads: int = 8
+    client_timeout_seconds: int = 60
     max_concurrent_plans: int = 2
     limits: Limits = field(default_factory=Limits)
 
