@@ -1,0 +1,121 @@
+"""Turn a catalog's document into a Catalog, and back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, groupby, pairwise
+from typing import Any
+
+from app.errors import Fault, InvalidInputError, shown
+from app.kube.quantity import format_cpu, format_memory
+from app.pricing.catalog import Catalog, Family, RatePlan, Spec
+from app.schemas.base import load
+from app.schemas.catalog_fields import plain
+from app.schemas.catalog_file import CatalogFile, CatalogSettings, Rates
+from app.settings import Limits
+
+_SHORTEST_RANGE = 5
+
+
+def from_document(document: Mapping[str, Any], limits: Limits) -> Catalog:
+    values = load(CatalogFile(), document)
+    entries = values.pop("families")
+    if sum(len(sizes) for e in entries for line in e["specs"] for sizes in line["memory"]) > (
+        limits.max_catalog_rows
+    ):
+        raise limits.exceeded("max_catalog_rows", "The number of specs", "list fewer, or use larger steps")
+    faults: list[Fault] = []
+    families = [_family(entry, f"families[{index}]", faults) for index, entry in enumerate(entries)]
+    plans = tuple(RatePlan(*plan) for plan in values.pop("plans", {}).items())
+    catalog = Catalog(families=tuple(families), plans=plans, **values.pop("default_spec", {}), **values)
+    faults += chain(_repeated_names(catalog), _uncovered_default(catalog))
+    if faults:
+        raise InvalidInputError.of(faults)
+    return catalog
+
+
+def to_document(catalog: Catalog) -> dict[str, Any]:
+    families = [
+        {"name": family.name, "rates": rates_of(family), "specs": list(_spec_lines(family))}
+        for family in catalog.families
+    ]
+    return settings_of(catalog) | {"families": families}
+
+
+def settings_of(catalog: Catalog) -> dict[str, Any]:
+    return dict(CatalogSettings().dump(catalog))
+
+
+def rates_of(family: Family) -> dict[str, str]:
+    return {name: rate for name, rate in Rates().dump(family).items() if rate is not None}
+
+
+def size_of(spec: Spec) -> tuple[int, int, int]:
+    return spec.cards, spec.millicores, spec.memory_bytes
+
+
+def describe(spec: Spec) -> str:
+    size = f"{format_cpu(spec.millicores)} CPU, {format_memory(spec.memory_bytes)}"
+    return f"{spec.cards} GPU, {size}" if spec.cards else size
+
+
+def _family(entry: Mapping[str, Any], path: str, faults: list[Fault]) -> Family:
+    is_gpu = bool(entry["specs"][0]["cards"])
+    rates = entry["rates"]
+    specs: dict[tuple[int, int, int], Spec] = {}
+    for index, line in enumerate(entry["specs"]):
+        place = f"{path}.specs[{index}]"
+        if bool(line["cards"]) != is_gpu:
+            message = f"{shown(entry['name'])} has specs with and without GPUs; make them two families"
+            faults.append(Fault(f"{place}.gpu", message))
+        for size in chain.from_iterable(line["memory"]):
+            spec = Spec(line["millicores"], size, line["cards"], line["fixed_price"])
+            if specs.setdefault(size_of(spec), spec) != spec:
+                faults.append(Fault(place, f"{describe(spec)} is listed with two prices; keep one"))
+    faults += _missing_rates(entry, path, is_gpu)
+    ordered = tuple(specs[size] for size in sorted(specs))
+    return Family(entry["name"], "gpu" if is_gpu else "cpu", ordered, **rates)
+
+
+def _missing_rates(entry: Mapping[str, Any], path: str, is_gpu: bool) -> Iterator[Fault]:
+    given = {name.removesuffix("_rate") for name, rate in entry["rates"].items() if rate is not None}
+    if not is_gpu and entry["rates"].get("card_rate"):
+        yield Fault(f"{path}.rates.card", "these specs have no GPUs; give their count, or remove the rate")
+    unpriced = [index for index, line in enumerate(entry["specs"]) if line["fixed_price"] is None]
+    missing = [name for name in ("core", "gib", "card")[: 3 if is_gpu else 2] if name not in given]
+    if unpriced and missing:
+        cure = f"give it one, or give {shown(entry['name'])} a rate for {' and '.join(missing)} (0 if free)"
+        yield Fault(f"{path}.specs[{unpriced[0]}]", f"this spec has no price; {cure}")
+
+
+def _repeated_names(catalog: Catalog) -> Iterator[Fault]:
+    named = [("family", f"families[{i}].name", family.name) for i, family in enumerate(catalog.families)]
+    named += [("plan", f"plans.{plan.name}", plan.name) for plan in catalog.plans]
+    seen = set()
+    for kind, path, name in named:
+        if (kind, name.casefold()) in seen:
+            yield Fault(path, f"there is already a {kind} {shown(name)}, letter case aside; keep one")
+        seen.add((kind, name.casefold()))
+
+
+def _uncovered_default(catalog: Catalog) -> Iterator[Fault]:
+    default = Spec(catalog.default_millicores, catalog.default_memory_bytes)
+    family = next((family for family in catalog.families if family.kind == "cpu"), None)
+    if family and not any(
+        spec.millicores >= default.millicores and spec.memory_bytes >= default.memory_bytes
+        for spec in family.specs
+    ):
+        yield Fault("defaultSpec", f"no spec of {shown(family.name)} covers {describe(default)}; lower it")
+
+
+def _spec_lines(family: Family) -> Iterator[dict[str, Any]]:
+    runs = groupby(family.specs, lambda spec: (spec.cards, spec.millicores, spec.fixed_price))
+    for (cards, millicores, price), specs in runs:
+        line: dict[str, Any] = {"gpu": cards} if cards else {}
+        line |= {"cpu": format_cpu(millicores), "memory": _sizes([spec.memory_bytes for spec in specs])}
+        yield line if price is None else line | {"price": plain(price)}
+
+
+def _sizes(sizes: Sequence[int]) -> object:
+    steps = {larger - smaller for smaller, larger in pairwise(sizes)}
+    if len(sizes) >= _SHORTEST_RANGE and len(steps) == 1 and (step := steps.pop()) >= 2**20:
+        return {"from": format_memory(sizes[0]), "to": format_memory(sizes[-1]), "step": format_memory(step)}
+    return [format_memory(size) for size in sizes] if len(sizes) > 1 else format_memory(sizes[0])

@@ -1,0 +1,106 @@
+"""The published catalogs, cached in each process."""
+
+import threading
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from sqlalchemy.orm import Session
+
+from app.catalogs.files import sample
+from app.errors import DatabaseUnavailableError, InvalidInputError, shown, suggestion
+from app.pricing.catalog import CatalogVersion
+from app.store import catalogs as rows
+from app.store.database import Database, clock
+
+BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+_FRESH_SECONDS = 0.5
+_PATIENCE_SECONDS = 0.4  # how long a preview waits for another thread's look at the database
+
+
+class Catalogs:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        # Versions never change, so keeping up only means loading the new ones.
+        self._by_id: dict[int, CatalogVersion] = {}
+        self._histories: dict[str, tuple[CatalogVersion, ...]] = {}
+        self._fresh_until = 0.0
+        self._in_outage = False
+        self._checking = threading.Lock()
+        self._merging = threading.Lock()
+
+    def seed(self) -> None:
+        """Publish the example catalog if there is no catalog at all, and fill the cache."""
+        with self.database.locked(rows.lock_name("example")) as session:
+            if not rows.version_ids(session):
+                first = CatalogVersion(sample("example"), 1, BEGINNING, clock(session), "podplan")
+                rows.add_version(session, first)
+        self.refresh()
+
+    def history(self, name: str) -> Sequence[CatalogVersion]:
+        """The versions that are ever in force, by effective time.
+
+        They are less than a second stale or, in an outage, the last that were seen.
+        """
+        if name not in self._histories and not self._in_outage:
+            self.refresh()
+        elif time.monotonic() >= self._fresh_until:
+            self._check()
+        if name in self._histories:
+            return self._histories[name]
+        if self._in_outage:
+            raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
+        raise InvalidInputError.at("catalog", self.unknown(name))
+
+    def unknown(self, name: str) -> str:
+        return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
+
+    def names(self) -> list[str]:
+        return sorted(self._histories)
+
+    def versions(self, name: str) -> list[CatalogVersion]:
+        """All the versions that the last refresh saw, by number."""
+        return sorted((each for each in self._by_id.values() if each.catalog.name == name), key=_number)
+
+    def refresh(self) -> None:
+        """Catch up with the database now. In an outage the cache stands, if there is one."""
+        try:
+            with self.database.session() as session:
+                self.catch_up(session)
+        except DatabaseUnavailableError:
+            if not self._by_id:
+                raise
+            self._in_outage, self._fresh_until = True, time.monotonic() + _FRESH_SECONDS
+
+    def catch_up(self, session: Session) -> None:
+        started = time.monotonic()
+        if missing := rows.version_ids(session) - self._by_id.keys():
+            loaded = rows.load_versions(session, missing)
+            with self._merging:
+                by_id = loaded | self._by_id
+                self._histories = _histories(sorted(by_id.values(), key=_number))
+                self._by_id = by_id
+        self._in_outage, self._fresh_until = False, started + _FRESH_SECONDS
+
+    def _check(self) -> None:
+        """Refresh from one thread at a time, so that a database that hangs holds up only that one."""
+        if self._checking.acquire(timeout=0 if self._in_outage else _PATIENCE_SECONDS):
+            try:
+                if time.monotonic() >= self._fresh_until:
+                    self.refresh()
+            finally:
+                self._checking.release()
+        else:
+            self._in_outage = True
+
+
+def _number(version: CatalogVersion) -> int:
+    return version.number
+
+
+def _histories(versions: Sequence[CatalogVersion]) -> dict[str, tuple[CatalogVersion, ...]]:
+    """Of two versions with one effective time, the later in `versions` replaces the other."""
+    by_name: dict[str, dict[datetime, CatalogVersion]] = {}
+    for version in versions:
+        by_name.setdefault(version.catalog.name, {})[version.effective_at] = version
+    return {name: tuple(by_time[at] for at in sorted(by_time)) for name, by_time in by_name.items()}
