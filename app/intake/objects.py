@@ -121,8 +121,9 @@ class _Walk:
             leading = _LEADING_KIND.match(item)
             if leading and not leading[1].endswith(b"List"):
                 yield RawObject(leading[1].decode(), item_path, item)
-            elif memoryview(item)[:1] == b"[":
-                yield from self._items(list(decode(_ITEMS, item, item_path) or []), item_path, kind)
+            elif memoryview(item)[0] == ord("["):
+                nested = decode(_ITEMS, item, item_path)
+                yield from self._items(nested or [], item_path, kind)
             elif fields := decode(_OBJECT, item, item_path):
                 yield from self.document(fields, item_path, kind, item)
 

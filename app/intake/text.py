@@ -19,6 +19,7 @@ _WIDE_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_BY_ZEROS = {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}
 
 
 def read_text(body: bytes | memoryview, limits: Limits, size_limit: str) -> memoryview:
@@ -26,11 +27,11 @@ def read_text(body: bytes | memoryview, limits: Limits, size_limit: str) -> memo
     text = memoryview(body)
     if len(text) > getattr(limits, size_limit):
         raise limits.exceeded(size_limit, "The size in bytes", "send fewer objects")
-    if text[:2] == _GZIP:
+    if bytes(text[:2]) == _GZIP:
         text = _spool(_gunzip(text, limits, size_limit))
     if encoding := _wide_encoding(bytes(text[:4])):
         text = _spool(_transcode(text, encoding))
-    return text[3:] if text[:3] == codecs.BOM_UTF8 else text
+    return text[3:] if bytes(text[:3]) == codecs.BOM_UTF8 else text
 
 
 def _wide_encoding(head: bytes) -> str | None:
@@ -38,8 +39,7 @@ def _wide_encoding(head: bytes) -> str | None:
         if head.startswith(mark):
             return encoding
     # Without a mark, the zero bytes of the first ASCII characters give UTF-16 away.
-    zeros = tuple(byte == 0 for byte in head)
-    return {(False, True, False, True): "utf-16-le", (True, False, True, False): "utf-16-be"}.get(zeros)
+    return _BY_ZEROS.get("".join("x" if byte else "0" for byte in head))
 
 
 def _chunks(data: memoryview) -> Iterator[memoryview]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
-from yaml.cyaml import CParser
+from yaml.cyaml import CBaseLoader
 
 from app.errors import MalformedBodyError, shown
 from app.intake.yaml_scalars import resolve
@@ -45,7 +45,7 @@ def read_yaml(
 
 class _Builder:
     def __init__(self, text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> None:
-        self._next: Callable[[], Any] = CParser(text).get_event
+        self._next: Callable[[], Any] = CBaseLoader(text).get_event
         self._limits = limits
         self._first_line = first_line
         self._scalar = scalar

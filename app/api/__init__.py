@@ -1,0 +1,1 @@
+"""The HTTP layer: routes, access, bodies and problem documents."""

@@ -1,0 +1,100 @@
+"""Request bodies, read within their limits, and JSON replies.
+
+A body stays as it was sent. `app.intake` recognizes gzip by its content, whatever the headers say.
+"""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+from wsgiref.types import WSGIEnvironment
+
+import msgspec
+from flask import Response, request
+from gunicorn.http.errors import ParseException
+
+from app.api.context import settings
+from app.errors import MalformedBodyError, RequestTimeoutError, shown
+from app.settings import MIB
+
+_CHUNK = MIB // 4  # gunicorn copies a chunk several times, and this size stays in the processor's cache
+_ENCODINGS = frozenset({"", "identity", "gzip", "x-gzip"})
+_DISCARD_SECONDS = 10
+_ENCODER = msgspec.json.Encoder()
+
+
+def read_bytes(limit_name: str) -> bytes:
+    """Return the body. `limit_name` is the field of `Limits` that bounds it."""
+    return b"".join(_chunks(limit_name))
+
+
+def spool(limit_name: str) -> BinaryIO:
+    """Return the body in an anonymous temporary file, rewound. The caller closes it."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        for chunk in _chunks(limit_name):
+            file.write(chunk)
+        file.seek(0)
+    except BaseException:
+        with suppress(OSError):  # on a full disk, closing fails as the write did
+            file.close()
+        raise
+    return file
+
+
+def json_reply(value: object, status: int = 200) -> Response:
+    body = value if isinstance(value, bytes) else _ENCODER.encode(value)
+    return Response(body, status, content_type="application/json")
+
+
+def discard_rest(environ: WSGIEnvironment) -> None:
+    """Read away a refused body: many clients send all of it before they look for a reply."""
+    if not (connection := environ.get("gunicorn.socket")):
+        return
+    deadline = time.monotonic() + _DISCARD_SECONDS
+    with suppress(OSError, ParseException):
+        connection.settimeout(_DISCARD_SECONDS)
+        while time.monotonic() < deadline and environ["wsgi.input"].read(_CHUNK):
+            pass
+
+
+def _chunks(limit_name: str) -> Iterator[bytes]:
+    environ = request.environ
+    _check_encoding(environ)
+    limits = settings().limits
+    limit = getattr(limits, limit_name)
+    declared = int(environ["CONTENT_LENGTH"]) if environ.get("CONTENT_LENGTH", "").isdecimal() else None
+    if declared is None and not environ.get("wsgi.input_terminated"):
+        return
+    wanted = limit + 1 if declared is None else declared
+    received = 0
+    if declared is None or declared <= limit:
+        while received < wanted and (chunk := _read(environ, min(_CHUNK, wanted - received))):
+            received += len(chunk)
+            yield chunk
+    if (declared or received) > limit:
+        raise limits.exceeded(limit_name, "The size of the body in bytes", "send less at a time")
+    if declared and received < declared:
+        raise MalformedBodyError(f"The upload ended after {received:,} of {declared:,} bytes; send it again")
+
+
+def _read(environ: WSGIEnvironment, size: int) -> bytes:
+    try:
+        chunk: bytes = environ["wsgi.input"].read(size)
+    except (BlockingIOError, TimeoutError):
+        raise RequestTimeoutError(
+            f"The upload stood still for {settings().client_timeout_seconds} seconds "
+            "(PODPLAN_CLIENT_TIMEOUT_SECONDS); send it again"
+        ) from None
+    except (OSError, ParseException):
+        raise MalformedBodyError("The upload broke off, or its chunks are damaged; send it again") from None
+    return chunk
+
+
+def _check_encoding(environ: WSGIEnvironment) -> None:
+    encoding = environ.get("HTTP_CONTENT_ENCODING", "")
+    if encoding.lower() not in _ENCODINGS:
+        raise MalformedBodyError(f"The Content-Encoding {shown(encoding)} is not supported; use gzip or none")
+    if environ.get("CONTENT_TYPE", "").startswith("multipart/form-data; boundary="):
+        raise MalformedBodyError("The body is a form; send the file itself (with curl: --data-binary @file)")

@@ -1,0 +1,48 @@
+"""What a route can ask for: the app's services, and who is calling."""
+
+from dataclasses import dataclass
+
+from flask import Flask, current_app, request
+
+from app.api.metrics import Metrics
+from app.service.catalogs import Catalogs
+from app.settings import Settings
+from app.store.database import Database
+from app.store.tokens import TokenCache
+
+# Keys in the WSGI environment.
+CALLER = "podplan.caller"
+PROBLEM_CODE = "podplan.problem_code"
+REQUEST_ID = "podplan.request_id"
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    settings: Settings
+    database: Database
+    catalogs: Catalogs
+    tokens: TokenCache
+    metrics: Metrics
+
+
+def services(app: Flask = current_app) -> Services:
+    found: Services = app.extensions["podplan"]
+    return found
+
+
+def settings() -> Settings:
+    return services().settings
+
+
+def database() -> Database:
+    return services().database
+
+
+def catalogs() -> Catalogs:
+    return services().catalogs
+
+
+def caller() -> str:
+    """Return the caller's name, which stays the same when its token is replaced."""
+    name: str = request.environ[CALLER]
+    return name

@@ -1,0 +1,58 @@
+"""Assemble the Flask app."""
+
+import os
+import re
+
+from flask import Flask
+from flask_cors import CORS
+
+from app.api import health
+from app.api.context import Services
+from app.api.metrics import Metrics
+from app.api.observer import Observer
+from app.api.problems import problem_reply
+from app.service.catalogs import Catalogs
+from app.settings import Settings
+from app.store.database import Database
+from app.store.tokens import TokenCache
+
+_BLUEPRINTS = [
+    health.blueprint,
+]
+
+
+def create_app(settings: Settings | None = None) -> Flask:
+    """Build the app. This does not touch the database: `app.server.startup` prepares it."""
+    settings = settings or Settings.from_environment(os.environ)
+    database = Database(settings.database_url)
+    services = Services(settings, database, Catalogs(database), TokenCache(database), Metrics())
+
+    app = Flask(__name__, static_folder=None)
+    app.extensions["podplan"] = services
+    app.url_map.merge_slashes = False  # its redirect would make a client send a large body twice
+    for blueprint in _BLUEPRINTS:
+        app.register_blueprint(blueprint)
+    app.register_error_handler(Exception, problem_reply)
+    if settings.cors_origins:
+        _allow_origins(app, settings.cors_origins)
+    app.wsgi_app = Observer(app.wsgi_app, services.metrics)  # type: ignore[method-assign]
+    return app
+
+
+def _allow_origins(app: Flask, origins: tuple[str, ...]) -> None:
+    # Flask-CORS guesses whether plain text is a pattern, so each origin is given as an exact one.
+    exact = [re.compile(re.escape(origin.rstrip("/")) + r"\Z", re.IGNORECASE) for origin in origins]
+    CORS(
+        app,
+        origins="*" if "*" in origins else exact,
+        allow_headers=[
+            "Authorization",
+            "Content-Encoding",
+            "Content-Type",
+            "Idempotency-Key",
+            "X-Request-Id",
+        ],
+        expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
+        always_send=False,
+        max_age=600,
+    )

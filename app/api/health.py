@@ -1,0 +1,45 @@
+"""Probes and metrics."""
+
+from flask import Blueprint, Response
+from marshmallow import Schema, fields
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.bodies import json_reply
+from app.api.context import database, services
+from app.api.operations import operation
+from app.errors import DatabaseUnavailableError
+
+blueprint = Blueprint("health", __name__)
+_OK = {"status": "ok"}
+
+
+class HealthSchema(Schema):
+    status = fields.String(required=True)
+
+
+@blueprint.get("/healthz")
+@operation(summary="Liveness", scope=None, reply=HealthSchema, reply_example=_OK)
+def liveness() -> Response:
+    """Answers while the process serves requests, whatever the state of the database."""
+    return json_reply(_OK)
+
+
+@blueprint.get("/readyz")
+@operation(
+    summary="Readiness",
+    scope=None,
+    reply=HealthSchema,
+    reply_example=_OK,
+    problems=[DatabaseUnavailableError],
+)
+def readiness() -> Response:
+    """Answers 200 while the database is reachable."""
+    database().check()
+    return json_reply(_OK)
+
+
+@blueprint.get("/metrics")
+@operation(summary="Prometheus metrics", scope="metrics", produces=["text/plain"])
+def metrics() -> Response:
+    """Request counts and durations, summed over this server's workers."""
+    return Response(services().metrics.exposition(), content_type=CONTENT_TYPE_PLAIN_0_0_4)

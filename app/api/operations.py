@@ -1,0 +1,55 @@
+"""One decorator under each route: it checks access, and holds what the OpenAPI document says."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from flask import request
+from marshmallow import Schema
+
+from app.api.access import admit
+from app.api.context import CALLER, services
+from app.errors import ProblemError
+from app.store.tokens import Scope
+
+P = ParamSpec("P")
+R = TypeVar("R")
+AnySchema = Schema | type[Schema]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    """Declares a route. The view's docstring is its description."""
+
+    summary: str
+    scope: Scope | None  # None opens the route to everyone
+    options: AnySchema | None = None  # in the query, or beside the objects in an envelope
+    envelope: str | None = None  # the key that holds the Kubernetes objects
+    body: AnySchema | None = None  # a JSON body that is not an envelope
+    accepts: Sequence[str] = ()  # media types of a body that is a file
+    headers: Mapping[str, str] = field(default_factory=dict)  # request headers, and what each does
+    reply: AnySchema | None = None
+    produces: Sequence[str] = ()  # media types of a reply that is not JSON
+    statuses: Sequence[int] = (200,)
+    problems: Sequence[type[ProblemError]] = ()  # beyond those of access, options and bodies
+    example: Any = None  # a request body
+    reply_example: Any = None
+
+    def __call__(self, view: Callable[P, R]) -> Callable[P, R]:
+        @wraps(view)
+        def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+            if self.scope:
+                environ = request.environ
+                environ[CALLER] = admit(environ, self.scope, services())
+            return view(*args, **kwargs)
+
+        vars(guarded)["operation"] = self
+        return guarded
+
+
+operation = Operation
+
+
+def operation_of(view: object) -> Operation | None:
+    return getattr(view, "operation", None)

@@ -1,0 +1,51 @@
+"""The entry point. A command's module is imported only when that command is needed."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from app.errors import ProblemError, suggestion
+
+_COMMANDS = {
+    "migrate": "app.cli.serve:migrate",
+    "serve": "app.cli.serve:serve",
+    "token": "app.cli.token:token",
+}
+# By HTTP status. Click exits with 2 for wrong usage, and 1 is any other failure.
+_EXIT_CODES = {400: 3, 413: 3, 422: 3, 401: 4, 403: 4, 404: 5, 409: 6, 408: 7, 503: 7}
+
+
+class Refusal(click.ClickException):
+    """A problem as a terminal shows it: one fault a line."""
+
+    def __init__(self, problem: ProblemError) -> None:
+        faults = "".join(f"\n  {fault}" for fault in problem.faults)
+        super().__init__(f"{problem.title}:{faults}" if len(problem.faults) > 1 else problem.detail)
+        self.exit_code = _EXIT_CODES.get(problem.status, 1)  # type: ignore[misc]
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:  # shell completion
+                return None
+            ctx.fail(f"No such command {cmd_name!r}; {suggestion(cmd_name, _COMMANDS)}")
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(module), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ProblemError as problem:
+            raise Refusal(problem) from None
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="podplan", prog_name="podplan")
+def main() -> None:
+    """Price Kubernetes workloads and plan evictions. Settings come from PODPLAN_* variables."""

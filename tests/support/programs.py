@@ -1,0 +1,19 @@
+"""Programs that some tests need."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+# Where Debian and .ci/run put programs that are not on the PATH.
+_FOLDERS = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/opt/podplan-kubernetes/bin"]
+
+
+def require(program):
+    """Return the program's path. Without it the test is skipped, or fails if CI is set."""
+    search_path = os.pathsep.join(map(str, [*os.get_exec_path(), *_FOLDERS]))
+    if path := shutil.which(program, path=search_path):
+        return path
+    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+    return give_up(f"{program} is not installed; .ci/run shows where to get it")

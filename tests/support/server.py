@@ -1,0 +1,138 @@
+"""A real `podplan serve` process."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PODPLAN = str(Path(sys.executable).with_name("podplan"))
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+@dataclass
+class Reply:
+    status_code: int
+    headers: Message
+    data: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.data)
+
+
+@dataclass
+class Server:
+    port: int
+    process: subprocess.Popen
+    environment: dict
+    log_file: Path
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def request(self, method, path, body=None, headers=None, timeout=60):
+        """Send bytes or text as they are, and anything else as JSON."""
+        if not isinstance(body, bytes | None):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        request = urllib.request.Request(self.url + path, body, headers or {}, method=method)
+        try:
+            reply = _OPENER.open(request, timeout=timeout)
+        except urllib.error.HTTPError as error:
+            reply = error
+        with reply:
+            return Reply(reply.status, reply.headers, reply.read())
+
+    def get(self, path, headers=None):
+        return self.request("GET", path, headers=headers)
+
+    def post(self, path, body, headers=None):
+        return self.request("POST", path, body, headers)
+
+    def podplan(self, *arguments):
+        """Run a command on this server's database, and return what it prints."""
+        done = subprocess.run([PODPLAN, *arguments], env=self.environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def log(self):
+        return self.log_file.read_text()
+
+    def workers(self):
+        return children(self.process.pid)
+
+    def kill(self):
+        """Kill the master and its workers at once, as a power cut would."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def is_up(self):
+        assert self.process.poll() is None, f"The server has ended:\n{self.log()}"
+        try:
+            return self.get("/healthz").status_code == 200
+        except OSError:
+            return False
+
+
+def children(pid):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
+            if int(parent) == pid and state != "Z":
+                found.append(int(stat.parent.name))
+    return sorted(found)
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s: {condition}"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def environment_with(**settings):
+    """Return this process's environment with only the given settings, such as `workers=1`."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PODPLAN_")}
+    return inherited | {f"PODPLAN_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def serve(*, command=(PODPLAN, "serve", "--port", "{port}"), port=None, cwd=ROOT, **settings):
+    """Run the service until the block ends, on a fresh SQLite file unless `database_url` is given."""
+    port = port or free_port()
+    with tempfile.TemporaryDirectory(prefix="podplan-test-") as folder:
+        environment = environment_with(**{"database_url": f"sqlite:///{folder}/podplan.db", **settings})
+        log_file = Path(folder, "log")
+        arguments = [str(part).replace("{port}", str(port)) for part in command]
+        with log_file.open("wb") as log:
+            process = subprocess.Popen(
+                arguments, env=environment, cwd=cwd, stdout=log, stderr=log, start_new_session=True
+            )
+        server = Server(port, process, environment, log_file)
+        try:
+            wait_until(server.is_up)
+            yield server
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(5)
+            server.kill()
