@@ -98,6 +98,10 @@ class IdempotencyConflictError(ProblemError):
     status, code, title = 409, "idempotency_conflict", "The key belongs to another request"
 
 
+class CatalogConflictError(ProblemError):
+    status, code, title = 409, "catalog_conflict", "The version cannot be published"
+
+
 class TooLargeError(ProblemError):
     status, code, title = 413, "too_large", "The input is past a limit"
 

@@ -34,6 +34,7 @@ class Database:
 
     def __init__(self, url: str) -> None:
         self._url = parse_url(url)
+        self._logged_outage = False
         self._open()
         _databases.add(self)
 
@@ -54,11 +55,14 @@ class Database:
         try:
             with Session(self._engine, expire_on_commit=False) as session, session.begin():
                 yield session
+            self._logged_outage = False
         except exc.SQLAlchemyError as error:
             if not _is_outage(error):
                 raise
             cause = getattr(error, "orig", error)
-            _log.warning("The database is unavailable: %s", cause)
+            if not self._logged_outage:
+                self._logged_outage = True
+                _log.warning("The database is unavailable: %s", cause)
             raise DatabaseUnavailableError(
                 "The database cannot be reached or cannot take writes; try again shortly. "
                 "If this lasts, check PODPLAN_DATABASE_URL, the server and its disk"

@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,9 +11,8 @@ from pathlib import Path
 import psycopg
 
 from tests.support.programs import require
+from tests.support.server import free_port
 
-# Debian keeps the server's programs off the PATH.
-_DEBIAN = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
 _USER = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
 
 
@@ -22,8 +20,7 @@ class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder = programs, folder
         self._numbers = itertools.count(1)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._run(
             "initdb", "--auth=trust", "--username=podplan", "--encoding=UTF8", "--no-locale", "--no-sync"
         )
@@ -60,7 +57,7 @@ class Postgres:
 
 @contextmanager
 def running_postgres():
-    programs = Path(_DEBIAN[-1] if _DEBIAN else require("initdb")).resolve().parent
+    programs = Path(require("initdb")).resolve().parent
     with tempfile.TemporaryDirectory(prefix="podplan-postgres-") as folder:
         if _USER:
             shutil.chown(folder, _USER)
