@@ -5,7 +5,8 @@ import re
 import msgspec
 from msgspec import Raw
 
-from app.errors import MalformedBodyError
+from app.errors import InvalidInputError, MalformedBodyError
+from app.intake.guards import has_more_objects, is_deeper, too_deep
 from app.intake.yaml_builder import read_yaml
 from app.settings import MIB, Limits
 
@@ -17,9 +18,6 @@ _GAP = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
 _JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d]|\Z)')
 _LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)")
 _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_DEPTH_CHECKED_UP_TO = 4 * MIB  # above this, the decoder's own recursion guard does the refusing
 
 
 def read_documents(text: memoryview, limits: Limits) -> list[Document]:
@@ -70,21 +68,27 @@ def _read_json(text: memoryview, start: int, limits: Limits) -> tuple[Document, 
     end = len(text)
     try:
         try:
-            document = top_level(text[start:])
+            document = counted_top_level(text[start:], limits)
+        except msgspec.ValidationError:
+            raise InvalidInputError("The list holds a plain value; every item has to be an object") from None
         except msgspec.DecodeError as error:
             # msgspec reads one value only, but says where the next one begins.
             problem, offset = _describe(error)
             end = end if offset is None else start + offset - 1
             if problem != "trailing characters":
-                cure = "send the whole file" if offset is None else "check its commas, quotes and brackets"
-                message = f"the JSON is not valid: {problem.lower()}; {cure}"
-                raise MalformedBodyError.at("", message, _line(text, end)) from None
-            document = top_level(text[start:end])
+                raise MalformedBodyError.at("", _json_message(problem), _line(text, end)) from None
+            document = counted_top_level(text[start:end], limits)
     except RecursionError:
-        raise limits.exceeded("max_depth", "The nesting", "flatten the document") from None
-    if end - start <= _DEPTH_CHECKED_UP_TO and _is_deeper(bytes(text[start:end]), limits.max_depth):
-        raise limits.exceeded("max_depth", "The nesting", "flatten the document")
+        raise too_deep(limits) from None
+    if is_deeper(text[start:end], limits.max_depth):
+        raise too_deep(limits)
     return document, end
+
+
+def counted_top_level(json: memoryview, limits: Limits) -> Document:
+    if json[0] == ord("[") and has_more_objects(json, limits.max_snapshot_objects):
+        raise limits.exceeded("max_snapshot_objects", "The number of objects", "send fewer")
+    return top_level(json)
 
 
 def _describe(error: msgspec.DecodeError) -> tuple[str, int | None]:
@@ -92,15 +96,12 @@ def _describe(error: msgspec.DecodeError) -> tuple[str, int | None]:
     return (match[1], int(match[2]) if match[2] else None) if match else (str(error), None)
 
 
-def _is_deeper(json: bytes, depth: int) -> bool:
-    if json.count(b"{") + json.count(b"[") <= depth:
-        return False
-    unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(structure.split(b'"')[::2])
-    for _ in range(depth):
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
+def _json_message(problem: str) -> str:
+    if "truncated" in problem:
+        return "the JSON ends too early; send the whole file"
+    if "utf-8" in problem.lower():
+        return "the JSON is not valid UTF-8; save it as UTF-8"
+    return f"the JSON is not valid: {problem.lower()}; check its commas, quotes and brackets"
 
 
 def _read_yaml(text: memoryview, start: int, limits: Limits) -> list[Document]:

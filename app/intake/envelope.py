@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Raw
 
 from app.errors import InvalidInputError
-from app.intake.documents import Document, read_documents, top_level
-from app.intake.objects import decode
+from app.intake.documents import Document, counted_top_level, read_documents
+from app.intake.objects import decode, field_error
 from app.intake.text import read_text
 from app.settings import Limits
 
@@ -42,7 +42,9 @@ def embedded_documents(value: Raw, path: str, limits: Limits) -> list[Document]:
     if first not in (b"{", b"["):
         raise InvalidInputError.at(path, "write an object, a list of objects or YAML text here")
     try:
-        return [top_level(value)]
+        return [counted_top_level(memoryview(value), limits)]
+    except msgspec.ValidationError as error:
+        raise field_error(error, path) from None
     except msgspec.DecodeError:
         raise InvalidInputError.at(path, "a key is not valid UTF-8; save the file as UTF-8") from None
 

@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec import Raw
 
-from app.errors import InvalidInputError, MalformedBodyError, Notice, join_path
+from app.errors import InvalidInputError, MalformedBodyError, Notice, ProblemError, TooLargeError, join_path
 from app.intake.documents import Document
+from app.intake.guards import has_more_objects, too_deep
 from app.settings import Limits
 
 T = TypeVar("T")
@@ -17,6 +18,7 @@ _LEADING_KIND = re.compile(rb'\{\s*(?:"apiVersion":\s*"[^"\\]*",\s*)?"kind":\s*"
 _OBJECT: msgspec.json.Decoder[dict[str, Raw] | None] = msgspec.json.Decoder(dict[str, Raw] | None)
 _ITEMS: msgspec.json.Decoder[list[Raw] | None] = msgspec.json.Decoder(list[Raw] | None)
 _TEXT: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
+_DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NULL = Raw(b"null")
 _MISMATCH = re.compile(r"Expected `(.+?)`, got `(.+?)`")
 _TYPE_NAMES = {
@@ -46,10 +48,16 @@ _PAGING: msgspec.json.Decoder[_Paging | None] = msgspec.json.Decoder(_Paging | N
 def decode(decoder: msgspec.json.Decoder[T], json: bytes | Raw, path: str) -> T:
     try:
         return decoder.decode(json)
-    except msgspec.ValidationError as error:
-        raise field_error(error, path) from None
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise MalformedBodyError.at(path, "this text is not valid UTF-8; save the file as UTF-8") from None
+    except _DECODING_ERRORS as error:
+        raise _refusal(error, path) from None
+
+
+def _refusal(error: Exception, path: str) -> ProblemError:
+    if isinstance(error, msgspec.ValidationError):
+        return field_error(error, path)
+    if isinstance(error, RecursionError):
+        return TooLargeError.at(path, "the nesting is past the limit (PODPLAN_MAX_DEPTH); flatten it")
+    return MalformedBodyError.at(path, "this text is not valid UTF-8; save the file as UTF-8")
 
 
 def field_error(error: msgspec.ValidationError, path: str) -> InvalidInputError:
@@ -104,17 +112,25 @@ class _Walk:
             paging = decode(_PAGING, document.get("metadata", _NULL), join_path(path, "metadata"))
             self.last_page_has_more[kind or "List"] = bool(paging and paging.token)
             items_path = join_path(path, "items")
-            items = decode(_ITEMS, document.get("items", _NULL), items_path) or []
+            items = self._decode_items(document.get("items", _NULL), items_path)
             yield from self._items(items, items_path, kind.removesuffix("List"))
         elif document:
             if json is None:
                 self._count(1)
             yield RawObject(kind, path, json or Raw(msgspec.json.encode(document)))
 
+    def _decode_items(self, array: Raw, path: str) -> list[Raw]:
+        try:
+            if has_more_objects(array, self._room):
+                raise self._too_many()
+            return _ITEMS.decode(array) or []
+        except _DECODING_ERRORS as error:
+            raise _refusal(error, path) from None
+
     def _items(self, items: list[Raw], path: str, kind: str) -> Iterator[RawObject]:
         self._count(len(items))
         if path.count("[") > self._limits.max_depth:
-            raise self._limits.exceeded("max_depth", "The nesting", "flatten the lists")
+            raise too_deep(self._limits)
         for index, item in enumerate(items):
             item_path = f"{path}[{index}]"
             # kubectl prints the kind first, which spares a pass over the whole object.
@@ -122,12 +138,14 @@ class _Walk:
             if leading and not leading[1].endswith(b"List"):
                 yield RawObject(leading[1].decode(), item_path, item)
             elif memoryview(item)[0] == ord("["):
-                nested = decode(_ITEMS, item, item_path)
-                yield from self._items(nested or [], item_path, kind)
+                yield from self._items(self._decode_items(item, item_path), item_path, kind)
             elif fields := decode(_OBJECT, item, item_path):
                 yield from self.document(fields, item_path, kind, item)
 
     def _count(self, objects: int) -> None:
         self._room -= objects
         if self._room < 0:
-            raise self._limits.exceeded(self._count_limit, "The number of objects", "send fewer")
+            raise self._too_many()
+
+    def _too_many(self) -> TooLargeError:
+        return self._limits.exceeded(self._count_limit, "The number of objects", "send fewer")

@@ -53,7 +53,9 @@ def _gunzip(packed: memoryview, limits: Limits, size_limit: str) -> Iterator[byt
     for start in range(0, len(packed), 4096):
         pending = bytes(packed[start : start + 4096])
         while pending:
-            if member.eof:  # `cat a.gz b.gz` is one gzip file
+            if member.eof:  # `cat a.gz b.gz` is one gzip file, and may be padded with zeros
+                if not (pending := pending.lstrip(b"\0\r\n")):
+                    break
                 member = zlib.decompressobj(wbits=31)
             try:
                 chunk = member.decompress(pending)

@@ -1,19 +1,26 @@
 """Build YAML documents from libyaml's event stream: several times faster than PyYAML's loaders."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 from yaml.cyaml import CBaseLoader
 
-from app.errors import MalformedBodyError, shown
+from app.errors import MalformedBodyError, ProblemError, shown
+from app.intake.guards import too_deep
+from app.intake.yaml_lines import LineReader, UnusualError
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _OPENING_KEYS = ("apiVersion", "kind")
 _MERGE = "<<"
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
+_BEFORE_VALUE = re.compile(rb"^(?:[ -]|\xc2\xa0)*+(?:[\w./-]++:(?: |\xc2\xa0)++)?", re.MULTILINE)
 
 
 def read_yaml(
@@ -23,6 +30,27 @@ def read_yaml(
     if len(text) > limits.max_yaml_bytes:
         cure = "send JSON instead (kubectl get -o json), which is faster and may be larger"
         raise limits.exceeded("max_yaml_bytes", "The size of the YAML in bytes", cure)
+    text = _without_invisibles(text)
+    try:
+        parse = partial(_read_entry, limits, scalar)
+        return LineReader(text.decode(), limits.max_depth, scalar, parse).documents()
+    except (UnusualError, UnicodeDecodeError):
+        return read_events(text, limits, first_line, scalar)
+
+
+def _read_entry(limits: Limits, scalar: Callable[[str], object], text: str, depth: int) -> Any:
+    builder = _Builder(text.encode(), limits, 1, scalar)
+    try:
+        [entry] = builder.documents(depth)
+    except (yaml.YAMLError, ProblemError, ValueError):
+        raise UnusualError from None
+    if builder.anchors:  # their aliases have to be counted over the whole text
+        raise UnusualError
+    return entry
+
+
+def read_events(text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> list[Any]:
+    """Read any YAML, without the fast path."""
     try:
         return list(_Builder(text, limits, first_line, scalar).documents())
     except yaml.MarkedYAMLError as error:
@@ -43,21 +71,31 @@ def read_yaml(
         raise MalformedBodyError("A YAML tag or escape is not valid UTF-8; remove it") from None
 
 
+def _without_invisibles(text: bytes) -> bytes:
+    """Undo what would silently become part of a key: `cat` leaves marks, a web page no-break spaces."""
+    if text.isascii():
+        return text
+    text = text.replace(b"\n" + BOM_UTF8, b"\n")
+    if _NO_BREAK_SPACE not in text:
+        return text
+    return _BEFORE_VALUE.sub(lambda found: found[0].replace(_NO_BREAK_SPACE, b" "), text)
+
+
 class _Builder:
     def __init__(self, text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> None:
         self._next: Callable[[], Any] = CBaseLoader(text).get_event
         self._limits = limits
         self._first_line = first_line
         self._scalar = scalar
-        self._anchors: dict[str, Any] = {}
+        self.anchors: dict[str, Any] = {}
         self._alias_room = limits.max_alias_nodes
         self._earlier_roots: list[dict[str, Any]] = []
 
-    def documents(self) -> Iterator[Any]:
+    def documents(self, depth: int = 0) -> Iterator[Any]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
-                self._anchors.clear()
-                root = self._node(self._next(), 0)
+                self.anchors.clear()
+                root = self._node(self._next(), depth)
                 yield from self._earlier_roots
                 self._earlier_roots.clear()
                 if root is not None:
@@ -72,7 +110,7 @@ class _Builder:
         elif kind is AliasEvent:
             return self._alias(event, depth)
         elif depth >= self._limits.max_depth:
-            raise self._limits.exceeded("max_depth", "The nesting", "flatten the document")
+            raise too_deep(self._limits)
         elif kind is MappingStartEvent:
             value = self._mapping(depth + 1)
         else:
@@ -80,7 +118,7 @@ class _Builder:
             while type(item := self._next()) is not SequenceEndEvent:
                 value.append(self._node(item, depth + 1))
         if event.anchor:
-            self._anchors[event.anchor] = value
+            self.anchors[event.anchor] = value
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -91,7 +129,7 @@ class _Builder:
             key = event.value if type(event) is ScalarEvent and not event.anchor else self._key(event, depth)
             value = self._node(next_event(), depth)
             if key == _MERGE and not getattr(event, "style", None):
-                merged = self._merge_sources(value, event) | merged
+                self._merge(merged, value, event)
                 continue
             if key in mapping:
                 if depth == 1 and key in _OPENING_KEYS and key == next(iter(mapping)):
@@ -112,19 +150,18 @@ class _Builder:
             raise self._refusal(event, f"a key has to be text; {cure}")
         return str(key)
 
-    def _merge_sources(self, value: Any, event: Any) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        for source in reversed(value) if isinstance(value, list) else [value]:
+    def _merge(self, merged: dict[str, Any], value: Any, event: Any) -> None:
+        for source in value if isinstance(value, list) else [value]:
             if not isinstance(source, dict):
                 raise self._refusal(event, "<< merges only mappings; point it at one")
-            merged.update(source)
-        return merged
+            for key, inner in source.items():
+                merged.setdefault(key, inner)
 
     def _alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self._anchors:
+        if event.anchor not in self.anchors:
             raise self._refusal(event, f"the alias {shown(event.anchor)} needs a complete anchor before it")
-        self._charge(self._anchors[event.anchor], depth)
-        return self._anchors[event.anchor]
+        self._charge(self.anchors[event.anchor], depth)
+        return self.anchors[event.anchor]
 
     def _charge(self, value: Any, depth: int) -> None:
         """Count what an alias expands to. Long text counts as a node for every 16 characters."""
@@ -133,7 +170,7 @@ class _Builder:
             raise self._limits.exceeded("max_alias_nodes", "What YAML aliases expand to", "use fewer aliases")
         if isinstance(value, dict | list):
             if depth >= self._limits.max_depth:
-                raise self._limits.exceeded("max_depth", "The nesting", "flatten the document")
+                raise too_deep(self._limits)
             for child in [*value, *value.values()] if isinstance(value, dict) else value:
                 self._charge(child, depth + 1)
 

@@ -1,0 +1,64 @@
+"""Measure JSON before it is decoded, so that input past a limit costs little time and memory."""
+
+import threading
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from app.errors import TooLargeError
+from app.settings import MIB, Limits
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_DEPTH_CHECKED_UP_TO = 4 * MIB  # above this, the decoder's own recursion guard does the refusing
+_COUNTED_FROM = MIB  # below this, even an array of the smallest items fits in little memory
+
+
+def too_deep(limits: Limits) -> TooLargeError:
+    return limits.exceeded("max_depth", "The nesting", "flatten the document")
+
+
+def is_deeper(json: memoryview, depth: int) -> bool:
+    if len(json) > _DEPTH_CHECKED_UP_TO:
+        return False
+    text = bytes(json)
+    if text.count(b"{") + text.count(b"[") <= depth:
+        return False
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(structure.split(b'"')[::2])
+    for _ in range(depth):
+        brackets = brackets.replace(b"[]", b"")
+    return bool(brackets)
+
+
+class _TooManyError(Exception):
+    pass
+
+
+class _Counted(msgspec.Struct, gc=False):
+    def __post_init__(self) -> None:
+        _room.left -= 1
+        if _room.left < 0:
+            raise _TooManyError
+
+
+_room = threading.local()
+_COUNTER: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
+    list[_Counted | list[_Counted | None] | None] | None
+)
+
+
+def has_more_objects(array: memoryview | Raw, limit: int) -> bool:
+    """Count a large array's objects, and stop at the limit: a decoder would first allocate them all.
+
+    Raises msgspec.ValidationError at an item that is neither an object nor a list of objects.
+    """
+    if len(array) < _COUNTED_FROM:
+        return False
+    _room.left = limit
+    try:
+        return len(_COUNTER.decode(array) or ()) > limit
+    except _TooManyError:
+        return True

@@ -1,0 +1,12 @@
+"""The fuzzer's targets, on its seeds and on small inputs that once broke a parser."""
+
+import pytest
+
+from tests.fuzz import targets
+
+
+@pytest.mark.parametrize("target", targets.SEEDS, ids=lambda target: target.__name__)
+def test_no_prefix_of_a_seed_breaks_a_parser(target):
+    for seed in targets.SEEDS[target]:
+        for end in range(len(seed), -1, -1 - len(seed) // 50):
+            target(seed[:end])

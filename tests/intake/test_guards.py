@@ -1,0 +1,38 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.errors import TooLargeError
+from app.intake.envelope import read_body
+from app.intake.guards import has_more_objects, is_deeper
+from app.settings import MIB, Limits
+
+TRICKY_TEXT = st.text('[]{}"\\a')
+VALUES = st.recursive(TRICKY_TEXT, lambda inner: st.lists(inner) | st.dictionaries(TRICKY_TEXT, inner))
+
+
+def depth(value):
+    if isinstance(value, str):
+        return 0
+    return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+@given(VALUES, st.integers(1, 4))
+def test_depth_counts_containers_and_not_brackets_in_text(value, limit):
+    assert is_deeper(memoryview(json.dumps(value).encode()), limit) == (depth(value) > limit)
+
+
+@pytest.mark.parametrize("opening", [b'{"a": ', b"{a: "])
+def test_json_and_yaml_may_nest_exactly_to_the_limit(opening):
+    limits = Limits(max_depth=5)
+    assert read_body(opening * 5 + b"1" + b"}" * 5, limits, "max_quote_bytes")
+    with pytest.raises(TooLargeError, match="PODPLAN_MAX_DEPTH"):
+        read_body(opening * 6 + b"1" + b"}" * 6, limits, "max_quote_bytes")
+
+
+def test_a_large_array_may_hold_exactly_the_limit():
+    array = memoryview(b"[{}, {}, {}" + b" " * MIB + b"]")
+    assert not has_more_objects(array, 3)
+    assert has_more_objects(array, 2)
