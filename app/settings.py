@@ -30,6 +30,7 @@ class Limits:
     max_quantity_exponent: int = 40
     max_replicas: int = 1_000_000
     max_period_seconds: int = 10 * 366 * 86400
+    max_schedule_steps: int = 10_000_000
     max_plan_seconds: int = 300
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:

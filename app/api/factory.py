@@ -6,7 +6,7 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import health
+from app.api import docs, health, quotes
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -18,6 +18,8 @@ from app.store.tokens import TokenCache
 
 _BLUEPRINTS = [
     health.blueprint,
+    quotes.blueprint,
+    docs.blueprint,
 ]
 
 

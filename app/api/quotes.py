@@ -1,0 +1,88 @@
+"""POST /quote and POST /quote/batch."""
+
+from datetime import UTC, datetime
+
+from flask import Blueprint, Response, request
+
+from app.api import recorded_quotes
+from app.api.bodies import json_reply, read_bytes
+from app.api.context import services
+from app.api.operations import operation
+from app.errors import IdempotencyConflictError, InvalidInputError, NoMatchingSpecError
+from app.schemas.quote_options import BatchSchema, QuoteOptionsSchema
+from app.schemas.quote_replies import BatchReplySchema, QuoteSchema
+from app.service.quote_batches import quote_batch
+from app.service.quote_requests import Query, read_request
+from app.service.quoting import quote
+
+blueprint = Blueprint("quotes", __name__)
+
+_KEY = "HTTP_IDEMPOTENCY_KEY"
+_CONTAINERS = [
+    {"name": "app", "resources": {"requests": {"cpu": "1", "memory": "4Gi"}, "limits": {"cpu": "4"}}},
+    {"name": "proxy", "resources": {"requests": {"cpu": "1", "memory": "2Gi"}}},
+]
+_DEPLOYMENT = {
+    "apiVersion": "apps/v1",
+    "kind": "Deployment",
+    "metadata": {"namespace": "shop", "name": "web"},
+    "spec": {"replicas": 3, "template": {"spec": {"containers": _CONTAINERS}}},
+}
+
+
+@blueprint.post("/quote")
+@operation(
+    summary="Price a manifest",
+    scope="preview",
+    options=QuoteOptionsSchema,
+    envelope="manifest",
+    headers={"Idempotency-Key": "Records the quote. The same key and request return the same quote."},
+    reply=QuoteSchema,
+    problems=[NoMatchingSpecError, IdempotencyConflictError],
+    example={"manifest": _DEPLOYMENT, "durationSeconds": 86400},
+)
+def create_quote() -> Response:
+    """Each pod is rounded up to a standard spec of the catalog. Without a key, nothing is written."""
+    environ, service = request.environ, services()
+    settings = service.settings
+    asked = read_request(
+        read_bytes("max_quote_bytes"), _query() if environ["QUERY_STRING"] else (), settings.limits
+    )
+    if _KEY in environ:
+        return recorded_quotes.record(asked, environ[_KEY])
+    history = service.catalogs.history(asked.options.catalog or settings.default_catalog)
+    return json_reply(quote(asked, history, datetime.now(UTC), settings.limits))
+
+
+@blueprint.post("/quote/batch")
+@operation(
+    summary="Price many manifests at once",
+    scope="preview",
+    body=BatchSchema,
+    reply=BatchReplySchema,
+    example={"requests": [{"manifest": _DEPLOYMENT, "reference": "order-1"}, _DEPLOYMENT]},
+)
+def create_batch() -> Response:
+    """Each request gets its own preview or its own problem. The body may also be the bare array.
+
+    Options in the query hold for each request that does not give its own.
+    """
+    if _KEY in request.environ:
+        raise InvalidInputError.at(
+            "Idempotency-Key", "a batch is not recorded; send each quote to POST /quote"
+        )
+    service = services()
+    settings = service.settings
+    return json_reply(
+        quote_batch(
+            read_bytes("max_batch_bytes"),
+            _query(),
+            lambda name: service.catalogs.history(name or settings.default_catalog),
+            datetime.now(UTC),
+            settings.limits,
+        )
+    )
+
+
+def _query() -> Query:
+    return tuple(request.args.items(multi=True))

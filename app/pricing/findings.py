@@ -1,0 +1,34 @@
+"""Faults and warnings, gathered so that a caller learns of them all at once."""
+
+from collections.abc import Callable
+
+from app.errors import Fault, InvalidInputError, NoMatchingSpecError, Notice
+
+_MAX_FAULTS = 1000
+
+
+class Findings:
+    __slots__ = ("faults", "notices", "unmatched")
+
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+        self.unmatched: list[Fault] = []  # valid pods that no standard spec covers
+        self.notices: list[Notice] = []
+
+    def refuse(self, path: str, message: str) -> None:
+        self.faults.append(Fault(path, message))
+
+    def warn(self, code: str, path: str, message: str) -> None:
+        self.notices.append(Notice(code, message, path or None))
+
+    def adopt(self, other: "Findings", locate: Callable[[str], str], subject: str) -> None:
+        """Take over what was found in one pod, with its paths made whole and its workload named."""
+        self.faults += [Fault(locate(fault.path), fault.message) for fault in other.faults]
+        self.unmatched += [Fault(locate(each.path), f"{subject}: {each.message}") for each in other.unmatched]
+        for notice in other.notices:
+            self.warn(notice.code, locate(notice.path or ""), f"{subject}: {notice.message}")
+
+    def raise_faults(self) -> None:
+        if self.faults or self.unmatched:
+            problem = InvalidInputError if self.faults else NoMatchingSpecError
+            raise problem.of(list(dict.fromkeys(self.faults + self.unmatched))[:_MAX_FAULTS])

@@ -1,0 +1,188 @@
+"""From a manifest's objects to the workloads that are billed, each of them once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from app.errors import InvalidInputError, Notice, join_path, shown
+from app.intake.objects import RawObject, decode
+from app.pricing import annotations
+from app.pricing.findings import Findings
+from app.pricing.modifiers import MODIFIER_KINDS, Modifiers
+from app.pricing.objects import Header, Metadata
+from app.pricing.ownership import Owners
+from app.pricing.reply import Skipped
+from app.pricing.workloads import (
+    KINDS,
+    Workload,
+    is_built_in,
+    name_of,
+    read_bare_spec,
+    read_custom,
+    read_workload,
+)
+from app.settings import Limits
+
+_HEADER = msgspec.json.Decoder(Header)
+_MAPPING = msgspec.json.Decoder(dict[str, Raw])
+_HOLDS_CONTAINERS = re.compile(rb'"containers"\s*:\s*\[')
+_BY_LOWER_CASE = {kind.lower(): kind for kind in (*KINDS, *MODIFIER_KINDS)}
+
+
+class Manifest(msgspec.Struct, gc=False):
+    workloads: Sequence[Workload]
+    skipped: Sequence[Skipped]
+    findings: Findings  # its faults are raised with those of sizing, so that all are listed together
+
+
+def priced_fields(workload: Workload) -> dict[str, Any]:
+    """Return what the workload's price depends on, under any catalog."""
+    sizing = {
+        key: value for key, value in (workload.annotations or {}).items() if key.endswith(annotations.NAMES)
+    }
+    fields = {
+        "kind": workload.kind,
+        "namespace": workload.namespace,
+        "name": workload.name,
+        "replicas": workload.replicas,
+        "spec": workload.spec,
+        "annotations": sizing or None,
+        "suspended": workload.suspended or None,
+        "timetable": workload.timetable,
+        "autoscaling": workload.scale,
+        "limitRanges": workload.rules,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def read_manifest(
+    objects: Sequence[RawObject], limits: Limits, notices: Sequence[Notice] = (), may_be_empty: bool = False
+) -> Manifest:
+    findings = Findings()
+    findings.notices += notices
+    if len(objects) == 1 and objects[0].kind in KINDS and (manifest := _alone(objects[0], limits, findings)):
+        return manifest
+    return _Reader(limits, findings).read(objects, may_be_empty)
+
+
+def _alone(raw: RawObject, limits: Limits, findings: Findings) -> Manifest | None:
+    """The usual preview is one sound workload, which nothing else can own, repeat or modify."""
+    try:
+        workload = read_workload(raw, limits, findings)
+    except InvalidInputError:
+        workload = None
+    if workload and not workload.finished:
+        return Manifest((workload,), (), findings)
+    findings.faults.clear()
+    return None
+
+
+class _Reader:
+    def __init__(self, limits: Limits, findings: Findings) -> None:
+        self._limits = limits
+        self._findings = findings
+        self._owners = Owners()
+        self._modifiers = Modifiers(limits, findings)
+        self._skipped: list[Skipped] = []
+        self._unknown_kinds: set[str] = set()
+
+    def read(self, objects: Sequence[RawObject], may_be_empty: bool) -> Manifest:
+        workloads = []
+        for raw in objects:
+            try:
+                if workload := self._object(raw):
+                    workloads.append(workload)
+                    self._owners.add(workload.kind, workload.metadata, workload)
+            except InvalidInputError as error:
+                self._findings.faults += error.faults
+        if not (workloads or self._findings.faults or may_be_empty):
+            found = ", ".join(sorted({shown(raw.kind) for raw in objects})[:10]) or "no objects"
+            self._findings.refuse("", f"there is nothing to price: found {found}; send a {', '.join(KINDS)}")
+        billed = [workload for workload in self._distinct(workloads) if self._is_billed(workload)]
+        self._modifiers.apply(billed)
+        return Manifest(billed, self._skipped, self._findings)
+
+    def _object(self, raw: RawObject) -> Workload | None:
+        if not raw.kind:
+            return self._without_kind(raw)
+        header = decode(_HEADER, raw.json, raw.path)
+        metadata = header.metadata or Metadata()
+        built_in, has_template = (
+            is_built_in(header.api_version),
+            _has(raw, "spec", "template", "spec", "containers"),
+        )
+        if raw.kind in KINDS and (built_in or has_template or _has(raw, "spec", "jobTemplate")):
+            return read_workload(raw, self._limits, self._findings)
+        if built_in and (meant := _BY_LOWER_CASE.get(raw.kind.lower(), raw.kind)) != raw.kind:
+            raise InvalidInputError.at(
+                join_path(raw.path, "kind"), f"{shown(raw.kind)} is not a kind; write {meant}"
+            )
+        if has_template:
+            self._unknown_kinds.add(raw.kind)
+            return read_custom(raw, self._limits, self._findings)
+        self._owners.add(raw.kind, metadata)
+        namespace = None if metadata.namespace is None else str(metadata.namespace)
+        skipped = Skipped(raw.kind, namespace, name_of(metadata), "not_a_workload", "It runs no pods")
+        self._skipped.append(skipped)
+        if raw.kind in MODIFIER_KINDS:
+            skipped.code, skipped.reason = "applied", "It is applied to the workloads that it concerns"
+            self._modifiers.add(raw, metadata)
+        elif raw.kind != "ControllerRevision" and _HOLDS_CONTAINERS.search(raw.json):
+            skipped.reason = "It has no pod template at spec.template"
+            message = f"{raw.kind} {skipped.name} is not priced: its containers are not at spec.template"
+            self._findings.warn("containers_not_priced", raw.path, message)
+        return None
+
+    def _without_kind(self, raw: RawObject) -> Workload | None:
+        if _has(raw, "containers"):
+            return read_bare_spec(raw, self._findings)
+        if _has(raw, "spec", "containers"):
+            return read_workload(raw._replace(kind="Pod"), self._limits, self._findings)
+        cure = "name one such as Deployment or, if this is an envelope, put the objects under manifest"
+        raise InvalidInputError.at(join_path(raw.path, "kind"), f"the kind is missing; {cure}")
+
+    def _distinct(self, workloads: list[Workload]) -> list[Workload]:
+        copies: defaultdict[object, list[Workload]] = defaultdict(list)
+        for index, each in enumerate(workloads):
+            copies[
+                index if each.metadata.name in (None, "") else (each.kind, each.namespace, each.name)
+            ].append(each)
+        for first, *others in copies.values():
+            for other in others:
+                if priced_fields(other) != priced_fields(first):
+                    message = f"{first.subject} is also at {first.path}, but differs; remove or rename one"
+                    self._findings.refuse(join_path(other.path, "metadata.name"), message)
+                first.finished |= other.finished
+                self._skipped.append(
+                    Skipped(other.kind, other.namespace, other.name, "duplicate", "It is counted once")
+                )
+                self._findings.warn(
+                    "duplicate_object", other.path, f"{other.subject} appears again, and is counted once"
+                )
+        return [first for first, *_ in copies.values()]
+
+    def _is_billed(self, workload: Workload) -> bool:
+        identity = (workload.kind, workload.namespace, workload.name)
+        if workload.finished:
+            self._skipped.append(Skipped(*identity, "finished", "It has finished"))
+        elif payer := self._owners.payer(workload):
+            self._skipped.append(Skipped(*identity, "owned", f"It belongs to {payer.subject}"))
+        else:
+            if workload.kind in self._unknown_kinds:
+                message = f"{workload.subject} is of an unknown kind, priced by its template and replicas"
+                self._findings.warn("unknown_kind", workload.path, message)
+            return True
+        return False
+
+
+def _has(raw: RawObject, *keys: str) -> bool:
+    value = raw.json
+    for key in keys:
+        if memoryview(value)[:1] != b"{" or key not in (mapping := decode(_MAPPING, value, raw.path)):
+            return False
+        value = mapping[key]
+    return True

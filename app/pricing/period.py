@@ -1,0 +1,57 @@
+"""The time that a quote covers, split where the prices change."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import msgspec
+
+from app.errors import InvalidInputError
+from app.pricing.catalog import CatalogVersion
+from app.pricing.options import QuoteOptions
+from app.pricing.tariff import Tariff, tariff_of
+
+_SECOND = timedelta(seconds=1)
+
+
+class Span(msgspec.Struct, gc=False):
+    """A stretch of the period with one set of prices."""
+
+    tariff: Tariff
+    start: datetime
+    seconds: int
+
+
+def seconds_between(start: datetime, end: datetime) -> int:
+    """A second that has begun counts whole."""
+    return -((start - end) // _SECOND)
+
+
+def split_period(options: QuoteOptions, history: Sequence[CatalogVersion], now: datetime) -> list[Span]:
+    """`history` is ordered by effective time. Only a period with a `start`, and no `at`, is split."""
+    start = options.start or options.at or now
+    version = _in_force(
+        history, options.at or start, "at" if options.at else "start" if options.start else "catalog"
+    )
+    if options.at or not options.start:
+        return [Span(tariff_of(version, options.plan), start, options.duration_seconds)]
+    changes = {0: version}
+    for later in history:
+        if 0 < (offset := seconds_between(start, later.effective_at)) < options.duration_seconds:
+            changes[offset] = later
+    ends = [*changes, options.duration_seconds][1:]
+    return [
+        Span(tariff_of(version, options.plan), start + offset * _SECOND, end - offset)
+        for (offset, version), end in zip(changes.items(), ends, strict=True)
+    ]
+
+
+def _in_force(history: Sequence[CatalogVersion], moment: datetime, option: str) -> CatalogVersion:
+    for version in reversed(history):
+        if version.effective_at <= moment:
+            return version
+    first = history[0]
+    raise InvalidInputError.at(
+        option,
+        f"the catalog {first.catalog.name} has no prices before {first.effective_at.isoformat()}; "
+        "set `at` to that time or later",
+    )

@@ -1,0 +1,102 @@
+"""The three priced resources, and how a list of quantities is read."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from app.errors import join_path, shown, suggestion
+from app.kube.quantity import MILLI, format_cpu, format_memory, parse_milli, whole
+from app.pricing.findings import Findings
+from app.settings import MIB, Limits
+
+CPU, MEMORY, GPU = RESOURCES = ("cpu", "memory", "nvidia.com/gpu")
+LABELS = {CPU: "CPU", MEMORY: "memory", GPU: "GPU"}
+LIKELY_SLIP = "likely_slip"
+
+Amounts = dict[str, int]  # thousandths, by resource
+
+_FREE = re.compile(r"ephemeral-storage|hugepages-.+")
+_ACCELERATOR = re.compile(
+    r"gpu|nvidia|fpga|neuron|inferentia|trainium|gaudi|habana|ascend|cambricon|accelerator"
+    r"|\b[vr]?(?:[tnxiplv]pu|mlu|dcu|gcu)s?\b",
+    re.IGNORECASE,
+)
+_MEANT = {"mem": MEMORY, "ram": MEMORY, "cores": CPU, "vcpu": CPU, "gpu": GPU, "gpus": GPU}
+_IMPLAUSIBLE_CORES = 100
+
+
+def written(resource: str, milli: int) -> str:
+    return format_memory(whole(milli)) if resource == MEMORY else format_cpu(milli)
+
+
+def read_amounts(given: object, path: str, limits: Limits, findings: Findings) -> Amounts:
+    """Read a mapping such as `requests`, keeping the priced resources."""
+    amounts: Amounts = {}
+    if not isinstance(given, dict):
+        if given is not None:
+            findings.refuse(path, "write a mapping here, such as {cpu: 500m, memory: 1Gi}")
+        return amounts
+    for name, value in given.items():
+        if name not in LABELS:
+            _check_unpriced(name, value, join_path(path, name), limits, findings)
+        elif (milli := read_quantity(name, value, f"{path}.{name}", limits, findings)) is not None:
+            amounts[name] = milli
+    return amounts
+
+
+def read_quantity(resource: str, value: object, path: str, limits: Limits, findings: Findings) -> int | None:
+    try:
+        milli = parse_milli(value, limits)
+    except ValueError as error:
+        findings.refuse(path, str(error))
+        return None
+    if resource == MEMORY:
+        if 0 < milli < MIB * MILLI:
+            findings.warn(LIKELY_SLIP, path, _memory_slip(str(value).strip()))
+    elif resource == CPU:
+        if milli >= _IMPLAUSIBLE_CORES * MILLI and (number := re.match(r"[\d.]+(?=Mi?$|0$)0?", str(value))):
+            cores = format_cpu(milli)
+            findings.warn(LIKELY_SLIP, path, f"CPU {value} is {cores} cores; did you mean {number[0]}m?")
+    elif resource == GPU and milli % MILLI:
+        findings.refuse(path, f"{shown(value)} is not a whole number of cards; round it up")
+        return None
+    return milli
+
+
+def _memory_slip(text: str) -> str:
+    if text.endswith("m"):
+        return f"memory {text} is in thousandths of a byte; did you mean {text[:-1]}Mi?"
+    if text.replace(".", "").isdecimal():
+        return f"memory {text} has no unit, so it is in bytes; did you mean {text}Mi or {text}Gi?"
+    return f"memory {text} is less than 1Mi; check its unit"
+
+
+def _check_unpriced(name: str, value: Any, path: str, limits: Limits, findings: Findings) -> None:
+    free = _FREE.fullmatch(name)
+    if not free and "/" not in name:
+        meant = _MEANT.get(name.lower())
+        cure = f"did you mean {meant}?" if meant else suggestion(name, [*RESOURCES, "ephemeral-storage"])
+        if name in ("requests", "limits"):
+            cure = "indent it one level less, directly under resources"
+        findings.refuse(path, f"{shown(name)} is not a resource name; {cure}")
+    elif read_quantity(name, value, path, limits, findings) and not free:
+        if _ACCELERATOR.search(name):
+            message = f"the catalog does not price the accelerator {shown(name)}; only {GPU} can be quoted"
+            findings.refuse(path, message)
+        else:
+            findings.warn(
+                "unpriced_resource", path, f"{shown(name)} has no price, so the quote leaves it out"
+            )
+
+
+def refuse_unknown_keys(given: Mapping[str, Any], path: str, findings: Findings) -> None:
+    """Check the keys of a `resources` block: Kubernetes would drop a misspelt one without a word."""
+    for key, value in given.items():
+        if key == "claims":
+            if value:
+                message = "resource claims have no price, so the quote leaves their devices out"
+                findings.warn("unpriced_resource", f"{path}.claims", message)
+        elif key not in ("requests", "limits"):
+            cure = "indent it under requests or limits" if key in LABELS else None
+            cure = cure or suggestion(key, ("requests", "limits"))
+            findings.refuse(join_path(path, key), f"{shown(key)} is not a field of resources; {cure}")

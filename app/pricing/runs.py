@@ -1,0 +1,111 @@
+"""How many times a CronJob runs in a period, and for how long, under its concurrency policy."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+import msgspec
+
+from app.pricing.cron import DAY, Block, Cron, parse_schedule, parse_zone
+from app.settings import Limits
+
+POLICIES = ("Allow", "Forbid", "Replace")
+MONTHS_A_YEAR = 12
+
+# Monthly figures are a twelfth of one fixed year of 8,760 hours, so that they do not move from day to day.
+_YEAR_START = int(datetime(2030, 1, 1, tzinfo=UTC).timestamp())
+_YEAR = 365 * DAY
+# In units of about a firing's work.
+_STEPS_A_DAY = 10
+_CLOCK_CHANGE_STEPS = 30
+
+Runs = dict[int, int]  # how many runs there are of each length in seconds
+
+
+class Timetable(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
+    schedule: str
+    time_zone: str
+    policy: str
+    starting_deadline: int | None
+
+
+class RunCounter:
+    """Counts runs for one request, within its allowance of work."""
+
+    __slots__ = ("_counted", "_limits", "_steps")
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._steps = 0
+        self._counted: dict[tuple[Timetable, int, int, int], Runs] = {}
+
+    def in_a_year(self, timetable: Timetable, run_seconds: int) -> Runs:
+        steady = msgspec.structs.replace(timetable, time_zone="UTC")
+        return self.between(steady, run_seconds, _YEAR_START, _YEAR_START + _YEAR)
+
+    def between(self, timetable: Timetable, run_seconds: int, start: int, end: int) -> Runs:
+        """Count the runs that start in [start, end)."""
+        key = (timetable, run_seconds, start, end)
+        if key not in self._counted:
+            self._counted[key] = self._count(*key)
+        return self._counted[key]
+
+    def _count(self, timetable: Timetable, run_seconds: int, start: int, end: int) -> Runs:
+        schedule, zone = parse_schedule(timetable.schedule), parse_zone(timetable.time_zone)
+        steady = timetable.time_zone == "UTC"
+        if isinstance(schedule, Cron):
+            clock_changes = 0 if steady else 1 + 2 * (end - start) // _YEAR
+            days = (end - start + run_seconds) // DAY + 1
+            self._spend(days * _STEPS_A_DAY + clock_changes * len(schedule.times) * _CLOCK_CHANGE_STEPS)
+        # A change of the clocks can bring two firings closer than the schedule says.
+        may_overlap = run_seconds > schedule.least_gap or not steady
+        if timetable.policy == "Allow" or not may_overlap:
+            return {run_seconds: sum(len(times) for _, times in schedule.blocks(start, end, zone))}
+        if timetable.policy == "Replace":
+            return _replacing(
+                self._firings(schedule.blocks(start, end + run_seconds, zone)), run_seconds, end
+            )
+        firings = self._firings(schedule.blocks(start, end, zone))
+        return {run_seconds: _one_at_a_time(firings, run_seconds, timetable.starting_deadline, start, end)}
+
+    def _firings(self, blocks: Iterable[Block]) -> Iterator[int]:
+        for base, times in blocks:
+            self._spend(len(times))
+            yield from map(base.__add__, times)
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > self._limits.max_schedule_steps:
+            cure = "quote a shorter period, or fewer CronJobs at a time"
+            raise self._limits.exceeded("max_schedule_steps", "The work of counting CronJob runs", cure)
+
+
+def _replacing(firings: Iterator[int], run_seconds: int, end: int) -> Runs:
+    """Each firing ends the run before it."""
+    gaps: Counter[int] = Counter()
+    started = next(firings, end)
+    for firing in firings:
+        if started >= end:
+            break
+        gaps[firing - started] += 1
+        started = firing
+    runs = Counter({run_seconds: int(started < end)})
+    for gap, count in gaps.items():
+        runs[min(gap, run_seconds)] += count
+    return runs
+
+
+def _one_at_a_time(
+    firings: Iterator[int], run_seconds: int, deadline: int | None, start: int, end: int
+) -> int:
+    """A firing during a run is held back. The latest such starts when the run ends, unless it is too late."""
+    patience = run_seconds if deadline is None else deadline
+    runs, free_at, missed = 0, start, None
+    for firing in firings:
+        if missed is not None and free_at < firing and free_at - missed <= patience:
+            runs, free_at = runs + 1, free_at + run_seconds
+        if firing >= free_at:
+            runs, free_at, missed = runs + 1, firing + run_seconds, None
+        else:
+            missed = firing
+    return runs + (missed is not None and free_at < end and free_at - missed <= patience)

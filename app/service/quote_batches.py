@@ -1,0 +1,74 @@
+"""Answer many independent requests for quotes at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+import msgspec
+from msgspec import Raw
+
+from app.errors import InvalidInputError, ProblemError
+from app.intake.envelope import embedded_documents, read_body
+from app.intake.objects import decode
+from app.pricing.catalog import CatalogVersion
+from app.pricing.runs import RunCounter
+from app.schemas.base import load
+from app.schemas.quote_options import BatchSchema
+from app.service.quote_requests import Query, request_from
+from app.service.quoting import quote
+from app.settings import Limits
+
+History = Callable[[str | None], Sequence[CatalogVersion]]  # None asks for the default catalog's
+
+_LIST = msgspec.json.Decoder(list[Raw])
+_ENCODE = msgspec.json.Encoder().encode
+_LEAST_ALIAS_NODES = 2000
+
+
+def quote_batch(body: bytes, query: Query, history: History, now: datetime, limits: Limits) -> bytes:
+    """Return the reply as JSON. Options in the query hold for each request that does not give its own."""
+    requests = _read_batch(body, limits)
+    # The limits that bound work are shared, so that a batch cannot multiply them.
+    alias_share = max(
+        limits.max_alias_nodes // (len(requests) or 1), min(limits.max_alias_nodes, _LEAST_ALIAS_NODES)
+    )
+    limits = replace(limits, max_alias_nodes=alias_share)
+    counter = RunCounter(limits)
+    history = cache(history)  # one batch sees one state of each catalog
+    reply, refused = bytearray(b'{"results":['), 0
+    for sent in requests:
+        try:
+            if len(sent) > limits.max_quote_bytes:
+                raise limits.exceeded("max_quote_bytes", "The size of this request in bytes", "split it")
+            request = request_from(embedded_documents(sent, "", limits), sent, query, limits, shared=True)
+            priced = quote(request, history(request.options.catalog), now, limits, counter)
+            reply += b'{"status":200,"quote":%b,"problem":null},' % _ENCODE(priced)
+        except ProblemError as error:
+            if error.status >= 500:
+                raise
+            refused += 1
+            reply += _ENCODE({"status": error.status, "quote": None, "problem": error.document()}) + b","
+    reply[-1 if requests else len(reply) :] = b'],"quoted":%d,"refused":%d}' % (
+        len(requests) - refused,
+        refused,
+    )
+    return bytes(reply)
+
+
+def _read_batch(body: bytes, limits: Limits) -> list[Raw]:
+    first, *others = read_body(body, limits, "max_batch_bytes")
+    if others:  # JSON Lines, or YAML documents
+        requests = [Raw(_ENCODE(document)) for document in (first, *others)]
+    elif isinstance(first, list):
+        requests = first
+    elif "requests" in first:
+        load(BatchSchema(), dict.fromkeys(first, ()))
+        requests = decode(_LIST, first["requests"], "requests")
+    else:
+        raise InvalidInputError.at("requests", 'send a JSON array of requests, or {"requests": [...]}')
+    if len(requests) > limits.max_batch_requests:
+        raise limits.exceeded(
+            "max_batch_requests", "The number of requests", "send several batches", "requests"
+        )
+    return requests
