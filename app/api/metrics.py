@@ -33,7 +33,10 @@ class Metrics:
         self._lock = threading.Lock()
 
     def count(self, labels: Labels, seconds: float) -> None:
-        requests, durations = self._series.get(labels) or self._bind(labels)
+        try:
+            requests, durations = self._series.get(labels) or self._bind(labels)
+        except OSError:  # no room for a new series, which must not fail the request
+            return
         requests.inc()
         durations.observe(seconds)
 

@@ -1,8 +1,11 @@
 """What happens before a worker serves its first request."""
 
 import logging
+import os
 import threading
 import time
+from dataclasses import fields
+from difflib import get_close_matches
 
 from flask import Flask
 
@@ -11,7 +14,7 @@ from app.api.factory import create_app
 from app.api.logs import send_all_to_json
 from app.errors import DatabaseUnavailableError
 from app.service.catalogs import Catalogs
-from app.settings import Settings
+from app.settings import Limits, Settings
 from app.store.database import Database, SchemaMismatchError
 
 _RETRY_SECONDS = 1
@@ -26,6 +29,7 @@ def prepare(database: Database) -> None:
 
 def start_app(settings: Settings | None = None) -> Flask:
     send_all_to_json()
+    _warn_of_misspelt_settings()
     app = create_app(settings)
     database = services(app).database
     # Gunicorn stops the whole server if one worker fails to start, and an outage must not do that.
@@ -34,6 +38,13 @@ def start_app(settings: Settings | None = None) -> Flask:
         threading.Thread(target=_prepare_later, args=[database], name="migrate", daemon=True).start()
     services(app).tokens.watch()
     return app
+
+
+def _warn_of_misspelt_settings() -> None:
+    known = {f"PODPLAN_{each.name.upper()}" for each in (*fields(Settings), *fields(Limits))}
+    for name in os.environ.keys() - known:
+        if nearest := get_close_matches(name, known, n=1, cutoff=0.88):
+            _log.warning("%s is not a setting and is ignored; did you mean %s?", name, nearest[0])
 
 
 def _try_to_prepare(database: Database) -> bool:

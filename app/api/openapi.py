@@ -1,0 +1,168 @@
+"""The OpenAPI 3.1 document, generated from the routes' declarations and schemas."""
+
+import inspect
+import re
+from collections import defaultdict
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import Any
+
+import yaml
+from apispec import APISpec
+from apispec.ext.marshmallow import MarshmallowPlugin
+from flask import Flask
+from marshmallow import Schema, fields
+from werkzeug.routing import Rule
+
+from app import errors
+from app.api.operations import Operation, operation_of
+from app.api.problems import MEDIA_TYPE, ProblemSchema
+
+Json = dict[str, Any]
+
+_DESCRIPTION = """\
+Prices Kubernetes workloads and plans evictions.
+
+A body of Kubernetes objects is either the objects themselves, as JSON or YAML, with options in the query, \
+or a JSON envelope that holds the objects and the options. It may be gzipped. Its `Content-Type` is ignored.
+
+Money is a decimal string. Errors are RFC 9457 problem documents with a stable `code`."""
+_PATH_ARGUMENT = re.compile(r"<(?:[^<>:]+:)?(\w+)>")
+_OF_ACCESS = (errors.UnauthorizedError, errors.ForbiddenError, errors.DatabaseUnavailableError)
+_OF_BODIES = (errors.MalformedBodyError, errors.RequestTimeoutError, errors.InvalidInputError)
+_OF_ANY_REQUEST = (errors.MalformedRequestError, errors.TooLargeError)
+_TEXT = {"type": "string"}
+_OBJECTS = {
+    "description": "A Kubernetes object, a list of them, or their YAML text.",
+    "type": ["object", "array", "string"],
+    "items": {"type": "object"},
+}
+
+
+def describe(app: Flask) -> Json:
+    spec = APISpec(
+        title="podplan",
+        version=version("podplan"),
+        openapi_version="3.1.0",
+        info={"description": _DESCRIPTION},
+        servers=[{"url": "."}],  # relative, so that it holds behind a proxy's prefix
+        plugins=[MarshmallowPlugin()],
+    )
+    spec.components.security_scheme(
+        "token", {"type": "http", "scheme": "bearer", "description": "From `podplan token create`."}
+    )
+    for rule in app.url_map.iter_rules():
+        view = app.view_functions[rule.endpoint]
+        if declared := operation_of(view):
+            methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
+            described = _operation(rule, declared, inspect.getdoc(view) or "")
+            spec.path(
+                _PATH_ARGUMENT.sub(r"{\1}", rule.rule),
+                operations={method.lower(): described for method in methods},
+            )
+    return spec.to_dict()
+
+
+def _operation(rule: Rule, declared: Operation, description: str) -> Json:
+    body = _body_content(declared)
+    described = {
+        "operationId": rule.endpoint.replace(".", "_"),
+        "tags": [rule.endpoint.partition(".")[0].replace("_", " ")],
+        "summary": declared.summary,
+        "description": description,
+        "parameters": _parameters(rule, declared),
+        "responses": _replies(declared) | _problems(declared, has_body=bool(body)),
+        "security": [],
+    }
+    if declared.scope:
+        described["description"] = f"{description}\n\nScope: `{declared.scope}`."
+        described["security"] = [{"token": [declared.scope]}, {}]
+    if body:
+        described["requestBody"] = {"required": True, "content": body}
+    return described
+
+
+def _parameters(rule: Rule, declared: Operation) -> list[Json]:
+    parameters: list[Json] = [
+        {"in": "path", "name": name, "required": True, "schema": _TEXT}
+        for name in _PATH_ARGUMENT.findall(rule.rule)
+    ]
+    parameters += [
+        {"in": "header", "name": name, "description": text, "schema": _TEXT}
+        for name, text in declared.headers.items()
+    ]
+    if declared.options:
+        options = declared.options if isinstance(declared.options, Schema) else declared.options()
+        flat = {name: field for name, field in options.load_fields.items() if _fits_in_query(field)}
+        parameters.append({"in": "query", "schema": Schema.from_dict(flat)})
+    return parameters
+
+
+def _fits_in_query(field: fields.Field[Any]) -> bool:
+    inner = field.inner if isinstance(field, fields.List) else field
+    return not isinstance(inner, fields.Nested | fields.Dict | fields.Raw)
+
+
+def _body_content(declared: Operation) -> Json:
+    content: Json = {media_type: {"schema": _file(media_type)} for media_type in declared.accepts}
+    if declared.body:
+        content["application/json"] = {"schema": declared.body}
+    if declared.envelope:
+        content = _objects_content(declared, declared.envelope)
+    if declared.example is not None:
+        for media_type, example in _examples(declared).items():
+            if media_type in content:
+                content[media_type]["example"] = example
+    return content
+
+
+def _objects_content(declared: Operation, key: str) -> Json:
+    holder = {"type": "object", "required": [key], "properties": {key: _OBJECTS}}
+    forms = [
+        {"title": "Envelope", "allOf": [holder, declared.options] if declared.options else [holder]},
+        {"title": "Object or List", "type": "object", "required": ["kind"], "properties": {"kind": _TEXT}},
+        {"title": "Array of objects", "type": "array", "items": {"type": "object"}},
+    ]
+    return {"application/json": {"schema": {"anyOf": forms}}, "application/yaml": {"schema": _TEXT}}
+
+
+def _examples(declared: Operation) -> Json:
+    example = declared.example
+    as_yaml = example if isinstance(example, str) else yaml.safe_dump(example, sort_keys=False)
+    return {"application/json": example, "application/yaml": as_yaml}
+
+
+def _file(media_type: str) -> Json:
+    return {"type": "object"} if media_type == "application/json" else {**_TEXT, "format": "binary"}
+
+
+def _replies(declared: Operation) -> Json:
+    content: Json = {media_type: {} for media_type in declared.produces}
+    if declared.reply:
+        content["application/json"] = {"schema": declared.reply}
+    if declared.reply_example is not None:
+        content["application/json"]["example"] = declared.reply_example
+    return {
+        str(status): {"description": HTTPStatus(status).phrase, "content": content}
+        for status in declared.statuses
+    }
+
+
+def _problems(declared: Operation, *, has_body: bool) -> Json:
+    problems: set[type[errors.ProblemError]] = {*declared.problems, *_OF_ANY_REQUEST}
+    if declared.scope:
+        problems |= {*_OF_ACCESS, errors.InvalidInputError}
+    if has_body:
+        problems |= {*_OF_BODIES, errors.DiskFullError}
+    by_status = defaultdict(list)
+    for problem in sorted(problems, key=lambda each: (each.status, each.code)):
+        by_status[problem.status].append(f"`{problem.code}`: {problem.title}.")
+    return {str(status): _problem(status, "\n\n".join(lines)) for status, lines in by_status.items()}
+
+
+def _problem(status: int, description: str) -> Json:
+    response: Json = {"description": description, "content": {MEDIA_TYPE: {"schema": ProblemSchema}}}
+    if status == 503:
+        retry = {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}
+        response["headers"] = {"Retry-After": retry}
+    return response
