@@ -6,7 +6,7 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import docs, health, quotes
+from app.api import catalogs, docs, health, quotes, recorded_quotes
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -19,6 +19,8 @@ from app.store.tokens import TokenCache
 _BLUEPRINTS = [
     health.blueprint,
     quotes.blueprint,
+    recorded_quotes.blueprint,
+    catalogs.blueprint,
     docs.blueprint,
 ]
 

@@ -1,6 +1,7 @@
 """Turn a catalog's document into a Catalog, and back."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields
 from itertools import chain, groupby, pairwise
 from typing import Any
 
@@ -12,18 +13,21 @@ from app.schemas.catalog_fields import plain
 from app.schemas.catalog_file import CatalogFile, CatalogSettings, Rates
 from app.settings import Limits
 
+TOTALS = frozenset({"total", "totals", "subtotal", "grand total", "sum", "合计", "总计", "小计"})
 _SHORTEST_RANGE = 5
 
 
-def from_document(document: Mapping[str, Any], limits: Limits) -> Catalog:
+def from_document(document: Mapping[str, Any], limits: Limits, defaults: Mapping[str, str]) -> Catalog:
+    """`defaults` names, by kind, a family to move to the front."""
     values = load(CatalogFile(), document)
     entries = values.pop("families")
-    if sum(len(sizes) for e in entries for line in e["specs"] for sizes in line["memory"]) > (
-        limits.max_catalog_rows
-    ):
+    count = sum(len(sizes) for entry in entries for line in entry["specs"] for sizes in line["memory"])
+    if count > limits.max_catalog_rows:
         raise limits.exceeded("max_catalog_rows", "The number of specs", "list fewer, or use larger steps")
     faults: list[Fault] = []
     families = [_family(entry, f"families[{index}]", faults) for index, entry in enumerate(entries)]
+    for kind, name in defaults.items():
+        _move_to_front(families, kind, name)
     plans = tuple(RatePlan(*plan) for plan in values.pop("plans", {}).items())
     catalog = Catalog(families=tuple(families), plans=plans, **values.pop("default_spec", {}), **values)
     faults += chain(_repeated_names(catalog), _uncovered_default(catalog))
@@ -41,14 +45,24 @@ def to_document(catalog: Catalog) -> dict[str, Any]:
 
 
 def settings_of(catalog: Catalog) -> dict[str, Any]:
-    return dict(CatalogSettings().dump(catalog))
+    return dict(CatalogSettings().dump(setting_values(catalog)))
+
+
+def setting_values(catalog: Catalog) -> dict[str, Any]:
+    """The catalog in the shape that CatalogSettings dumps."""
+    values = {each.name: getattr(catalog, each.name) for each in fields(catalog)}
+    return values | {"default_spec": catalog, "plans": {plan.name: plan.multiplier for plan in catalog.plans}}
+
+
+def default_families(catalog: Catalog) -> dict[str, str]:
+    return {family.kind: family.name for family in reversed(catalog.families)}
 
 
 def rates_of(family: Family) -> dict[str, str]:
     return {name: rate for name, rate in Rates().dump(family).items() if rate is not None}
 
 
-def size_of(spec: Spec) -> tuple[int, int, int]:
+def _size(spec: Spec) -> tuple[int, int, int]:
     return spec.cards, spec.millicores, spec.memory_bytes
 
 
@@ -68,11 +82,20 @@ def _family(entry: Mapping[str, Any], path: str, faults: list[Fault]) -> Family:
             faults.append(Fault(f"{place}.gpu", message))
         for size in chain.from_iterable(line["memory"]):
             spec = Spec(line["millicores"], size, line["cards"], line["fixed_price"])
-            if specs.setdefault(size_of(spec), spec) != spec:
+            if specs.setdefault(_size(spec), spec) != spec:
                 faults.append(Fault(place, f"{describe(spec)} is listed with two prices; keep one"))
+    if entry["name"].casefold() in TOTALS:
+        faults.append(Fault(f"{path}.name", "in a sheet, its rows would be taken for totals; rename it"))
     faults += _missing_rates(entry, path, is_gpu)
     ordered = tuple(specs[size] for size in sorted(specs))
     return Family(entry["name"], "gpu" if is_gpu else "cpu", ordered, **rates)
+
+
+def _move_to_front(families: list[Family], kind: str, name: str) -> None:
+    of_kind = [index for index, family in enumerate(families) if family.kind == kind]
+    for index in of_kind:
+        if families[index].name.casefold() == name.casefold():
+            families.insert(of_kind[0], families.pop(index))
 
 
 def _missing_rates(entry: Mapping[str, Any], path: str, is_gpu: bool) -> Iterator[Fault]:

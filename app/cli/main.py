@@ -8,6 +8,7 @@ import click
 from app.errors import ProblemError, suggestion
 
 _COMMANDS = {
+    "catalog": "app.cli.catalog:catalog",
     "migrate": "app.cli.serve:migrate",
     "serve": "app.cli.serve:serve",
     "token": "app.cli.token:token",

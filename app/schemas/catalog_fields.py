@@ -12,7 +12,7 @@ from app.kube.quantity import MILLI, format_cpu, format_memory, parse_milli, who
 from app.settings import MIB
 
 _NUMBER = re.compile(r"\+?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[eE][+-]?\d{1,2})?", re.ASCII)
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _MOST_PLACES = 24
 _LARGEST_PRICE = 10**12
 _MOST_MILLICORES = 10**9
@@ -20,14 +20,14 @@ _MOST_BYTES = 2**60
 
 
 class Text(fields.String):
-    """Printable text. With a `pattern`, `rule` says in words what it allows."""
+    """Printable text on one line. With a `pattern`, `rule` says in words what it allows."""
 
-    def __init__(self, longest: int, pattern: str = "(?s).*", rule: str = "", **kwargs: Any) -> None:
+    def __init__(self, longest: int, pattern: str = ".*", rule: str = "", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._longest, self._pattern, self._rule = longest, re.compile(pattern), rule
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        text = super()._deserialize(value, attr, data, **kwargs).replace("\r\n", "\n").strip()
+        text = " ".join(super()._deserialize(value, attr, data, **kwargs).split())
         if len(text) > self._longest:
             raise ValidationError(f"{shown(text)} is longer than {self._longest} characters; shorten it")
         if _UNPRINTABLE.search(text):

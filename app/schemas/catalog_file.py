@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from marshmallow import ValidationError, fields, post_load, pre_dump
+from marshmallow import ValidationError, fields, post_load
 from marshmallow.validate import Length, Range
 
-from app.pricing.catalog import Catalog, Sizing
+from app.pricing.catalog import Sizing
 from app.schemas.base import Choice, Options, Whole
 from app.schemas.catalog_fields import Amount, Cpu, Currency, Memory, Share, Text, catalog_name, label
 
@@ -29,7 +29,8 @@ class MemoryRange(Options):
 class MemorySizes(fields.Field[list[Sequence[int]]]):
     """A size, a range, or a list of those. Ranges stay lazy until their length has been checked."""
 
-    _size, _range = Memory(), MemoryRange()
+    _size: fields.Field[Any] = Memory()
+    _range = MemoryRange()
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[Sequence[int]]:
         if value == []:
@@ -94,12 +95,6 @@ class CatalogSettings(Options):
     tax_rate = Share(1, data_key="taxRate", allow_none=True)
     plans = fields.Dict(label(), Share(5), validate=Length(max=1000))
     sizing = fields.Nested(SizingOptions)
-
-    @pre_dump
-    def _from_catalog(self, catalog: Catalog, **_: object) -> dict[str, Any]:
-        values = {name: getattr(catalog, name) for name in self.fields if name != "default_spec"}
-        plans = {plan.name: plan.multiplier for plan in catalog.plans}
-        return values | {"default_spec": catalog, "plans": plans}
 
 
 class CatalogFile(CatalogSettings):

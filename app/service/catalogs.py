@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from sqlalchemy.orm import Session
 
 from app.catalogs.files import sample
-from app.errors import DatabaseUnavailableError, InvalidInputError, shown, suggestion
+from app.errors import DatabaseUnavailableError, InvalidInputError, NotFoundError, shown, suggestion
 from app.pricing.catalog import CatalogVersion
+from app.schemas.common import rfc3339
 from app.store import catalogs as rows
 from app.store.database import Database, clock
 
@@ -50,17 +51,39 @@ class Catalogs:
             return self._histories[name]
         if self._in_outage:
             raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
-        raise InvalidInputError.at("catalog", self.unknown(name))
+        raise InvalidInputError.at("catalog", self._unknown(name))
 
-    def unknown(self, name: str) -> str:
-        return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
+    def cached(self, name: str) -> Sequence[CatalogVersion]:
+        """The history as it was last seen. It is empty for an unknown name."""
+        return self._histories.get(name, ())
 
     def names(self) -> list[str]:
         return sorted(self._histories)
 
     def versions(self, name: str) -> list[CatalogVersion]:
         """All the versions that the last refresh saw, by number."""
-        return sorted((each for each in self._by_id.values() if each.catalog.name == name), key=_number)
+        if found := [each for each in self._by_id.values() if each.catalog.name == name]:
+            return sorted(found, key=_number)
+        raise NotFoundError.at("name", self._unknown(name))
+
+    def find(self, name: str, version: int | None = None, at: datetime | None = None) -> CatalogVersion:
+        """A version by its number or by a time. With neither: the one in force, or else the first to come."""
+        versions, history = self.versions(name), self.cached(name)
+        if version is not None:
+            if version > len(versions):
+                raise NotFoundError.at("version", f"{name} has only versions 1 to {len(versions)}")
+            return versions[version - 1]
+        if at and at < history[0].effective_at:
+            raise NotFoundError.at("at", f"{name} has no prices before {rfc3339(history[0].effective_at)}")
+        return in_force_at(history, at or datetime.now(UTC)) or history[0]
+
+    def status(self, version: CatalogVersion) -> str:
+        history, now = self.cached(version.catalog.name), datetime.now(UTC)
+        if version not in history:
+            return "replaced"
+        if version.effective_at > now:
+            return "scheduled"
+        return "current" if version is in_force_at(history, now) else "past"
 
     def refresh(self) -> None:
         """Catch up with the database now. In an outage the cache stands, if there is one."""
@@ -79,8 +102,11 @@ class Catalogs:
             with self._merging:
                 by_id = loaded | self._by_id
                 self._histories = _histories(sorted(by_id.values(), key=_number))
-                self._by_id = by_id
+                self._by_id = by_id  # last, so that whoever finds a version here finds it in a history too
         self._in_outage, self._fresh_until = False, started + _FRESH_SECONDS
+
+    def _unknown(self, name: str) -> str:
+        return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
 
     def _check(self) -> None:
         """Refresh from one thread at a time, so that a database that hangs holds up only that one."""
@@ -92,6 +118,10 @@ class Catalogs:
                 self._checking.release()
         else:
             self._in_outage = True
+
+
+def in_force_at(history: Sequence[CatalogVersion], moment: datetime) -> CatalogVersion | None:
+    return next((version for version in reversed(history) if version.effective_at <= moment), None)
 
 
 def _number(version: CatalogVersion) -> int:

@@ -1,0 +1,76 @@
+"""The routes under /quotes, and the recording half of POST /quote."""
+
+from itertools import chain
+
+from flask import Blueprint, Response, request
+
+from app.api.bodies import json_reply
+from app.api.context import caller, catalogs, database, settings
+from app.api.operations import operation
+from app.errors import NotFoundError
+from app.schemas.base import Options, load_options
+from app.schemas.quote_replies import QuoteSchema
+from app.schemas.recorded_quotes import PageOptions, PageReply, SelectionOptions
+from app.service import ledger, recording
+from app.service.ledger_export import focus_csv
+from app.service.quote_requests import QuoteRequest
+from app.store.quotes import Selection
+
+blueprint = Blueprint("recorded_quotes", __name__)
+
+
+def record(quote_request: QuoteRequest, key: str) -> Response:
+    recorded = recording.record(catalogs(), settings(), quote_request, caller(), key)
+    reply = json_reply(recorded.body)
+    reply.location = f"{request.script_root}/quotes/{recorded.id}"
+    if recorded.replayed:
+        reply.headers["Idempotent-Replayed"] = "true"
+    return reply
+
+
+@blueprint.get("/quotes")
+@operation(summary="List your recorded quotes", scope="quotes", options=PageOptions, reply=PageReply)
+def list_quotes() -> Response:
+    """Oldest first. Pass `nextCursor` as `cursor`, with the same filters, until it is null."""
+    options = load_options(PageOptions(), request.args.items(multi=True), {})
+    cursor, limit = options.pop("cursor"), options.pop("limit")
+    rows, next_cursor = ledger.read_page(database(), Selection(caller(), **options), cursor, limit)
+    return json_reply(PageReply().dump({"quotes": rows, "next_cursor": next_cursor}))
+
+
+@blueprint.get("/quotes/export")
+@operation(
+    summary="Download your recorded quotes as CSV",
+    scope="quotes",
+    options=SelectionOptions,
+    produces=["text/csv"],
+)
+def export() -> Response:
+    """A row for each line item, tax and rounding, under the column names of FinOps FOCUS."""
+    options = load_options(SelectionOptions(), request.args.items(multi=True), {})
+    chunks = focus_csv(ledger.read_batches(database(), Selection(caller(), **options)))
+    first = next(chunks)  # read while an outage can still be answered with a 503
+    reply = Response(chain([first], chunks), mimetype="text/csv")
+    reply.headers.set("Content-Disposition", "attachment", filename="quotes.csv")
+    return reply
+
+
+@blueprint.get("/quotes/<id>")
+@operation(summary="Read a recorded quote", scope="quotes", reply=QuoteSchema, problems=[NotFoundError])
+def read(id: str) -> Response:
+    """The same bytes as when it was recorded. Another caller's quote is not found."""
+    load_options(Options(), request.args.items(multi=True), {})
+    return json_reply(ledger.read_body(database(), caller(), id))
+
+
+@blueprint.get("/quotes/<id>/request")
+@operation(
+    summary="Read the input of a recorded quote",
+    scope="quotes",
+    produces=["application/json"],
+    problems=[NotFoundError],
+)
+def read_request(id: str) -> Response:
+    """The options, and those fields of the manifest that the price depends on. Nothing else is kept."""
+    load_options(Options(), request.args.items(multi=True), {})
+    return json_reply(ledger.read_request(database(), caller(), id))

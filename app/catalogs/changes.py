@@ -1,0 +1,68 @@
+"""What differs between two catalogs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from app.catalogs.document import default_families, rates_of, settings_of
+from app.pricing.catalog import Catalog, CatalogVersion, Family, Spec
+from app.pricing.tariff import tariff_of
+
+
+@dataclass(frozen=True, slots=True)
+class SettingChange:
+    name: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class PriceChange:
+    """Prices are hourly, so that catalogs with different rate units compare. None: the spec is absent."""
+
+    family: str
+    spec: Spec
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    settings: list[SettingChange]
+    prices: list[PriceChange]
+
+
+def compare(before: CatalogVersion | None, after: CatalogVersion) -> Changes:
+    old, new = _settings(before.catalog) if before else {}, _settings(after.catalog)
+    settings = [SettingChange(name, old.get(name), new.get(name)) for name in new | old]
+    old_prices, new_prices = _prices(before) if before else {}, _prices(after)
+    prices = [PriceChange(*key, old_prices.get(key), new_prices.get(key)) for key in new_prices | old_prices]
+    return Changes(
+        [change for change in settings if change.before != change.after],
+        [change for change in prices if change.before != change.after],
+    )
+
+
+def _settings(catalog: Catalog) -> dict[str, str]:
+    rates = {family.name: rates_of(family) for family in catalog.families}
+    return dict(flatten(settings_of(catalog) | {"defaultFamily": default_families(catalog), "rates": rates}))
+
+
+def flatten(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        elif value is not None:
+            yield prefix + name, str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def hourly_prices(version: CatalogVersion, family: Family) -> Iterator[tuple[Spec, str]]:
+    rows = tariff_of(version, None).tables[family.kind][family.name.casefold()].rows
+    return zip(family.specs, (row.hourly_price for row in rows), strict=True)
+
+
+def _prices(version: CatalogVersion) -> dict[tuple[str, Spec], str]:
+    return {
+        (family.name, Spec(spec.millicores, spec.memory_bytes, spec.cards)): price
+        for family in version.catalog.families
+        for spec, price in hourly_prices(version, family)
+    }

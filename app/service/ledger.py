@@ -1,0 +1,60 @@
+"""A caller's recorded quotes."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy.orm import Session
+
+from app.errors import InvalidInputError, NotFoundError, shown
+from app.store import quotes
+from app.store.database import Database
+from app.store.models import QuoteRow
+from app.store.quotes import Selection
+
+_ID = re.compile(r"[0-9a-f-]{36}")
+_BATCH = 50
+
+
+def read_body(database: Database, caller: str, quote_id: str) -> bytes:
+    with database.session() as session:
+        return _get(session, caller, quote_id).body
+
+
+def read_request(database: Database, caller: str, quote_id: str) -> bytes:
+    with database.session() as session:
+        return _get(session, caller, quote_id).request.encode()
+
+
+def read_page(
+    database: Database, selection: Selection, cursor: str | None, limit: int
+) -> tuple[Sequence[QuoteRow], str | None]:
+    """Return a page and the cursor of the next, if any. A cursor is the id of the last quote seen."""
+    with database.session() as session:
+        after = None if cursor is None else _find(session, selection.caller, cursor)
+        if cursor is not None and not after:
+            raise InvalidInputError.at("cursor", f"{shown(cursor)} is unknown; use nextCursor from a reply")
+        rows = quotes.page(session, selection, after, limit + 1)
+    return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
+
+
+def read_batches(database: Database, selection: Selection) -> Iterator[list[tuple[QuoteRow, bytes]]]:
+    """All the quotes with their bodies. No connection is held while a slow reader takes a batch."""
+    after = None
+    while True:
+        with database.session() as session:
+            rows = quotes.page(session, selection, after, _BATCH)
+            bodies = quotes.bodies(session, rows)
+        yield [(row, bodies[row.id]) for row in rows]
+        if len(rows) < _BATCH:
+            return
+        after = rows[-1]
+
+
+def _find(session: Session, caller: str, quote_id: str) -> QuoteRow | None:
+    return quotes.by_id(session, caller, quote_id) if _ID.fullmatch(quote_id) else None
+
+
+def _get(session: Session, caller: str, quote_id: str) -> QuoteRow:
+    if row := _find(session, caller, quote_id):
+        return row
+    raise NotFoundError(f"You have recorded no quote {shown(quote_id)}; GET /quotes lists yours")

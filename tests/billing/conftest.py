@@ -1,0 +1,27 @@
+import pytest
+
+from app.api.context import services
+from app.server.startup import prepare
+
+
+@pytest.fixture
+def make_replica(make_app, database_url):
+    """Apps with caches of their own, on one database of each kind."""
+
+    def make():
+        app = make_app(database_url=database_url)
+        prepare(services(app).database)
+        return app
+
+    return make
+
+
+@pytest.fixture
+def app(make_replica):
+    return make_replica()
+
+
+@pytest.fixture
+def catalogs(make_replica):
+    """The catalogs as another replica than `app` has them."""
+    return services(make_replica()).catalogs
