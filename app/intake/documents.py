@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from app.errors import InvalidInputError, MalformedBodyError
-from app.intake.guards import has_more_objects, is_deeper, too_deep
+from app.intake.guards import LARGEST_COUNT, has_more_objects, is_deeper, too_deep, too_many
 from app.intake.yaml_builder import read_yaml
 from app.settings import MIB, Limits
 
@@ -20,20 +20,21 @@ _LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)"
 _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
 
 
-def read_documents(text: memoryview, limits: Limits) -> list[Document]:
+def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_COUNT) -> list[Document]:
+    """`count_limit` names the limit on the number of documents, and of the items in one."""
     documents: list[Document] = []
     position = _skip_gap(text, 0)
     while position < len(text):
         if log := _LOG_START.match(text, position):
             position = _log_end(text, log)
         elif text[position] in b"{[" and _JSON_START.match(text, position):
-            document, position = _read_json(text, position, limits)
+            document, position = _read_json(text, position, limits, count_limit)
             documents.append(document)
         else:
-            documents += _read_yaml(text, position, limits)
+            documents += _read_yaml(text, position, limits, count_limit)
             break
-        if len(documents) > limits.max_snapshot_objects:
-            raise limits.exceeded("max_snapshot_objects", "The number of documents", "send fewer")
+        if len(documents) > getattr(limits, count_limit):
+            raise too_many(limits, count_limit)
         position = _skip_gap(text, position)
     if not documents:
         raise MalformedBodyError("The body is empty; send Kubernetes objects as JSON or YAML")
@@ -63,12 +64,12 @@ def _log_end(text: memoryview, start: re.Match[bytes]) -> int:
     raise MalformedBodyError.at("", message, _line(text, start.start()))
 
 
-def _read_json(text: memoryview, start: int, limits: Limits) -> tuple[Document, int]:
+def _read_json(text: memoryview, start: int, limits: Limits, count_limit: str) -> tuple[Document, int]:
     """Return the JSON value at `start`, and where it ends."""
     end = len(text)
     try:
         try:
-            document = counted_top_level(text[start:], limits)
+            document = counted_top_level(text[start:], limits, count_limit)
         except msgspec.ValidationError:
             raise InvalidInputError("The list holds a plain value; every item has to be an object") from None
         except msgspec.DecodeError as error:
@@ -77,7 +78,7 @@ def _read_json(text: memoryview, start: int, limits: Limits) -> tuple[Document, 
             end = end if offset is None else start + offset - 1
             if problem != "trailing characters":
                 raise MalformedBodyError.at("", _json_message(problem), _line(text, end)) from None
-            document = counted_top_level(text[start:end], limits)
+            document = counted_top_level(text[start:end], limits, count_limit)
     except RecursionError:
         raise too_deep(limits) from None
     if is_deeper(text[start:end], limits.max_depth):
@@ -85,9 +86,9 @@ def _read_json(text: memoryview, start: int, limits: Limits) -> tuple[Document, 
     return document, end
 
 
-def counted_top_level(json: memoryview, limits: Limits) -> Document:
-    if json[0] == ord("[") and has_more_objects(json, limits.max_snapshot_objects):
-        raise limits.exceeded("max_snapshot_objects", "The number of objects", "send fewer")
+def counted_top_level(json: memoryview, limits: Limits, count_limit: str = LARGEST_COUNT) -> Document:
+    if json[0] == ord("[") and has_more_objects(json, getattr(limits, count_limit)):
+        raise too_many(limits, count_limit)
     return top_level(json)
 
 
@@ -104,7 +105,7 @@ def _json_message(problem: str) -> str:
     return f"the JSON is not valid: {problem.lower()}; check its commas, quotes and brackets"
 
 
-def _read_yaml(text: memoryview, start: int, limits: Limits) -> list[Document]:
+def _read_yaml(text: memoryview, start: int, limits: Limits, count_limit: str) -> list[Document]:
     # The first line's indentation belongs to the YAML.
     while start and text[start - 1] in b" \t":
         start -= 1
@@ -112,7 +113,7 @@ def _read_yaml(text: memoryview, start: int, limits: Limits) -> list[Document]:
     yaml = text[start : start + limits.max_yaml_bytes + 1]
     source = bytes(yaml) if len(yaml) > limits.max_yaml_bytes else _without_logs(yaml)
     documents = []
-    for value in read_yaml(source, limits, first_line=_line(text, start)):
+    for value in read_yaml(source, limits, first_line=_line(text, start), count_limit=count_limit):
         if not isinstance(value, dict | list):
             raise MalformedBodyError(
                 "The body holds plain text where an object should be; send Kubernetes objects as JSON "

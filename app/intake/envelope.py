@@ -8,10 +8,12 @@ from msgspec import Raw
 
 from app.errors import InvalidInputError
 from app.intake.documents import Document, counted_top_level, read_documents
+from app.intake.guards import LARGEST_COUNT
 from app.intake.objects import decode, field_error
 from app.intake.text import read_text
 from app.settings import Limits
 
+_COUNT_LIMITS = {"max_quote_bytes": "max_manifest_objects", "max_batch_bytes": "max_batch_requests"}
 _ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _TEXT = msgspec.json.Decoder(str)
 
@@ -50,4 +52,5 @@ def embedded_documents(value: Raw, path: str, limits: Limits) -> list[Document]:
 
 
 def read_body(body: bytes | memoryview, limits: Limits, size_limit: str) -> list[Document]:
-    return read_documents(read_text(body, limits, size_limit), limits)
+    count_limit = _COUNT_LIMITS.get(size_limit, LARGEST_COUNT)
+    return read_documents(read_text(body, limits, size_limit), limits, count_limit)

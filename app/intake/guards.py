@@ -9,6 +9,8 @@ from msgspec import Raw
 from app.errors import TooLargeError
 from app.settings import MIB, Limits
 
+LARGEST_COUNT = "max_snapshot_objects"
+
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _DEPTH_CHECKED_UP_TO = 4 * MIB  # above this, the decoder's own recursion guard does the refusing
@@ -17,6 +19,10 @@ _COUNTED_FROM = MIB  # below this, even an array of the smallest items fits in l
 
 def too_deep(limits: Limits) -> TooLargeError:
     return limits.exceeded("max_depth", "The nesting", "flatten the document")
+
+
+def too_many(limits: Limits, count_limit: str, path: str = "") -> TooLargeError:
+    return limits.exceeded(count_limit, "The number of objects", "send fewer at a time", path)
 
 
 def is_deeper(json: memoryview, depth: int) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from app.errors import InvalidInputError, MalformedBodyError, Notice, ProblemError, TooLargeError, join_path
 from app.intake.documents import Document
-from app.intake.guards import has_more_objects, too_deep
+from app.intake.guards import has_more_objects, too_deep, too_many
 from app.settings import Limits
 
 T = TypeVar("T")
@@ -48,6 +48,16 @@ _PAGING: msgspec.json.Decoder[_Paging | None] = msgspec.json.Decoder(_Paging | N
 def decode(decoder: msgspec.json.Decoder[T], json: bytes | Raw, path: str) -> T:
     try:
         return decoder.decode(json)
+    except _DECODING_ERRORS as error:
+        raise _refusal(error, path) from None
+
+
+def decode_items(array: Raw, path: str, limits: Limits, count_limit: str) -> list[Raw]:
+    """Split an array of objects. A large one with more than `count_limit` allows is refused unread."""
+    try:
+        if has_more_objects(array, getattr(limits, count_limit)):
+            raise too_many(limits, count_limit, path)
+        return _ITEMS.decode(array) or []
     except _DECODING_ERRORS as error:
         raise _refusal(error, path) from None
 
@@ -120,12 +130,7 @@ class _Walk:
             yield RawObject(kind, path, json or Raw(msgspec.json.encode(document)))
 
     def _decode_items(self, array: Raw, path: str) -> list[Raw]:
-        try:
-            if has_more_objects(array, self._room):
-                raise self._too_many()
-            return _ITEMS.decode(array) or []
-        except _DECODING_ERRORS as error:
-            raise _refusal(error, path) from None
+        return decode_items(array, path, self._limits, self._count_limit)
 
     def _items(self, items: list[Raw], path: str, kind: str) -> Iterator[RawObject]:
         self._count(len(items))
@@ -145,7 +150,4 @@ class _Walk:
     def _count(self, objects: int) -> None:
         self._room -= objects
         if self._room < 0:
-            raise self._too_many()
-
-    def _too_many(self) -> TooLargeError:
-        return self._limits.exceeded(self._count_limit, "The number of objects", "send fewer")
+            raise too_many(self._limits, self._count_limit)

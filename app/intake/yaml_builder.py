@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,8 +11,8 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 from yaml.cyaml import CBaseLoader
 
 from app.errors import MalformedBodyError, ProblemError, shown
-from app.intake.guards import too_deep
-from app.intake.yaml_lines import LineReader, UnusualError
+from app.intake.guards import LARGEST_COUNT, too_deep
+from app.intake.yaml_lines import ITEMS_DEPTH, LineReader, Rules, UnusualError
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
@@ -24,22 +24,27 @@ _BEFORE_VALUE = re.compile(rb"^(?:[ -]|\xc2\xa0)*+(?:[\w./-]++:(?: |\xc2\xa0)++)
 
 
 def read_yaml(
-    text: bytes, limits: Limits, *, first_line: int = 1, scalar: Callable[[str], object] = resolve
+    text: bytes,
+    limits: Limits,
+    *,
+    first_line: int = 1,
+    scalar: Callable[[str], object] = resolve,
+    count_limit: str = LARGEST_COUNT,
 ) -> list[Any]:
     """Return the documents that are not empty. `scalar` gives an unquoted scalar its value."""
     if len(text) > limits.max_yaml_bytes:
         cure = "send JSON instead (kubectl get -o json), which is faster and may be larger"
         raise limits.exceeded("max_yaml_bytes", "The size of the YAML in bytes", cure)
     text = _without_invisibles(text)
+    rules = Rules(limits, scalar, count_limit)
     try:
-        parse = partial(_read_entry, limits, scalar)
-        return LineReader(text.decode(), limits.max_depth, scalar, parse).documents()
+        return LineReader(text.decode(), rules, partial(_read_entry, rules)).documents()
     except (UnusualError, UnicodeDecodeError):
-        return read_events(text, limits, first_line, scalar)
+        return read_events(text, rules, first_line)
 
 
-def _read_entry(limits: Limits, scalar: Callable[[str], object], text: str, depth: int) -> Any:
-    builder = _Builder(text.encode(), limits, 1, scalar)
+def _read_entry(rules: Rules, text: str, depth: int) -> Any:
+    builder = _Builder(text.encode(), rules, 1)
     try:
         [entry] = builder.documents(depth)
     except (yaml.YAMLError, ProblemError, ValueError):
@@ -49,10 +54,10 @@ def _read_entry(limits: Limits, scalar: Callable[[str], object], text: str, dept
     return entry
 
 
-def read_events(text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> list[Any]:
+def read_events(text: bytes, rules: Rules, first_line: int) -> list[Any]:
     """Read any YAML, without the fast path."""
     try:
-        return list(_Builder(text, limits, first_line, scalar).documents())
+        return _Builder(text, rules, first_line).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cure = "check its indentation (spaces, not tabs), quotes and brackets"
@@ -82,24 +87,27 @@ def _without_invisibles(text: bytes) -> bytes:
 
 
 class _Builder:
-    def __init__(self, text: bytes, limits: Limits, first_line: int, scalar: Callable[[str], object]) -> None:
+    def __init__(self, text: bytes, rules: Rules, first_line: int) -> None:
         self._next: Callable[[], Any] = CBaseLoader(text).get_event
-        self._limits = limits
+        self._rules = rules
+        self._limits = rules.limits
         self._first_line = first_line
-        self._scalar = scalar
+        self._scalar = rules.scalar
         self.anchors: dict[str, Any] = {}
-        self._alias_room = limits.max_alias_nodes
-        self._earlier_roots: list[dict[str, Any]] = []
+        self._alias_room = rules.limits.max_alias_nodes
+        self._roots: list[Any] = []
 
-    def documents(self, depth: int = 0) -> Iterator[Any]:
+    def documents(self, depth: int = 0) -> list[Any]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
                 self.anchors.clear()
-                root = self._node(self._next(), depth)
-                yield from self._earlier_roots
-                self._earlier_roots.clear()
-                if root is not None:
-                    yield root
+                self._add_root(self._node(self._next(), depth))
+        return self._roots
+
+    def _add_root(self, root: Any) -> None:
+        if root is not None:
+            self._roots.append(root)
+            self._rules.check_count(len(self._roots))
 
     def _node(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -117,6 +125,8 @@ class _Builder:
             value = []
             while type(item := self._next()) is not SequenceEndEvent:
                 value.append(self._node(item, depth + 1))
+                if depth < ITEMS_DEPTH:
+                    self._rules.check_count(len(value))
         if event.anchor:
             self.anchors[event.anchor] = value
         return value
@@ -134,7 +144,7 @@ class _Builder:
             if key in mapping:
                 if depth == 1 and key in _OPENING_KEYS and key == next(iter(mapping)):
                     # Files joined with `cat` have no `---` between them.
-                    self._earlier_roots.append(merged | mapping)
+                    self._add_root(merged | mapping)
                     mapping, merged = {}, {}
                 elif mapping[key] != value:
                     raise self._refusal(

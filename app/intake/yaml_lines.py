@@ -8,6 +8,11 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from app.intake.guards import too_many
+from app.settings import Limits
+
+ITEMS_DEPTH = 2  # of the items of a List
+
 _LINE = re.compile(r"( *)(- )?(?:([\w./][!-~]{0,300}):(?: +|$))?(.*)", re.ASCII)
 _QUOTED = re.compile(r""""[ !#-\[\]-~]*"|'[ -&(-~]*'""")
 _PLAIN = re.compile(r"(?:[\w./$(+~]|--?\w)[ -~]*(?<![ :])", re.ASCII)
@@ -23,6 +28,16 @@ class UnusualError(Exception):
     """Only the full parser can read this text, or say what is wrong with it."""
 
 
+class Rules(NamedTuple):
+    limits: Limits
+    scalar: Callable[[str], object]  # gives an unquoted scalar its value
+    count_limit: str  # names the limit on the number of documents, and of the items in one
+
+    def check_count(self, count: int) -> None:
+        if count > getattr(self.limits, self.count_limit):
+            raise too_many(self.limits, self.count_limit)
+
+
 class _Line(NamedTuple):
     indent: int
     dash: bool
@@ -33,16 +48,13 @@ class _Line(NamedTuple):
 class LineReader:
     """`parse(text, depth)` is the full parser, for one entry that lies `depth` levels down."""
 
-    def __init__(
-        self, text: str, max_depth: int, scalar: Callable[[str], object], parse: Callable[[str, int], Any]
-    ) -> None:
+    def __init__(self, text: str, rules: Rules, parse: Callable[[str, int], Any]) -> None:
         text = text.replace("\r\n", "\n")
         # Mostly empty lines would take far more memory as a list than as text.
         if any(mark in text for mark in _OTHER_BREAKS) or text.count("\n") > 100 + len(text) // 8:
             raise UnusualError
         self._texts = text.split("\n")
-        self._max_depth = max_depth
-        self._scalar = scalar
+        self._rules = rules
         self._parse = parse
         self._hard_entries = 0
         self._known: dict[str, _Line] = {}
@@ -55,6 +67,7 @@ class LineReader:
                 self._advance(self._index)
                 continue
             documents.append(self._block(1))
+            self._rules.check_count(len(documents))
             if self._line.value is not _NEW_DOCUMENT:
                 raise UnusualError
         return documents
@@ -85,11 +98,11 @@ class LineReader:
 
     def _value(self, text: str) -> object:
         if _PLAIN.fullmatch(text) and ": " not in text and " #" not in text:
-            return self._scalar(text)
+            return self._rules.scalar(text)
         return text[1:-1] if _QUOTED.fullmatch(text) else _SPECIAL.get(text, _HARD)
 
     def _block(self, depth: int) -> Any:
-        if depth >= self._max_depth - 1:
+        if depth >= self._rules.limits.max_depth - 1:
             raise UnusualError
         return self._sequence(depth) if self._line.dash else self._mapping(self._line.indent, depth)
 
@@ -100,6 +113,8 @@ class LineReader:
             items.append(
                 self._mapping(column + 2, depth + 1) if self._line.key else self._entry(column, depth)
             )
+            if depth <= ITEMS_DEPTH:
+                self._rules.check_count(len(items))
         return items
 
     def _mapping(self, column: int, depth: int) -> dict[str, Any]:
@@ -119,7 +134,7 @@ class LineReader:
         following = self._line
         if value is _OPEN:
             nested = following.indent > column or (following.indent == column and following.dash)
-            return self._block(depth + 1) if nested else self._scalar("")
+            return self._block(depth + 1) if nested else self._rules.scalar("")
         if value is _HARD or following.indent > column:
             return self._hard_entry(start, column, depth)
         if type(value) is object:

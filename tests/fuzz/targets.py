@@ -2,18 +2,21 @@
 
 import gzip
 from codecs import BOM_UTF8
+from dataclasses import replace
 
 import msgspec
 
-from app.catalogs.files import read_catalog
+from app.catalogs.files import read_catalog, sample, write_catalog
 from app.errors import ProblemError
 from app.intake.envelope import open_envelope, read_body
+from app.intake.guards import LARGEST_COUNT
 from app.intake.objects import decode, flatten
 from app.intake.yaml_builder import read_events, read_yaml
+from app.intake.yaml_lines import Rules
 from app.intake.yaml_scalars import resolve
 from app.kube.duration import format_duration, parse_duration
 from app.kube.quantity import format_cpu, parse_milli
-from app.settings import MIB, Limits, bundled
+from app.settings import MIB, Limits
 
 LIMITS = Limits(max_quote_bytes=MIB, max_snapshot_bytes=MIB, max_alias_nodes=10_000, max_depth=20)
 _ANY = msgspec.json.Decoder()
@@ -63,7 +66,7 @@ def yaml_builder(data):
     """The fast path reads what the full parser reads, and refuses what it refuses."""
     fast = _outcome(lambda: read_yaml(data, LIMITS))
     if b"\xc2\xa0" not in data and BOM_UTF8 not in data:  # only read_yaml repairs these
-        assert fast == _outcome(lambda: read_events(data, LIMITS, 1, resolve))
+        assert fast == _outcome(lambda: read_events(data, Rules(LIMITS, resolve, LARGEST_COUNT), 1))
 
 
 def _outcome(read):
@@ -90,7 +93,11 @@ def catalog(data):
 
 
 def _catalog_seeds():
-    return [path.read_bytes() for path in sorted(bundled("config/catalogs").glob("*.yaml"))]
+    example = sample("example")
+    small = replace(
+        example, families=tuple(replace(each, specs=each.specs[:2]) for each in example.families[:2])
+    )
+    return [write_catalog(small, file_format) for file_format in ("yaml", "json", "csv", "xlsx")]
 
 
 SEEDS = {

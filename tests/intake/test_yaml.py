@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import MalformedBodyError, ProblemError
+from app.intake.guards import LARGEST_COUNT
 from app.intake.yaml_builder import read_events, read_yaml
-from app.intake.yaml_lines import LineReader
+from app.intake.yaml_lines import LineReader, Rules
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
@@ -114,7 +115,7 @@ def test_the_fast_path_agrees_with_the_full_parser():
         longer = (
             text + "".join(map(pick.choice, LINE_PARTS)).encode() + pick.choice([b"\n", b"\n", b"\r\n", b""])
         )
-        full = outcome(lambda each: read_events(each, limits, 1, resolve), longer)
+        full = outcome(lambda each: read_events(each, Rules(limits, resolve, LARGEST_COUNT), 1), longer)
         assert outcome(lambda each: read_yaml(each, limits), longer) == full, longer
         if full.startswith("["):
             text = longer if len(longer) < 60 else b""
@@ -128,5 +129,7 @@ def test_what_kubectl_prints_takes_the_fast_path():
         hard_entries.append(entry)
         return yaml.safe_load(entry)
 
-    assert LineReader(text, 100, resolve, parse).documents() == [yaml.safe_load(text)]
+    assert LineReader(text, Rules(Limits(), resolve, LARGEST_COUNT), parse).documents() == [
+        yaml.safe_load(text)
+    ]
     assert hard_entries == ["      applied: |\n        {}\n"]
