@@ -38,13 +38,14 @@ _OTHER_LABELS = {
     "VAT": "taxRate",
     "币种": "currency",
     "货币": "currency",
+    "单位": "rateUnit",
     "计费单位": "rateUnit",
     "税率": "taxRate",
 }
 _VOCABULARY = {
     "price": "price prices rate rates cost costs 单价 价格 费用 定价",
     "core": "cpu cpus vcpu vcpus core cores 核心 核",
-    "memory": "memory mem ram gib gi gb g 内存",
+    "memory": "memory mem ram gib gi gb g b 内存",
     "mib": "mib mi mb",
     "card": "gpu gpus card cards 显卡 卡",
     "family": "family families series model 规格族 系列 型号 机型",
@@ -103,6 +104,16 @@ def header_of(text: str) -> Header | None:
 def is_header(row: Row) -> bool:
     headers = (header_of(cell) for cell in row.cells if isinstance(cell, str))
     return {"cpu", "memory"} <= {header.role for header in headers if header}
+
+
+def with_units(header: Row, below: Row) -> Row | None:
+    """Join a header and the row below it, if that holds only units, such as GiB or USD/hour."""
+    words = [word for column in below.filled() for word in _words(below.text(column))]
+    is_heading = below.filled() == header.filled()[:1]
+    if is_heading or not all(word in _MEANINGS or currency_of(word) for word in words):
+        return None
+    cells = [f"{header.text(column)} {below.text(column)}".strip(" -") for column in range(len(header.cells))]
+    return Row(header.number, cells, header.sheet)
 
 
 def setting_of(label: str) -> str | None:

@@ -20,12 +20,15 @@ def read_setting_row(row: Row, numbers: Numbers, draft: Draft) -> None:
     first, *rest = row.filled()
     label, *inline = _COLON.split(row.text(first), maxsplit=1)
     values: list[tuple[Cell, str]] = [(text.strip(), row.place(first)) for text in inline if text.strip()]
-    values += [(row[column], row.place(column)) for column in rest]
+    # What stands beyond an empty cell is a remark.
+    adjoining = [column for index, column in enumerate(rest) if column == rest[0] + index]
+    values += [(row[column], row.place(column)) for column in adjoining]
     path = setting_of(label)
     if path == "plans":
         _read_plan(row, values, numbers, draft)
-    elif path and len(values) > 1 and path != "description":
-        draft.refuse(values[1][1], f"{shown(label)} takes one value; remove the others")
+    elif path and len(values) > 1:
+        cure = "move the others away, or put quotes around a value with a comma in it"
+        draft.refuse(values[1][1], f"{shown(label)} takes one value; {cure}")
     elif path and values:
         read_setting(path, *values[0], numbers, draft)
     elif path in _WHEN_EMPTY:
@@ -36,7 +39,9 @@ def read_setting_row(row: Row, numbers: Numbers, draft: Draft) -> None:
 
 def read_setting(path: str, cell: Cell, place: str, numbers: Numbers, draft: Draft) -> None:
     text = cell if isinstance(cell, str) else f"{cell:f}"
-    if path == "rateUnit" and (header := header_of(text)) and header.rate_unit and header.role == "price":
+    if path == "rateUnit" and (currency := currency_of(text)):  # "Unit: CNY"
+        path, text = "currency", currency
+    elif path == "rateUnit" and (header := header_of(text)) and header.rate_unit and header.role == "price":
         text = header.rate_unit
         if header.currency and header.currency.isalpha():
             draft.settle("currency", header.currency, place)

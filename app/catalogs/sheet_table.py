@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
+from unicodedata import normalize
 
 from app.catalogs.cells import Row
 from app.catalogs.document import TOTALS
@@ -128,7 +129,7 @@ class Table:
             self._draft.refuse(row.place(), f"this row has more cells than the header; {cure}")
 
     def _text(self, row: Row, role: str) -> str:
-        text = row.text(self._columns[role]) if role in self._columns else ""
+        text = normalize("NFKC", row.text(self._columns[role])) if role in self._columns else ""
         return "" if text.casefold() in (_DASHES if role == "family" else _NOTHING) else text
 
     def _place(self, row: Row, role: str) -> str:
@@ -139,7 +140,7 @@ class Table:
         """The cell as a catalog document would write it."""
         if not self._text(row, role):
             if role in ("cpu", "memory"):
-                self._draft.refuse(self._place(row, role), "this cell is empty; fill it in on every row")
+                self._draft.refuse(self._place(row, role), "this cell has no number; fill it in on every row")
             return None
         try:
             number, unit = numbers.read(row[self._columns[role]])

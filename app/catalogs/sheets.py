@@ -9,7 +9,7 @@ from babel.numbers import get_currency_symbol
 from app.catalogs.cells import Cell, Row
 from app.catalogs.document import default_families, settings_of
 from app.catalogs.draft import Draft
-from app.catalogs.headers import SETTINGS, is_header
+from app.catalogs.headers import SETTINGS, is_header, with_units
 from app.catalogs.numbers import Numbers, unambiguous
 from app.catalogs.sheet_settings import read_setting_row
 from app.catalogs.sheet_table import Table
@@ -47,7 +47,10 @@ def read_sheet(
 ) -> None:
     """Fill the draft. `apply_options` adds the caller's settings, and returns the version in force."""
     start = next(index for index, row in enumerate(rows) if is_header(row))
-    table = Table(rows[start], rows[start + 1 :], draft)
+    header, *body = rows[start:]
+    if body and (joined := with_units(header, body[0])) and is_header(joined):
+        header, body = joined, body[1:]
+    table = Table(header, body, draft)
     draft.check()
     numbers = Numbers(table.numeric_cells(), decimal_mark)
     for row in (*setting_rows, *rows[:start]):

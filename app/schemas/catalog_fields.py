@@ -1,6 +1,7 @@
 """The values of a catalog. Numbers arrive as text, so that no price passes through a float."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from typing import Any
 
@@ -9,6 +10,7 @@ from marshmallow import ValidationError, fields
 
 from app.errors import shown
 from app.kube.quantity import MILLI, format_cpu, format_memory, parse_milli, whole
+from app.schemas.base import Whole
 from app.settings import MIB
 
 _NUMBER = re.compile(r"\+?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[eE][+-]?\d{1,2})?", re.ASCII)
@@ -27,7 +29,8 @@ class Text(fields.String):
         self._longest, self._pattern, self._rule = longest, re.compile(pattern), rule
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        text = " ".join(super()._deserialize(value, attr, data, **kwargs).split())
+        given = super()._deserialize(value, attr, data, **kwargs)
+        text = " ".join(unicodedata.normalize("NFC", given).split())
         if len(text) > self._longest:
             raise ValidationError(f"{shown(text)} is longer than {self._longest} characters; shorten it")
         if _UNPRINTABLE.search(text):
@@ -44,8 +47,8 @@ def catalog_name(**kwargs: Any) -> Text:
 
 def label(**kwargs: Any) -> Text:
     """The name of a family or a rate plan. Annotations list families with commas between them."""
-    rule = "start with a letter or a digit, and use only those, spaces and . _ - + / ( ) *"
-    return Text(63, r"[^\W_][\w .+/()*-]*", rule, **kwargs)
+    rule = "start with a letter or a digit, and use only those, spaces and . _ - + / ( ) *, with no dot last"
+    return Text(63, r"[^\W_][\w .+/()*-]*(?<!\.)", rule, **kwargs)
 
 
 class Currency(fields.String):
@@ -71,6 +74,14 @@ class Amount(fields.String):
 
     def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> str | None:
         return None if value is None else plain(value)
+
+
+class Count(Whole):
+    """Programs that keep every number as a float write 2 as 2.0."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> int:
+        digits = re.sub(r"\.0+$", "", value) if isinstance(value, str) else value
+        return super()._deserialize(digits, attr, data, **kwargs)
 
 
 class Share(Amount):

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from marshmallow import ValidationError, fields, post_load
+from marshmallow import ValidationError, fields, post_load, pre_load
 from marshmallow.validate import Length, Range
 
 from app.pricing.catalog import Sizing
-from app.schemas.base import Choice, Options, Whole
-from app.schemas.catalog_fields import Amount, Cpu, Currency, Memory, Share, Text, catalog_name, label
+from app.schemas.base import Choice, Options
+from app.schemas.catalog_fields import Amount, Count, Cpu, Currency, Memory, Share, Text, catalog_name, label
 
 RATE_UNITS = ("hour", "second")
 _A_YEAR = 366 * 86400
@@ -29,20 +29,19 @@ class MemoryRange(Options):
 class MemorySizes(fields.Field[list[Sequence[int]]]):
     """A size, a range, or a list of those. Ranges stay lazy until their length has been checked."""
 
-    _size: fields.Field[Any] = Memory()
-    _range = MemoryRange()
+    _size, _range = Memory(), MemoryRange()
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[Sequence[int]]:
         if value == []:
             raise ValidationError("the list is empty; give at least one size")
-        return [
-            self._range.load(each) if isinstance(each, Mapping) else [self._size.deserialize(each)]
-            for each in (value if isinstance(value, list) else [value])
-        ]
+        return [self._sizes(each) for each in (value if isinstance(value, list) else [value])]
+
+    def _sizes(self, value: object) -> Any:
+        return self._range.load(value) if isinstance(value, Mapping) else [self._size.deserialize(value)]
 
 
 class SpecLine(Options):
-    cards = Whole(data_key="gpu", load_default=0, validate=Range(0, 10_000))
+    cards = Count(data_key="gpu", load_default=0, validate=Range(0, 10_000))
     millicores = Cpu(data_key="cpu", required=True)
     memory = MemorySizes(required=True)
     fixed_price = Amount(data_key="price", load_default=None)
@@ -90,11 +89,16 @@ class CatalogSettings(Options):
         "write a domain in lower case and a slash, such as example.com/",
         data_key="annotationPrefix",
     )
-    increment_seconds = Whole(data_key="incrementSeconds", validate=Range(1, _A_YEAR))
-    minimum_seconds = Whole(data_key="minimumSeconds", validate=Range(0, _A_YEAR))
+    increment_seconds = Count(data_key="incrementSeconds", validate=Range(1, _A_YEAR))
+    minimum_seconds = Count(data_key="minimumSeconds", validate=Range(0, _A_YEAR))
     tax_rate = Share(1, data_key="taxRate", allow_none=True)
     plans = fields.Dict(label(), Share(5), validate=Length(max=1000))
     sizing = fields.Nested(SizingOptions)
+
+    @pre_load
+    def _drop_empty(self, data: Mapping[str, Any], **_: object) -> dict[str, Any]:
+        optional = ("description", "plans", "sizing")
+        return {name: value for name, value in data.items() if value is not None or name not in optional}
 
 
 class CatalogFile(CatalogSettings):

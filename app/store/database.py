@@ -5,7 +5,7 @@ import os
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from weakref import WeakSet
@@ -19,7 +19,7 @@ from sqlalchemy.orm import Session
 from app.errors import DatabaseUnavailableError, shown
 from app.settings import bundled
 from app.store.columns import UtcTime
-from app.store.engines import open_engine, parse_url
+from app.store.engines import WAIT_SECONDS, open_engine, parse_url
 
 _log = logging.getLogger(__name__)
 _LOCK_SPACE = 0x706F6470  # keeps our advisory locks apart from those of other programs
@@ -41,9 +41,7 @@ class Database:
     def _open(self) -> None:
         self._engine = open_engine(self._url)
         # SQLite's waiting writers poll. A mutex hands over between this process's threads at once.
-        self._writer: AbstractContextManager[object] = (
-            threading.Lock() if self._url.get_backend_name() == "sqlite" else nullcontext()
-        )
+        self._sqlite_writer = threading.Lock()
 
     def close(self) -> None:
         """Close the idle connections. The next use opens new ones."""
@@ -69,20 +67,26 @@ class Database:
             ) from cause
 
     @contextmanager
-    def locked(self, name: str, *, shared: bool = False) -> Iterator[Session]:
-        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all."""
-        with self._writer, self.session() as session:
-            if _is_sqlite(session):
+    def locked(self, name: str, *, shared: bool = False, patient: bool = False) -> Iterator[Session]:
+        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all.
+
+        On PostgreSQL, a `patient` one waits for as long as it takes.
+        """
+        if self._url.get_backend_name() == "sqlite":
+            with _turn(self._sqlite_writer), self.session() as session:
                 session.execute(text("BEGIN IMMEDIATE"))
-            else:
-                # Advisory locks queue fairly. A stream of shared row locks could starve a publisher.
-                lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-                session.execute(select(lock(_LOCK_SPACE << 32 | zlib.crc32(name.encode()))))
+                yield session
+            return
+        # Advisory locks queue fairly. A stream of shared row locks could starve a publisher.
+        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        timeout = func.set_config("lock_timeout", "0" if patient else f"{WAIT_SECONDS}s", True)
+        with self.session() as session:
+            session.execute(select(timeout, lock(_LOCK_SPACE << 32 | zlib.crc32(name.encode()))))
             yield session
 
     def migrate(self) -> None:
         """Bring the schema up to date, in one transaction. Replicas that start together take turns."""
-        with self.locked("schema") as session:
+        with self.locked("schema", patient=True) as session:
             if _revision(session) != _revisions()[0]:
                 config = _alembic_config()
                 config.attributes["connection"] = session.connection()
@@ -97,13 +101,19 @@ class Database:
 
 def clock(session: Session) -> datetime:
     """The database's time. Replicas order quotes and price changes by it, so their own clocks may differ."""
-    if _is_sqlite(session):
+    if session.get_bind().dialect.name == "sqlite":
         return datetime.now(UTC)
     return session.execute(select(func.clock_timestamp(type_=UtcTime()))).scalar_one()
 
 
-def _is_sqlite(session: Session) -> bool:
-    return session.get_bind().dialect.name == "sqlite"
+@contextmanager
+def _turn(mutex: "threading.Lock") -> Iterator[None]:
+    if not mutex.acquire(timeout=WAIT_SECONDS):
+        raise DatabaseUnavailableError("The database has been locked for too long; try again shortly")
+    try:
+        yield
+    finally:
+        mutex.release()
 
 
 def _is_outage(error: exc.SQLAlchemyError) -> bool:

@@ -3,6 +3,7 @@ import gzip
 import io
 from dataclasses import replace
 from decimal import Decimal
+from unicodedata import normalize
 
 import pytest
 from hypothesis import given, settings
@@ -118,6 +119,11 @@ def test_a_file_past_a_limit_is_refused_by_its_name(file_format, limit):
         read(write_catalog(sample("example"), file_format), **{limit: 40})
 
 
+def test_what_other_programs_write_for_the_same_catalog_reads_the_same():
+    assert read(YAML + "description:\nplans:\nincrementSeconds: 1.0") == read(YAML)
+    assert read(YAML.replace("general", "ge\u0301n")) == read(YAML.replace("general", "g\u00e9n"))
+
+
 def test_a_file_may_be_gzipped_or_utf_16():
     assert read(gzip.compress(YAML.encode())) == read(YAML.encode("utf-16")) == read(YAML)
 
@@ -142,7 +148,7 @@ prices = st.builds(lambda n, places: Decimal(f"{n}e-{places}"), st.integers(0, 1
 prices |= st.sampled_from([Decimal("1.234"), Decimal("123456.1234567890123456789")])
 shares = st.decimals(0, 1, places=3)
 awkward = ["4090", "1e3", "no", "null", "None", "NA", "1.234", "CPU", "Currency", "通用型", "a.b"]
-labels = st.sampled_from(awkward) | st.from_regex(r"[a-z][a-z0-9.-]{0,6}", fullmatch=True)
+labels = st.sampled_from(awkward) | st.from_regex(r"[a-z][a-z0-9-]{0,6}", fullmatch=True)
 texts = st.text(st.characters(categories=["L", "N", "P", "S"]) | st.just(" "), max_size=30)
 
 
@@ -167,7 +173,7 @@ def catalogs(draw):
         name=draw(st.sampled_from(["eu", "2031", "no", "1.50"])),
         currency=draw(st.sampled_from(["USD", "JPY", "ALL"])),
         families=tuple(draw(families(name)) for name in draw(names)),
-        description=" ".join(draw(texts).split()),
+        description=" ".join(normalize("NFC", draw(texts)).split()),
         rate_unit=draw(st.sampled_from(["hour", "second"])),
         default_millicores=1,
         default_memory_bytes=2**20,

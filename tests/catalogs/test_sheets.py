@@ -82,6 +82,9 @@ SAVED = {
     "a name written once": CLEAN.replace("general,0,2", ",-,2"),
     "notes and a total": CLEAN.replace("\n", ",x\n") + "Total,1,10.5,38,1251.37\nPrices exclude VAT\n",
     "a repeated header": CLEAN.replace("t4", f"{HEADER}t4"),
+    "a row of units": CLEAN.replace(HEADER, "Family,GPUs,CPU,Memory,Price\n,-,cores,GiB,€/h\n"),
+    "full-width text": CLEAN.replace("general,0,2", "\uff47eneral,0,\uff12"),
+    "a remark beside a setting": "Unit,EUR,,as agreed\n" + CLEAN.replace(" (EUR)", ""),
     "an exponent": CLEAN.replace("0.12", "1.2E-01"),
     "settings as columns": "CPU,Memory,GPU model,GPUs,Price,Currency,Unit\n"
     "0.5,2,,,0.12,eur,per hour\n2,4,,,0.5,EUR,Hour\n8,32,t4,1,1250.75,EUR,hour\n",
@@ -139,7 +142,7 @@ def test_the_other_numbers_or_an_option_settle_a_mark(prices, mark, value):
         (CLEAN.replace("0.12", "$0.12"), "$ is not the sign of 'EUR'"),
         (CLEAN.replace("0.12", "0.12 USD"), "currency is 'USD' here, but 'EUR' in row 1, column E"),
         (CLEAN.replace("0.12", ""), "row 2: this spec has no price"),
-        (CLEAN.replace("0,2,4", "0,,4"), "row 3, column C (Cores): this cell is empty"),
+        (CLEAN.replace("0,2,4", "0,,4"), "row 3, column C (Cores): this cell has no number"),
         (CLEAN.replace("t4,1", "t4,1.5"), "row 4, column B (GPUs): "),
         (CLEAN.replace("t4,1", ",1"), "row 4: this spec has no family"),
         (CLEAN.replace("general,0,2", "AMD\n\n,0,2"), "row 5: this spec has no family"),
@@ -150,6 +153,8 @@ def test_the_other_numbers_or_an_option_settle_a_mark(prices, mark, value):
         (CLEAN.replace("Cores", "Cores,vCPU"), "'vCPU' means the same as 'Cores'"),
         (CLEAN.replace("Cores", "Kerne"), "no row is a header"),
         (HEADER, "no specs"),
+        (CLEAN.replace("general,0,2", "general.,0,2"), "row 3: 'general.' is not allowed"),
+        (f"Tax rate,0,19\n{CLEAN}", "row 1, column C: 'Tax rate' takes one value"),
         (f"Tax rate,19\n{CLEAN}", "row 1, column B: '19' is more than 100%; for a percentage, write 19%"),
         (f"Default GPU family,v100\n{CLEAN}", "no row has the family 'v100'"),
         (
