@@ -32,6 +32,7 @@ class Limits:
     max_period_seconds: int = 10 * 366 * 86400
     max_schedule_steps: int = 10_000_000
     max_plan_seconds: int = 300
+    max_plan_memory_bytes: int = 4096 * MIB
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:
         """Return the refusal for input past the limit `name`."""

@@ -6,7 +6,7 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import catalogs, docs, health, quotes, recorded_quotes
+from app.api import catalogs, docs, health, plans, quotes, recorded_quotes
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -21,6 +21,7 @@ _BLUEPRINTS = [
     quotes.blueprint,
     recorded_quotes.blueprint,
     catalogs.blueprint,
+    plans.blueprint,
     docs.blueprint,
 ]
 

@@ -1,0 +1,104 @@
+"""The planning routes."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from flask import Blueprint, Response, request
+
+from app.api.bodies import json_reply, spool
+from app.api.context import catalogs, settings
+from app.api.operations import operation
+from app.api.shared_directory import shared_directory
+from app.errors import BusyError, ProblemError, ProfileConflictError
+from app.planning.saving import UnitRates
+from app.schemas.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
+from app.schemas.plan_options import PlanOptionsSchema, WhatIfOptionsSchema
+from app.schemas.plan_replies import PlanReply, ProfilesReply
+from app.service import planning
+from app.service.catalogs import in_force_at
+from app.service.plan_process import Launcher, Planner
+from app.service.plan_profiles import describe_profiles
+from app.service.plan_rates import unit_rates
+
+blueprint = Blueprint("plans", __name__)
+
+_launcher = Launcher()
+# A short wait lets a burst of small plans through.
+_SLOT_TRIES, _SLOT_PAUSE_SECONDS = 25, 0.01
+
+
+@blueprint.post("/deschedule-plan")
+@operation(
+    summary="Recommend evictions",
+    scope="plan",
+    options=PlanOptionsSchema,
+    envelope="snapshot",
+    reply=PlanReply,
+    problems=[ProfileConflictError, BusyError],
+    example=PLAN_EXAMPLE,
+)
+def deschedule_plan() -> Response:
+    """Plans one descheduler cycle over a snapshot, with a forecast for each eviction."""
+    return _run(planning.plan)
+
+
+@blueprint.post("/what-if")
+@operation(
+    summary="Forecast chosen evictions or a drain",
+    scope="plan",
+    options=WhatIfOptionsSchema,
+    envelope="snapshot",
+    reply=PlanReply,
+    problems=[BusyError],
+    example=WHAT_IF_EXAMPLE,
+)
+def what_if() -> Response:
+    """Evicts the given pods or drains the given nodes, in one wave. Only budgets can block an `evict`."""
+    return _run(planning.what_if)
+
+
+@blueprint.get("/profiles")
+@operation(summary="Describe the profiles", scope="plan", reply=ProfilesReply)
+def profiles() -> Response:
+    """Lists each profile with its strategies, its thresholds and the profiles that it conflicts with."""
+    return json_reply(ProfilesReply().dump(describe_profiles()))
+
+
+def _run(planner: Planner) -> Response:
+    with _slot():
+        _launcher.start()  # it loads while the body arrives
+        with spool("max_snapshot_bytes") as body:
+            now = datetime.now(UTC)
+            query = list(request.args.items(multi=True))
+            context = planning.PlanContext(query, now, settings().limits, _rates(now))
+            return json_reply(_launcher.run(planner, body, context))
+
+
+def _rates(now: datetime) -> UnitRates | None:
+    """Plans work without the database; only the saving needs a catalog."""
+    with suppress(ProblemError):
+        if version := in_force_at(catalogs().history(settings().default_catalog), now):
+            return unit_rates(version.catalog)
+    return None
+
+
+@contextmanager
+def _slot() -> Iterator[None]:
+    """Hold one of the server's places for a plan. A file lock spans workers, and dies with its holder."""
+    count = settings().max_concurrent_plans
+    for _ in range(_SLOT_TRIES):
+        for number in range(count):
+            with (shared_directory() / f"plan-{number}.lock").open("wb") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    continue
+                yield
+                return
+        time.sleep(_SLOT_PAUSE_SECONDS)
+    raise BusyError(
+        f"The limit of {count} plans at once (PODPLAN_MAX_CONCURRENT_PLANS) is reached; try again soon"
+    )

@@ -1,0 +1,40 @@
+"""Taints and tolerations."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from app.kube.selectors import compares
+
+
+class Taint(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    key: str
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+
+class Toleration(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    key: str = ""
+    operator: Literal["", "Equal", "Exists", "Lt", "Gt"] = ""
+    value: str = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Lt", "Gt"):
+            return compares(taint.value, self.operator, self.value)
+        return self.operator == "Exists" or self.value == taint.value
+
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "NoSchedule")
+NOT_READY = Taint("node.kubernetes.io/not-ready", "NoSchedule")
+UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoSchedule")
+
+
+def untolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> list[Taint]:
+    return [taint for taint in taints if not any(each.tolerates(taint) for each in tolerations)]

@@ -1,0 +1,204 @@
+"""A cluster snapshot as planning sees it."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+
+from app.errors import InvalidInputError, Notice, shown, suggestion
+from app.intake.objects import RawObject
+from app.kube.selectors import NodeTerm, Selector
+from app.kube.taints import Taint, Toleration
+from app.planning.snapshot import wire
+from app.planning.snapshot.decoding import decode_object
+
+NOWHERE = -1  # the node index of a pod that is on no node of the snapshot
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+_QOS_RANKS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
+
+
+class Node(msgspec.Struct, eq=False, gc=False):
+    name: str
+    labels: dict[str, str]
+    taints: tuple[Taint, ...]
+    cordoned: bool
+    ready: bool
+    heartbeat: datetime | None
+    allocatable: dict[str, int]
+    capacity: dict[str, int]
+    images: tuple[wire.Image, ...]
+
+
+class NodeRules(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
+    """What a pod asks of a node's labels. `required` is None if it has no required affinity."""
+
+    selector: Selector
+    required: tuple[NodeTerm, ...] | None
+    preferred: tuple[tuple[int, NodeTerm], ...]
+
+
+class PodTerm(NamedTuple):
+    """An affinity term. It covers `namespaces`, and those that `namespace_selector` matches."""
+
+    topology_key: str
+    selector: Selector
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector | None
+
+
+class Spread(NamedTuple):
+    topology_key: str
+    selector: Selector
+    max_skew: int
+    hard: bool
+    min_domains: int = 1
+    honors_affinity: bool = True
+    honors_taints: bool = False
+
+
+class HostPort(NamedTuple):
+    protocol: str
+    port: int
+    address: str  # empty for every address
+
+
+class Demand(msgspec.Struct, gc=False):
+    """What a pod takes from a node. Scoring counts a container with no request as 100m and 200Mi."""
+
+    requests: dict[str, int]  # those above zero, `pods` among them
+    scored_cpu: int
+    scored_memory: int
+    qos: str
+
+
+class Template(msgspec.Struct, eq=False, gc=False):
+    """All that replicas have in common; they share one of these."""
+
+    namespace: str
+    labels: dict[str, str]
+    owners: tuple[wire.Owner, ...]
+    owner: wire.Owner | None  # the controller, or else the first owner
+    annotations: wire.Annotations
+    demand: Demand
+    priority: int | None
+    priority_class: str
+    images: tuple[str, ...]
+    init_images: tuple[str, ...]
+    node_rules: NodeRules
+    tolerations: tuple[Toleration, ...]
+    affinity: tuple[PodTerm, ...]
+    anti_affinity: tuple[PodTerm, ...]
+    preferences: tuple[tuple[int, PodTerm], ...]  # a negative weight repels
+    spreads: tuple[Spread, ...]
+    host_ports: tuple[HostPort, ...]
+    has_local_storage: bool
+    claims: tuple[str, ...]
+    has_resource_claims: bool
+    scheduler: str
+
+    @property
+    def is_static(self) -> bool:
+        return (
+            self.annotations.mirror is not None or self.annotations.source != "api" or self.owned_by("Node")
+        )
+
+    @property
+    def stays_with_node(self) -> bool:
+        return self.is_static or self.owned_by("DaemonSet")
+
+    def owned_by(self, *kinds: str) -> bool:
+        return any(owner.kind in kinds for owner in self.owners)
+
+
+class Pod(msgspec.Struct, eq=False, gc=False):
+    name: str
+    uid: str
+    template: Template
+    node_name: str
+    created: datetime | None
+    started: datetime | None
+    phase: str
+    finished: bool
+    ready: bool
+    terminating: bool
+    qos: str
+    restarts: int
+    init_restarts: int
+    source: RawObject
+    index: int = 0  # its place in `Snapshot.pods`
+    home: int = NOWHERE  # its node's place in `Snapshot.nodes`
+
+    @property
+    def key(self) -> str:
+        return f"{self.template.namespace}/{self.name}"
+
+    def expendability(self) -> tuple[int, int, bool]:
+        """Sort key: lower priority first, then BestEffort, Burstable, Guaranteed."""
+        template = self.template
+        reluctant = template.annotations.prefer_no_eviction is not None
+        return template.priority or 0, _QOS_RANKS.get(self.qos, 1), reluctant
+
+    def status(self) -> wire.PodStatus:
+        """Decode the whole status again: few policies read it, and keeping it would double the memory."""
+        pod: wire.Pod = decode_object("Pod", self.source)
+        return pod.status
+
+
+class Controller(NamedTuple):
+    replicas: int
+    selector: Selector
+    owner: wire.Owner | None
+
+
+@dataclass(slots=True)
+class Snapshot:
+    """Lists are sorted by namespace and name, so nothing depends on the order of the input."""
+
+    nodes: list[Node] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)
+    budgets: list[wire.Budget] = field(default_factory=list)
+    namespace_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    controllers: dict[tuple[str, str, str], Controller] = field(default_factory=dict)  # namespace, kind, name
+    services: list[tuple[str, Selector]] = field(default_factory=list)
+    claims: dict[tuple[str, str], wire.ClaimSpec] = field(default_factory=dict)
+    volume_affinity: dict[str, tuple[NodeTerm, ...] | None] = field(default_factory=dict)
+    priorities: dict[str, int] = field(default_factory=SYSTEM_PRIORITIES.copy)
+    configs: list[RawObject] = field(
+        default_factory=list
+    )  # objects that may hold a descheduler configuration
+    notices: list[Notice] = field(default_factory=list)
+
+    def priority_of(self, name: str, path: str) -> int:
+        """Return a priority class's value, from the class itself or else from a pod that has it."""
+        users = (pod.template.priority for pod in self.pods if pod.template.priority_class == name)
+        value = self.priorities[name] if name in self.priorities else next(users, None)
+        if value is None:
+            cure = "add the output of: kubectl get priorityclasses -o json"
+            raise InvalidInputError.at(
+                path, f"the priority class {shown(name)} is not in the snapshot; {cure}"
+            )
+        return value
+
+    def unseen_claim(self, template: Template) -> str | None:
+        """Return a claim of the pod's whose volume is not in the snapshot, if any."""
+        for name in template.claims:
+            claim = self.claims.get((template.namespace, name))
+            if claim is None or claim.volume_name not in self.volume_affinity:
+                return name
+        return None
+
+    def find_pod(self, key: str, path: str) -> Pod:
+        namespace, slash, name = key.partition("/")
+        if not slash:
+            raise InvalidInputError.at(path, f"{shown(key)} has no namespace; write namespace/name")
+        place = bisect_left(self.pods, (namespace, name), key=lambda pod: (pod.template.namespace, pod.name))
+        if place < len(self.pods) and self.pods[place].key == key:
+            return self.pods[place]
+        neighbours = [pod.key for pod in self.pods[max(0, place - 5) : place + 5]]
+        raise InvalidInputError.at(
+            path, f"the pod {shown(key)} is not in the snapshot; {suggestion(key, neighbours)}"
+        )

@@ -1,0 +1,1 @@
+"""From Kubernetes objects to the typed snapshot that planning works on."""

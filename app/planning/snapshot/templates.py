@@ -1,0 +1,178 @@
+"""Parse what replicas have in common once."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from app.errors import join_path
+from app.kube.resources import effective_request
+from app.kube.selectors import NOTHING, Requirement, Selector, selector_of
+from app.kube.taints import Toleration
+from app.planning.model import Demand, HostPort, NodeRules, PodTerm, Spread, Template
+from app.planning.snapshot import wire
+from app.planning.snapshot.decoding import amounts
+from app.settings import MIB, Limits
+
+_SCORED_WHEN_MISSING = {"cpu": 100, "memory": 200 * MIB}
+_NO_AFFINITY = wire.Affinity()
+_NO_NODE_AFFINITY = wire.NodeAffinity()
+_NO_POD_AFFINITY = wire.PodAffinity()
+_encode = msgspec.json.Encoder().encode
+
+_Sides = tuple[dict[str, int], dict[str, int]]  # requests and limits
+
+
+def main_owner(owners: tuple[wire.Owner, ...]) -> wire.Owner | None:
+    return max(owners, key=lambda owner: owner.controller, default=None)
+
+
+class Templates:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._templates: dict[bytes, Template] = {}
+        self._demands: dict[bytes, Demand] = {}
+        self._node_rules: dict[bytes, NodeRules] = {}
+        self._tolerations: dict[tuple[Toleration, ...], tuple[Toleration, ...]] = {}
+
+    def of(self, pod: wire.Pod, path: str) -> Template:
+        """Return the pod's template. Its `nodeName` has to be cleared first."""
+        meta = pod.metadata
+        key = _encode((meta.namespace, meta.labels, meta.owner_references, meta.annotations, pod.spec))
+        template = self._templates.get(key)
+        if template is None:
+            template = self._templates[key] = self._build(meta, pod.spec, join_path(path, "spec"))
+        return template
+
+    def _build(self, meta: wire.Metadata, spec: wire.PodSpec, path: str) -> Template:
+        affinity = spec.affinity or _NO_AFFINITY
+        near = affinity.pod_affinity or _NO_POD_AFFINITY
+        apart = affinity.pod_anti_affinity or _NO_POD_AFFINITY
+        return Template(
+            namespace=meta.namespace or "default",
+            labels=meta.labels,
+            owners=meta.owner_references,
+            owner=main_owner(meta.owner_references),
+            annotations=meta.annotations,
+            demand=self._demand(spec, path),
+            priority=spec.priority,
+            priority_class=spec.priority_class_name,
+            images=tuple(sorted([container.image for container in spec.containers])),
+            init_images=tuple([container.image for container in spec.init_containers]),
+            node_rules=self._rules(spec.node_selector or {}, affinity.node_affinity or _NO_NODE_AFFINITY),
+            tolerations=self._tolerations.setdefault(spec.tolerations, spec.tolerations),
+            affinity=tuple([_pod_term(term, meta) for term in near.required]),
+            anti_affinity=tuple([_pod_term(term, meta) for term in apart.required]),
+            preferences=tuple(
+                (sign * each.weight, _pod_term(each.pod_affinity_term, meta))
+                for sign, side in ((1, near), (-1, apart))
+                for each in side.preferred
+            ),
+            spreads=tuple([_spread(each, meta.labels) for each in spec.topology_spread_constraints]),
+            host_ports=_host_ports(spec),
+            has_local_storage=any(volume.empty_dir or volume.host_path for volume in spec.volumes),
+            claims=tuple([claim.claim_name for v in spec.volumes if (claim := v.persistent_volume_claim)]),
+            has_resource_claims=bool(spec.resource_claims),
+            scheduler=spec.scheduler_name or "default-scheduler",
+        )
+
+    def _rules(self, selector: dict[str, str], affinity: wire.NodeAffinity) -> NodeRules:
+        key = _encode((selector, affinity))
+        if key not in self._node_rules:
+            self._node_rules[key] = NodeRules(
+                selector_of(selector),
+                affinity.required.terms() if affinity.required else None,
+                tuple((each.weight, each.preference.term()) for each in affinity.preferred),
+            )
+        return self._node_rules[key]
+
+    def _demand(self, spec: wire.PodSpec, path: str) -> Demand:
+        apps = [container.resources for container in spec.containers]
+        inits = [(container.resources, container.restart_policy) for container in spec.init_containers]
+        key = _encode((apps, inits, spec.resources, spec.overhead))
+        if key not in self._demands:
+            self._demands[key] = _demand(spec, path, self._limits)
+        return self._demands[key]
+
+
+def _demand(spec: wire.PodSpec, path: str, limits: Limits) -> Demand:
+    def sides(resources: wire.Resources | None, place: str) -> _Sides:
+        if resources is None:
+            return {}, {}
+        most = amounts(resources.limits, f"{place}.resources.limits", limits)
+        return amounts(resources.requests, f"{place}.resources.requests", limits), most
+
+    apps = [sides(each.resources, f"{path}.containers[{n}]") for n, each in enumerate(spec.containers)]
+    inits = [
+        sides(each.resources, f"{path}.initContainers[{n}]") for n, each in enumerate(spec.init_containers)
+    ]
+    sidecars = [each.restart_policy == "Always" for each in spec.init_containers]
+    pod_level = sides(spec.resources, path)
+    overhead = amounts(spec.overhead or {}, f"{path}.overhead", limits)
+
+    def total(name: str, missing: int) -> int:
+        def request(container: _Sides) -> int:
+            return container[0].get(name, container[1].get(name, missing))
+
+        summed = effective_request(map(request, apps), zip(map(request, inits), sidecars, strict=True))
+        return pod_level[0].get(name, summed) + overhead.get(name, 0)
+
+    names = {name for pair in (*apps, *inits, pod_level) for side in pair for name in side} | overhead.keys()
+    requests = {name: amount for name in sorted(names) if (amount := total(name, 0))}
+    scored_cpu, scored_memory = (total(*pair) for pair in _SCORED_WHEN_MISSING.items())
+    qos = _qos([pod_level] if any(pod_level) else [*apps, *inits])
+    return Demand({**requests, "pods": 1}, scored_cpu, scored_memory, qos)
+
+
+def _qos(containers: list[_Sides]) -> str:
+    pairs = [
+        (least.get(name, most.get(name, 0)), most.get(name, 0))
+        for least, most in containers
+        for name in ("cpu", "memory")
+    ]
+    if not any(map(any, pairs)):
+        return "BestEffort"
+    return "Guaranteed" if all(limit and request == limit for request, limit in pairs) else "Burstable"
+
+
+def _narrowed(
+    source: wire.LabelSelector | None,
+    labels: Mapping[str, str],
+    same: tuple[str, ...],
+    other: tuple[str, ...] = (),
+) -> Selector:
+    """Merge `matchLabelKeys` and `mismatchLabelKeys` into a selector, as older API servers do not."""
+    selector = wire.selector(source)
+    if selector is NOTHING or not (same or other):
+        return selector
+    differing = [Requirement(key, "NotIn", (labels[key],)) for key in other if key in labels]
+    return selector_of({key: labels[key] for key in same if key in labels}, [*selector, *differing])
+
+
+def _pod_term(term: wire.PodAffinityTerm, meta: wire.Metadata) -> PodTerm:
+    selector = _narrowed(term.label_selector, meta.labels, term.match_label_keys, term.mismatch_label_keys)
+    namespaces = tuple(sorted(set(term.namespaces)))
+    if term.namespace_selector is None:
+        return PodTerm(term.topology_key, selector, namespaces or (meta.namespace or "default",), None)
+    return PodTerm(term.topology_key, selector, namespaces, wire.selector(term.namespace_selector))
+
+
+def _spread(constraint: wire.SpreadConstraint, labels: Mapping[str, str]) -> Spread:
+    return Spread(
+        constraint.topology_key,
+        _narrowed(constraint.label_selector, labels, constraint.match_label_keys),
+        constraint.max_skew,
+        hard=constraint.when_unsatisfiable == "DoNotSchedule",
+        min_domains=constraint.min_domains,
+        honors_affinity=constraint.node_affinity_policy == "Honor",
+        honors_taints=constraint.node_taints_policy == "Honor",
+    )
+
+
+def _host_ports(spec: wire.PodSpec) -> tuple[HostPort, ...]:
+    sidecars = [each for each in spec.init_containers if each.restart_policy == "Always"]
+    return tuple(
+        HostPort(port.protocol or "TCP", port.host_port, "" if port.host_ip == "0.0.0.0" else port.host_ip)
+        for container in (*spec.containers, *sidecars)
+        for port in container.ports
+        if port.host_port
+    )

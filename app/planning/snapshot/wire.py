@@ -1,0 +1,327 @@
+"""The fields of Kubernetes objects that planning reads. The decoder skips all others."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from app.kube.selectors import NOTHING, NodeTerm, Requirement, Selector, selector_of
+from app.kube.taints import Taint, Toleration
+
+Time = Annotated[datetime, Meta(tz=True)]
+Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Amount = Count | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%\Z")]
+Quantities = dict[str, str | int | float]
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+class Wire(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+    pass
+
+
+class Owner(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    kind: str
+    name: str
+    uid: str = ""
+    controller: bool = False
+
+
+class Annotations(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    evict: str | bool | None = field(default=None, name="descheduler.alpha.kubernetes.io/evict")
+    prefer_no_eviction: str | bool | None = field(
+        default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction"
+    )
+    mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    source: str = field(default="api", name="kubernetes.io/config.source")
+
+
+class Metadata(Wire):
+    name: Annotated[str, Meta(min_length=1)]
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str | int = ""
+    generation: int = 0
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: dict[str, str] = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[Owner, ...] = ()
+
+
+class Object(Wire):
+    metadata: Metadata
+
+
+class Expression(Wire):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+    def requirement(self) -> Requirement:
+        return Requirement(self.key, self.operator, tuple(sorted(set(self.values))))
+
+
+class LabelSelector(Wire, forbid_unknown_fields=True):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Expression, ...] = ()
+
+
+def selector(source: LabelSelector | None) -> Selector:
+    if source is None:
+        return NOTHING
+    return selector_of(source.match_labels, map(Expression.requirement, source.match_expressions))
+
+
+class NodeSelectorTerm(Wire):
+    match_expressions: tuple[Expression, ...] = ()
+    match_fields: tuple[Expression, ...] = ()
+
+    def term(self) -> NodeTerm:
+        return NodeTerm(
+            tuple(map(Expression.requirement, self.match_expressions)),
+            tuple(map(Expression.requirement, self.match_fields)),
+        )
+
+
+class NodeSelector(Wire):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+    def terms(self) -> tuple[NodeTerm, ...]:
+        return tuple(map(NodeSelectorTerm.term, self.node_selector_terms))
+
+
+class PreferredNodeTerm(Wire):
+    weight: Count
+    preference: NodeSelectorTerm = field(default_factory=NodeSelectorTerm)
+
+
+class NodeAffinity(Wire):
+    required: NodeSelector | None = field(default=None, name=_REQUIRED)
+    preferred: tuple[PreferredNodeTerm, ...] = field(default=(), name=_PREFERRED)
+
+
+class PodAffinityTerm(Wire):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class PreferredPodTerm(Wire):
+    weight: Count
+    pod_affinity_term: PodAffinityTerm
+
+
+class PodAffinity(Wire):
+    required: tuple[PodAffinityTerm, ...] = field(default=(), name=_REQUIRED)
+    preferred: tuple[PreferredPodTerm, ...] = field(default=(), name=_PREFERRED)
+
+
+class Affinity(Wire):
+    node_affinity: NodeAffinity | None = None
+    pod_affinity: PodAffinity | None = None
+    pod_anti_affinity: PodAffinity | None = None
+
+
+class SpreadConstraint(Wire):
+    max_skew: Annotated[int, Meta(ge=1, lt=2**31)]
+    topology_key: str
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    label_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    min_domains: Count = 1
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+
+
+class Resources(Wire):
+    requests: Quantities = {}
+    limits: Quantities = {}
+
+
+class Port(Wire):
+    host_port: Count = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = "TCP"
+
+
+class Container(Wire):
+    image: str = ""
+    resources: Resources | None = None
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+
+
+class Claim(Wire):
+    claim_name: str
+
+
+class Volume(Wire):
+    empty_dir: Wire | None = None
+    host_path: Wire | None = None
+    persistent_volume_claim: Claim | None = None
+
+
+class PodSpec(Wire):
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: Quantities | None = None
+    node_selector: dict[str, str] | None = None
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    priority: Int32 | None = None
+    priority_class_name: str = ""
+    scheduler_name: str = ""
+    resource_claims: tuple[Wire, ...] = ()
+
+
+class Condition(Wire):
+    type: str = ""
+    status: str | bool = ""  # an unquoted True is a boolean in YAML
+    reason: str = ""
+    last_transition_time: Time | None = None
+    last_heartbeat_time: Time | None = None
+
+
+class StateDetail(Wire):
+    reason: str = ""
+    exit_code: int | None = None
+
+
+class ContainerState(Wire):
+    waiting: StateDetail | None = None
+    terminated: StateDetail | None = None
+
+
+class ContainerStatus(Wire):
+    restart_count: Count = 0
+    state: ContainerState | None = None
+
+
+class PodStatus(Wire):
+    phase: str = ""
+    reason: str = ""
+    qos_class: str = ""
+    start_time: Time | None = None
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object):
+    spec: PodSpec
+    status: PodStatus = field(default_factory=PodStatus)
+
+
+class NodeSpec(Wire):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class Image(Wire):
+    names: tuple[str, ...] = ()
+    size_bytes: Annotated[int, Meta(ge=-1, lt=2**62)] = 0
+
+
+class NodeStatus(Wire):
+    capacity: Quantities = {}
+    allocatable: Quantities = {}
+    conditions: tuple[Condition, ...] = ()
+    images: tuple[Image, ...] = ()
+
+
+class Node(Object):
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+
+class BudgetSpec(Wire):
+    selector: LabelSelector | None = None
+    min_available: Amount | None = None
+    max_unavailable: Amount | None = None
+    unhealthy_pod_eviction_policy: str = ""
+
+
+class BudgetStatus(Wire):
+    disruptions_allowed: Int32 | None = None
+    current_healthy: Count = 0
+    desired_healthy: Count = 0
+    expected_pods: Count = 0
+    observed_generation: int = 0
+
+
+class Budget(Object):
+    spec: BudgetSpec = field(default_factory=BudgetSpec)
+    status: BudgetStatus = field(default_factory=BudgetStatus)
+
+
+class ControllerSpec(Wire):
+    replicas: Count = 1
+    selector: LabelSelector | None = None
+
+
+class Controller(Object):
+    spec: ControllerSpec = field(default_factory=ControllerSpec)
+
+
+class PlainSelectorSpec(Wire):
+    replicas: Count = 1
+    selector: dict[str, str] = {}
+
+
+class PlainSelecting(Object):
+    """A Service or a ReplicationController: their selectors are plain labels."""
+
+    spec: PlainSelectorSpec = field(default_factory=PlainSelectorSpec)
+
+
+class ClaimSpec(Wire):
+    volume_name: str = ""
+    storage_class_name: str = ""
+
+
+class VolumeClaim(Object):
+    spec: ClaimSpec = field(default_factory=ClaimSpec)
+
+
+class VolumeAffinity(Wire):
+    required: NodeSelector | None = None
+
+
+class PersistentVolumeSpec(Wire):
+    node_affinity: VolumeAffinity = field(default_factory=VolumeAffinity)
+
+
+class PersistentVolume(Object):
+    spec: PersistentVolumeSpec = field(default_factory=PersistentVolumeSpec)
+
+
+class PriorityClass(Object):
+    value: Int32 = 0
+
+
+# Each kind that planning reads, with its API group and its fields.
+KINDS: dict[str, tuple[str, type[Object]]] = {
+    "Pod": ("", Pod),
+    "Node": ("", Node),
+    "PodDisruptionBudget": ("policy", Budget),
+    "Namespace": ("", Object),
+    "Deployment": ("apps", Controller),
+    "ReplicaSet": ("apps", Controller),
+    "StatefulSet": ("apps", Controller),
+    "ReplicationController": ("", PlainSelecting),
+    "Service": ("", PlainSelecting),
+    "PersistentVolumeClaim": ("", VolumeClaim),
+    "PersistentVolume": ("", PersistentVolume),
+    "PriorityClass": ("scheduling.k8s.io", PriorityClass),
+}

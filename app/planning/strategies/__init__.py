@@ -1,0 +1,1 @@
+"""The descheduler's strategies: one module each, named in `registry`."""

@@ -1,0 +1,80 @@
+"""What every strategy provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import partial
+from typing import ClassVar, Generic, TypeVar
+
+from app.planning.evictor import Move
+from app.planning.model import Pod
+from app.planning.policy import EvictionLimits, StrategyArgs
+from app.planning.turn import Turn
+
+A = TypeVar("A", bound=StrategyArgs)
+
+
+class Strategy(ABC, Generic[A]):
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    arguments: ClassVar[type[StrategyArgs]]
+    balances: ClassVar[bool] = False  # runs after the per-pod strategies of every profile
+    for_placement: ClassVar[bool] = True
+    sees_finished: ClassVar[bool] = False
+
+    def __init__(self, args: A, turn: Turn) -> None:
+        self.args = args
+        self.turn = turn
+        self.cluster = turn.cluster
+
+    @abstractmethod
+    def run(self) -> None:
+        """Ask for evictions. A safe plan calls this again until nothing changes."""
+
+    @abstractmethod
+    def why_idle(self) -> str:
+        """Say why the run wanted no pod."""
+
+    @abstractmethod
+    def why_spared(self, pod: Pod) -> str:
+        """Say why a run that began now would not want this pod."""
+
+    def harm(self, move: Move) -> str | None:
+        """Say how another strategy's move would create what this strategy removes."""
+        return None
+
+
+class PodRule(Strategy[A]):
+    """A strategy that judges pods one at a time."""
+
+    @abstractmethod
+    def suspects(self) -> Iterable[Pod]:
+        """Return every pod that may break the rule; a quick guess will do."""
+
+    @abstractmethod
+    def violation(self, pod: Pod) -> str | None: ...
+
+    def run(self) -> None:
+        for pod in self.offenders():
+            self.turn.evictor.attempt(partial(self._consider, pod))
+
+    def offenders(self) -> list[Pod]:
+        suspects = (pod for pod in self.suspects() if self.sees_finished or not pod.finished)
+        return self.in_order([pod for pod in suspects if self.turn.sees(pod) and self.violation(pod)])
+
+    def urgency(self, pod: Pod) -> tuple[int, ...]:
+        return pod.expendability()
+
+    def in_order(self, pods: list[Pod]) -> list[Pod]:
+        pods.sort(key=lambda pod: (self.urgency(pod), pod.home, pod.name, pod.index))
+        if self.turn.policy.native and self.turn.policy.limits != EvictionLimits():
+            # The descheduler finishes one node before the next, which shows once a limit cuts it short.
+            ranks = {home: rank for rank, home in enumerate(dict.fromkeys(pod.home for pod in pods))}
+            pods.sort(key=lambda pod: ranks[pod.home])
+        return pods
+
+    def evict(self, pod: Pod, reason: str) -> None:
+        self.turn.evict(pod, reason)
+
+    def _consider(self, pod: Pod) -> None:
+        if self.turn.sees(pod) and (reason := self.violation(pod)):
+            self.evict(pod, reason)

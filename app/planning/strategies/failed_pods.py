@@ -1,0 +1,58 @@
+from collections.abc import Iterable
+
+from app.kube.duration import format_duration
+from app.planning.model import Pod
+from app.planning.policy import ScopedArgs
+from app.planning.snapshot.wire import Count
+from app.planning.strategies.base import PodRule
+from app.planning.strategies.states import container_states, exit_codes, reasons
+
+
+class FailedPodsArgs(ScopedArgs, frozen=True):
+    min_pod_lifetime_seconds: Count = 3600
+    exclude_owner_kinds: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()
+    exit_codes: tuple[int, ...] = ()
+    including_init_containers: bool = False
+
+
+class FailedPods(PodRule[FailedPodsArgs]):
+    name = "RemoveFailedPods"
+    summary = "Evicts pods that have failed"
+    arguments = FailedPodsArgs
+    for_placement = False
+    sees_finished = True
+
+    def _age(self, pod: Pod) -> float:
+        return max(0.0, (self.turn.now - pod.created).total_seconds()) if pod.created else 0.0
+
+    def suspects(self) -> Iterable[Pod]:
+        return (pod for pod in self.cluster.snapshot.pods if pod.phase == "Failed")
+
+    def violation(self, pod: Pod) -> str | None:
+        return None if self.why_spared(pod) else f"Has failed, and is {format_duration(self._age(pod))} old"
+
+    def why_idle(self) -> str:
+        failed = sum(map(self.turn.sees, self.suspects()))
+        return (
+            f"None of the failed pods ({failed}) meets the policy's filters"
+            if failed
+            else "No pod has failed"
+        )
+
+    def why_spared(self, pod: Pod) -> str:
+        args = self.args
+        if pod.phase != "Failed":
+            return "It has not failed"
+        if (age := self._age(pod)) < args.min_pod_lifetime_seconds:
+            least = format_duration(args.min_pod_lifetime_seconds)
+            return f"It is {format_duration(age)} old; the minimum is {least}"
+        if pod.template.owned_by(*args.exclude_owner_kinds):
+            return "The policy leaves out its owner's kind"
+        status = pod.status()
+        states = container_states(status, init=args.including_init_containers)
+        if args.reasons and {status.reason, *reasons(states)}.isdisjoint(args.reasons):
+            return f"It failed for none of the reasons {', '.join(args.reasons)}"
+        if args.exit_codes and exit_codes(states).isdisjoint(args.exit_codes):
+            return "It has none of the exit codes that the policy lists"
+        return ""

@@ -1,0 +1,119 @@
+from collections.abc import Iterable
+from datetime import datetime
+
+from app.kube.duration import format_duration
+from app.planning.model import Pod
+from app.planning.policy import ANY, Args, Choice, ScopedArgs
+from app.planning.snapshot.wire import Condition, Count
+from app.planning.strategies.base import PodRule
+from app.planning.strategies.states import container_states, exit_codes, reasons
+
+
+class ConditionFilter(Args, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    min_time_since_last_transition_seconds: Count | None = None
+
+    def __post_init__(self) -> None:
+        if not (
+            self.type or self.status or self.reason or self.min_time_since_last_transition_seconds is not None
+        ):
+            raise ValueError("set type, status, reason or minTimeSinceLastTransitionSeconds")
+
+    def accepts(self, condition: Condition, now: datetime) -> bool:
+        pairs = (
+            (self.type, condition.type),
+            (self.status, str(condition.status)),
+            (self.reason, condition.reason),
+        )
+        since, least = condition.last_transition_time, self.min_time_since_last_transition_seconds
+        has_lasted = least is None or (since is not None and (now - since).total_seconds() >= least)
+        return has_lasted and all(wanted in ("", actual) for wanted, actual in pairs)
+
+
+class PodLifeTimeArgs(ScopedArgs, frozen=True):
+    max_pod_life_time_seconds: Count | None = None
+    states: tuple[str, ...] = ()
+    conditions: tuple[ConditionFilter, ...] = ()
+    exit_codes: tuple[int, ...] = ()
+    owner_kinds: Choice = ANY
+    including_init_containers: bool = False
+    including_ephemeral_containers: bool = False
+
+    def __post_init__(self) -> None:
+        if self.max_pod_life_time_seconds is None and not self.reads_status:
+            raise ValueError("set maxPodLifeTimeSeconds, states, conditions or exitCodes")
+
+    @property
+    def reads_status(self) -> bool:
+        return bool(self.states or self.conditions or self.exit_codes)
+
+
+class PodLifeTime(PodRule[PodLifeTimeArgs]):
+    name = "PodLifeTime"
+    summary = "Evicts pods that were created longer ago than the limit, oldest first"
+    arguments = PodLifeTimeArgs
+    for_placement = False
+    sees_finished = True
+
+    def _age(self, pod: Pod) -> int:
+        return max(0, int((self.turn.now - pod.created).total_seconds())) if pod.created else 0
+
+    def suspects(self) -> Iterable[Pod]:
+        limit = self.args.max_pod_life_time_seconds
+        return (pod for pod in self.cluster.snapshot.pods if limit is None or self._age(pod) > limit)
+
+    def violation(self, pod: Pod) -> str | None:
+        if self._mismatch(pod):
+            return None
+        limit, age = self.args.max_pod_life_time_seconds, format_duration(self._age(pod))
+        if limit is None:
+            return f"Is {age} old, and in a state that the policy lists"
+        return f"Is {age} old; the limit is {format_duration(limit)}"
+
+    def _mismatch(self, pod: Pod) -> str | None:
+        args, limit = self.args, self.args.max_pod_life_time_seconds
+        if limit is not None and self._age(pod) <= limit:
+            return f"It is {format_duration(self._age(pod))} old; the limit is {format_duration(limit)}"
+        if args.owner_kinds is not ANY and not args.owner_kinds.admits(
+            *(each.kind for each in pod.template.owners)
+        ):
+            return "The policy leaves out its owner's kind"
+        if not args.reads_status:
+            return None
+        status, init = pod.status(), args.including_init_containers
+        states = container_states(status, init=init, ephemeral=args.including_ephemeral_containers)
+        if args.states and {status.phase, status.reason, *reasons(states)}.isdisjoint(args.states):
+            return f"It is in none of the states {', '.join(args.states)}"
+        met = (each.accepts(found, self.turn.now) for each in args.conditions for found in status.conditions)
+        if args.conditions and not any(met):
+            return "It has none of the conditions that the policy lists"
+        if args.exit_codes and exit_codes(container_states(status, init=init)).isdisjoint(args.exit_codes):
+            return "It has none of the exit codes that the policy lists"
+        return None
+
+    def in_order(self, pods: list[Pod]) -> list[Pod]:
+        return sorted(
+            pods, key=lambda pod: (-self._age(pod), pod.expendability(), pod.home, pod.name, pod.index)
+        )
+
+    def offenders(self) -> list[Pod]:
+        """Judge nodeFit before the first eviction makes room, as the descheduler does."""
+        fitting = []
+        for pod in super().offenders():
+            if (misfit := self.turn.misfit(pod)) and not self.turn.protection(pod):
+                self.turn.block(pod, self.violation(pod) or "", misfit)
+            else:
+                fitting.append(pod)
+        return fitting
+
+    def why_idle(self) -> str:
+        limit = self.args.max_pod_life_time_seconds
+        if limit is None or self.args.reads_status or self.args.owner_kinds != ANY:
+            return "No pod meets all of the policy's filters"
+        oldest = max(map(self._age, filter(self.turn.sees, self.cluster.snapshot.pods)), default=0)
+        return f"No pod is older than {format_duration(limit)}; the oldest is {format_duration(oldest)}"
+
+    def why_spared(self, pod: Pod) -> str:
+        return self._mismatch(pod) or ""

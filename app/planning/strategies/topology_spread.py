@@ -1,0 +1,210 @@
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.planning.evictor import Move, Objection
+from app.planning.labels import SelectorIndex
+from app.planning.model import Pod, Template
+from app.planning.policy import ScopedArgs
+from app.planning.report import Refusal
+from app.planning.strategies.base import Strategy
+from app.planning.strategies.skew import Constraint
+
+_NO_FIT = Refusal("no_fit", "It fits no node in a domain below the average")
+
+
+class SpreadArgs(ScopedArgs, frozen=True):
+    constraints: tuple[Literal["DoNotSchedule", "ScheduleAnyway"], ...] = ()
+    topology_balance_node_fit: bool = True
+
+
+class _Pick(NamedTuple):
+    pod: Pod
+    reason: str
+    fits: bool
+
+
+class TopologySpread(Strategy[SpreadArgs]):
+    name = "RemovePodsViolatingTopologySpreadConstraint"
+    summary = "Evicts the fewest pods that bring each topology spread constraint within its maxSkew"
+    arguments = SpreadArgs
+    balances = True
+
+    @cached_property
+    def _constraints(self) -> list[Constraint]:
+        kinds = self.args.constraints or ("DoNotSchedule",)
+        carriers: dict[object, Constraint] = {}
+        for template in self.cluster.pods.replicas:
+            for spread in template.spreads:
+                if ("DoNotSchedule" if spread.hard else "ScheduleAnyway") in kinds:
+                    rules = template.node_rules if spread.honors_affinity else None
+                    key = (
+                        template.namespace,
+                        spread,
+                        rules,
+                        template.tolerations if spread.honors_taints else None,
+                    )
+                    constraint = carriers.setdefault(
+                        key, Constraint(self.cluster, self.turn.active, spread, [])
+                    )
+                    constraint.carriers.append(template)
+        return list(carriers.values())
+
+    @cached_property
+    def _selecting(self) -> SelectorIndex[Constraint]:
+        index: SelectorIndex[Constraint] = SelectorIndex(self.cluster.pods)
+        for constraint in self._constraints:
+            index.add(constraint.carriers[0].namespace, constraint.spread.selector, constraint)
+        return index
+
+    def run(self) -> None:
+        skewed = [constraint for constraint in self._constraints if constraint.may_be_skewed()]
+        if self.turn.safe:
+            for constraint in skewed:
+                self.turn.evictor.attempt(partial(self._improve, constraint, partial(_no_closer, constraint)))
+            return
+        # Like the descheduler, judge every constraint on the same state, and only then evict.
+        picks = [pick for constraint in skewed for pick in self._picks(constraint)]
+        for pod, reason, fits in sorted(picks, key=lambda pick: (pick.pod.expendability(), pick.pod.home)):
+            if not fits:
+                self.turn.block(pod, reason, _NO_FIT)
+            elif self.turn.sees(pod):
+                self.turn.evict(pod, reason)
+
+    def _picks(self, constraint: Constraint) -> Iterator[_Pick]:
+        turn, labelled = self.turn, constraint.domains.labelled
+        members = (self.cluster.snapshot.pods[index] for index in constraint.members.tolist())
+        refusals = {
+            pod: turn.protection(pod) for pod in members if turn.sees(pod) and labelled.item(pod.home)
+        }
+        evictable = [pod for pod, refusal in refusals.items() if not refusal]
+        carriers = (pod for template in constraint.carriers for pod in self.cluster.pods.replicas[template])
+        if any(turn.sees(pod) and not pod.finished and not turn.protection(pod) for pod in carriers):
+            yield from self._excess(constraint, evictable)
+        if len(evictable) < len(refusals):
+            for pod, reason, _ in self._excess(constraint, list(refusals)):
+                if refusal := refusals[pod]:
+                    turn.block(pod, reason, refusal)
+
+    def _excess(self, constraint: Constraint, pods: list[Pod]) -> Iterator[_Pick]:
+        """Yield the pods that the fullest domains have to give up."""
+        domain_of, eligible = constraint.domains.of_node, constraint.eligible_nodes()
+        by_domain: dict[int, list[Pod]] = defaultdict(list)
+        for pod in pods:
+            by_domain[domain_of.item(pod.home)].append(pod)
+        counts = np.bincount(domain_of[[pod.home for pod in pods]], minlength=len(constraint.domains.names))
+        present = counts > 0
+        present[domain_of[eligible]] = True
+        if not pods or counts.max() - (least := counts[present].min()) <= constraint.spread.max_skew:
+            return
+        average = len(pods) / np.count_nonzero(present)
+        roomy = eligible & (counts < average)[domain_of]
+        fitting: dict[Template, bool] = {}
+
+        def fits(pod: Pod) -> bool:
+            if pod.template not in fitting:
+                fitting[pod.template] = bool((self.cluster.fitting(pod.template) & roomy).any())
+            return fitting[pod.template]
+
+        fullest_first = sorted(by_domain, key=lambda domain: (-len(by_domain[domain]), domain))
+        sizes = [len(by_domain[domain]) for domain in fullest_first]
+        empty = int(np.count_nonzero(present)) - len(sizes)
+        for domain, surplus in zip(
+            fullest_first, _surpluses(sizes, empty, constraint.spread.max_skew), strict=True
+        ):
+            if surplus:
+                reason = constraint.describe(domain, len(by_domain[domain]), int(least))
+                order = sorted(by_domain[domain], key=lambda pod: (not fits(pod), *self._reluctance(pod)))
+                for pod in order[:surplus]:
+                    yield _Pick(pod, reason, fits(pod) or not self.args.topology_balance_node_fit)
+
+    def _reluctance(self, pod: Pod) -> tuple[object, ...]:
+        rules = pod.template.node_rules
+        is_choosy = bool(rules.selector or rules.required or rules.preferred)
+        return bool(self.turn.protection(pod)), is_choosy, pod.expendability(), pod.home, pod.name
+
+    def _improve(self, constraint: Constraint, futility: Objection) -> None:
+        """Move one pod at a time, each time from the fullest domain and the fullest node in it."""
+        turn, tried = self.turn, set[Pod]()
+        while True:
+            for pod, reason in self._crowded(constraint):
+                if pod in tried:
+                    continue
+                tried.add(pod)
+                if turn.evict(pod, reason, futility):
+                    break
+                if turn.must_wait:
+                    return
+            else:
+                return
+
+    def _crowded(self, constraint: Constraint) -> Iterator[tuple[Pod, str]]:
+        counts, present = constraint.counts()
+        if (
+            not present.any()
+            or counts.max() - (least := int(counts[present].min())) <= constraint.spread.max_skew
+        ):
+            return
+        members = constraint.members[self.cluster.location[constraint.members] >= 0]
+        nodes = self.cluster.location[members]
+        domains = constraint.domains.of_node[nodes]
+        order = np.lexsort((nodes, -np.bincount(nodes)[nodes], -counts[domains]))
+        for index, domain in zip(members[order].tolist(), domains[order].tolist(), strict=True):
+            if (count := counts.item(domain)) - least <= constraint.spread.max_skew:
+                return
+            if self.turn.sees(pod := self.cluster.snapshot.pods[index]):
+                yield pod, constraint.describe(domain, count, least)
+
+    def harm(self, move: Move) -> str | None:
+        for constraint in self._selecting.matching(move.pod.template):
+            if constraint.change(move) > 0:
+                return f"It would unbalance the spread over {constraint.spread.topology_key}"
+        return None
+
+    def why_idle(self) -> str:
+        if not self._constraints:
+            return f"No pod has a {' or '.join(self.args.constraints or ['DoNotSchedule'])} spread constraint"
+        return f"Every spread constraint ({len(self._constraints)} of them) is within its maxSkew"
+
+    def why_spared(self, pod: Pod) -> str:
+        findings = []
+        for constraint in self._selecting.matching(pod.template):
+            counts, present = constraint.counts()
+            if present[domain := constraint.domains.of_node.item(pod.home)]:
+                count, least = counts.item(domain), int(counts[present].min())
+                tail = "; others go first" if count - least > constraint.spread.max_skew else ""
+                findings.append(constraint.describe(domain, count, least) + tail)
+        return ". ".join(findings[:5]) or "No spread constraint that is checked counts it"
+
+
+def _no_closer(constraint: Constraint, move: Move) -> str | None:
+    if constraint.change(move) < 0:
+        return None
+    return f"Where it would land, the spread over {constraint.spread.topology_key} gets no better"
+
+
+def _surpluses(sizes: list[int], empty: int, max_skew: int) -> list[int]:
+    """Return how many pods each domain gives up. `sizes` descends, and `empty` more domains have none.
+
+    The fullest gives to the emptiest until one of them reaches the average, or they are within the skew.
+    """
+    levels = sizes + [0] * min(empty, sum(sizes))
+    average = sum(sizes) / (len(sizes) + empty)
+    giver, taker = 0, len(levels) - 1
+    given = [0] * len(levels)
+    while giver < taker:
+        if levels[giver] <= average:
+            giver += 1
+        gap = levels[giver] - levels[taker] - max_skew
+        count = math.ceil(min(levels[giver] - average, average - levels[taker], gap / 2))
+        if count > 0:
+            given[giver] += count
+            levels[giver] -= count
+            levels[taker] += count
+        else:
+            taker -= 1
+    return given[: len(sizes)]

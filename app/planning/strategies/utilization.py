@@ -1,0 +1,135 @@
+"""Classing nodes by utilization, and pooling their room: common to the two utilization strategies."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from app.kube.taints import untolerated
+from app.planning.cluster import BASIC_RESOURCES, Cluster
+from app.planning.model import Pod
+from app.planning.nodes import Amounts, Mask, Tolerations
+from app.planning.policy import ANY, Choice, StrategyArgs
+from app.planning.report import NodeClass, Refusal
+from app.planning.snapshot.wire import Count, LabelSelector
+
+Thresholds = Annotated[dict[str, Annotated[float, Meta(ge=0, le=100)]], Meta(min_length=1)]
+UNWELCOME = Refusal("no_fit", "It does not tolerate the taints of any node that has room")
+_LABELS = {"cpu": "CPU", "pods": "pod count"}
+
+
+class UtilizationArgs(StrategyArgs, frozen=True, kw_only=True):
+    thresholds: Thresholds
+    number_of_nodes: Count = 0
+    evictable_namespaces: Choice = ANY
+
+    def scope(self) -> tuple[Choice, LabelSelector | None]:
+        return self.evictable_namespaces, None
+
+
+def label(resource: str) -> str:
+    return _LABELS.get(resource, resource)
+
+
+def percent(value: float) -> str:
+    return f"{round(float(value), 1):g}%"
+
+
+class Survey:
+    """The nodes' utilization at one moment, against a lower threshold and perhaps an upper one."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        active: Mask,
+        low: Mapping[str, float],
+        high: Mapping[str, float],
+        *,
+        inclusive: bool,
+    ) -> None:
+        self.cluster, self.active, self.low, self.high = cluster, active, low, high
+        self._cordoned = cluster.cordoned.copy()
+        self._percents = {resource: cluster.percent_used(resource) for resource in sorted(low)}
+        self.underused: Mask = active.copy()
+        for resource, used in self._percents.items():
+            self.underused &= used <= low[resource] if inclusive else used < low[resource]
+        self._below = self.underused.copy()
+        self.overused: Mask = ~cluster.nodes.everywhere
+        if high:
+            self.underused &= ~self._cordoned  # it is there to take pods
+            for resource, used in self._percents.items():
+                self.overused |= active & (used > high[resource])
+        self.ceilings: dict[str, Amounts] = {}
+        for resource in dict.fromkeys([*BASIC_RESOURCES, *low]):
+            allocatable = cluster.nodes.allocatable(resource)
+            self.ceilings[resource] = (
+                np.floor(high[resource] * 0.01 * allocatable) if resource in high else allocatable
+            )
+
+    def by_load(self, mask: Mask, *, fullest_first: bool) -> list[int]:
+        """Order nodes by the plain sum of their requests, as the descheduler does; memory dominates it."""
+        nodes = np.flatnonzero(mask)
+        load = np.sum([self.cluster.used[resource][nodes] for resource in self.ceilings], axis=0)
+        order: list[int] = nodes[np.argsort(-load if fullest_first else load, kind="stable")].tolist()
+        return order
+
+    def peak(self, node: int, thresholds: Mapping[str, float]) -> tuple[str, str]:
+        """Return the measure that is highest against its threshold, and that threshold, in words."""
+        resource = max(self._percents, key=lambda name: self._percents[name][node] - thresholds[name])
+        return f"{label(resource)} is at {percent(self._percents[resource][node])}", percent(
+            thresholds[resource]
+        )
+
+    def classify(self, node: int) -> tuple[NodeClass, str]:
+        if not self.active[node]:
+            cause = (
+                "is outside the policy's nodeSelector" if self.cluster.nodes.ready[node] else "is not Ready"
+            )
+            return "excluded", f"Takes no part: it {cause}"
+        if self.overused[node]:
+            return "overused", "Overused: {}, above {}".format(*self.peak(node, self.high))
+        measure, threshold = self.peak(node, self.low)
+        if self.underused[node]:
+            return "underused", f"Underused: every measure is low; {measure}, against {threshold}"
+        if self._below[node]:
+            return "balanced", "Not underused: it is cordoned, so it can take no pods"
+        return "balanced", f"Not underused: {measure}, and has to be below {threshold}"
+
+    def why_no_underused(self, needed: int) -> str | None:
+        count = int(np.count_nonzero(self.underused))
+        if count > needed:
+            return None
+        if count:
+            return f"Underused nodes: {count}, and numberOfNodes asks for more than {needed}"
+        excess = np.max([used - self.low[resource] for resource, used in self._percents.items()], axis=0)
+        nearest = int(np.where(self.active, excess, np.inf).argmin())
+        name = self.cluster.snapshot.nodes[nearest].name
+        return f"No node is underused. The nearest is {name}. {self.classify(nearest)[1]}"
+
+
+class Pool:
+    """The room that some nodes have together, up to their ceilings."""
+
+    def __init__(self, survey: Survey, nodes: Mask) -> None:
+        cluster = survey.cluster
+        self._room = {
+            resource: float((ceiling - cluster.used[resource])[nodes].sum())
+            for resource, ceiling in survey.ceilings.items()
+        }
+        self._taints = {cluster.snapshot.nodes[node].taints for node in np.flatnonzero(nodes)}
+        self._welcome: dict[Tolerations, bool] = {}
+
+    def exhausted(self) -> str | None:
+        """Return a resource that has run out, if any."""
+        return next((resource for resource, room in self._room.items() if room <= 0), None)
+
+    def welcomes(self, pod: Pod) -> bool:
+        tolerations = pod.template.tolerations
+        if tolerations not in self._welcome:
+            self._welcome[tolerations] = any(not untolerated(taints, tolerations) for taints in self._taints)
+        return self._welcome[tolerations]
+
+    def take(self, pod: Pod) -> None:
+        for resource in self._room:
+            self._room[resource] -= pod.template.demand.requests.get(resource, 0)
