@@ -30,6 +30,8 @@ class Limits:
     max_quantity_exponent: int = 40
     max_replicas: int = 1_000_000
     max_period_seconds: int = 10 * 366 * 86400
+    max_workload_bytes: int = 4 * MIB
+    max_pod_containers: int = 256
     max_schedule_steps: int = 10_000_000
     max_plan_seconds: int = 300
     max_plan_memory_bytes: int = 4096 * MIB
