@@ -63,7 +63,7 @@ def publish(
         catalogs.catch_up(session)
         history = catalogs.cached(catalog.name)
         now = clock(session)
-        number = rows.latest_number(session, catalog.name) + 1
+        number = max((each.number for each in history), default=0) + 1
         version = CatalogVersion(catalog, number, effective_at or now, now, publisher)
         base = in_force_at(history, version.effective_at)
         if base and base.catalog == catalog and effective_at in (None, base.effective_at):

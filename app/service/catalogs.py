@@ -16,6 +16,7 @@ from app.store.database import Database, clock
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 _FRESH_SECONDS = 0.5
+_UNKNOWN_SECONDS = 0.02  # a name that is unknown here may just have been published through another worker
 _PATIENCE_SECONDS = 0.4  # how long a preview waits for another thread's look at the database
 
 
@@ -25,7 +26,7 @@ class Catalogs:
         # Versions never change, so keeping up only means loading the new ones.
         self._by_id: dict[int, CatalogVersion] = {}
         self._histories: dict[str, tuple[CatalogVersion, ...]] = {}
-        self._fresh_until = 0.0
+        self._checked_at = 0.0
         self._in_outage = False
         self._checking = threading.Lock()
         self._merging = threading.Lock()
@@ -43,14 +44,18 @@ class Catalogs:
 
         They are less than a second stale or, in an outage, the last that were seen.
         """
-        if name not in self._histories and not self._in_outage:
+        if not self._by_id:
             self.refresh()
-        elif time.monotonic() >= self._fresh_until:
-            self._check()
-        if name in self._histories:
-            return self._histories[name]
-        if self._in_outage:
+        elif self._age() >= (fresh := _FRESH_SECONDS if name in self._histories else _UNKNOWN_SECONDS):
+            self._check(fresh)
+        if self._in_outage and name not in self._histories:
             raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
+        return self.known(name)
+
+    def known(self, name: str) -> Sequence[CatalogVersion]:
+        """The history as it was last seen. An unknown name is refused."""
+        if history := self.cached(name):
+            return history
         raise InvalidInputError.at("catalog", self._unknown(name))
 
     def cached(self, name: str) -> Sequence[CatalogVersion]:
@@ -93,7 +98,7 @@ class Catalogs:
         except DatabaseUnavailableError:
             if not self._by_id:
                 raise
-            self._in_outage, self._fresh_until = True, time.monotonic() + _FRESH_SECONDS
+            self._in_outage, self._checked_at = True, time.monotonic()
 
     def catch_up(self, session: Session) -> None:
         started = time.monotonic()
@@ -103,16 +108,19 @@ class Catalogs:
                 by_id = loaded | self._by_id
                 self._histories = _histories(sorted(by_id.values(), key=_number))
                 self._by_id = by_id  # last, so that whoever finds a version here finds it in a history too
-        self._in_outage, self._fresh_until = False, started + _FRESH_SECONDS
+        self._in_outage, self._checked_at = False, started
 
     def _unknown(self, name: str) -> str:
         return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
 
-    def _check(self) -> None:
+    def _age(self) -> float:
+        return time.monotonic() - self._checked_at
+
+    def _check(self, fresh: float) -> None:
         """Refresh from one thread at a time, so that a database that hangs holds up only that one."""
         if self._checking.acquire(timeout=0 if self._in_outage else _PATIENCE_SECONDS):
             try:
-                if time.monotonic() >= self._fresh_until:
+                if self._age() >= fresh:
                     self.refresh()
             finally:
                 self._checking.release()

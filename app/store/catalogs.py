@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.pricing.catalog import Catalog, CatalogVersion, Family, RatePlan, Sizing, Spec
 from app.store.models import FamilyRow, RatePlanRow, SpecRow, VersionRow
 
 _NOT_COLUMNS = ("name", "families", "plans", "sizing")
+_IDS = select(VersionRow.id)
 
 
 def lock_name(catalog: str) -> str:
@@ -18,12 +19,8 @@ def lock_name(catalog: str) -> str:
     return f"catalog {catalog}"
 
 
-def latest_number(session: Session, catalog: str) -> int:
-    return session.scalar(select(func.max(VersionRow.number)).where(VersionRow.catalog == catalog)) or 0
-
-
 def version_ids(session: Session) -> set[int]:
-    return set(session.scalars(select(VersionRow.id)))
+    return set(session.connection().scalars(_IDS))
 
 
 def load_versions(session: Session, ids: Collection[int]) -> dict[int, CatalogVersion]:

@@ -23,6 +23,7 @@ from app.store.engines import WAIT_SECONDS, open_engine, parse_url
 
 _log = logging.getLogger(__name__)
 _LOCK_SPACE = 0x706F6470  # keeps our advisory locks apart from those of other programs
+_CLOCK = select(func.clock_timestamp(type_=UtcTime()))
 
 
 class SchemaMismatchError(DatabaseUnavailableError):
@@ -74,14 +75,15 @@ class Database:
         """
         if self._url.get_backend_name() == "sqlite":
             with _turn(self._sqlite_writer), self.session() as session:
-                session.execute(text("BEGIN IMMEDIATE"))
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
                 yield session
             return
         # Advisory locks queue fairly. A stream of shared row locks could starve a publisher.
-        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        timeout = func.set_config("lock_timeout", "0" if patient else f"{WAIT_SECONDS}s", True)
+        lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        values = ("0" if patient else f"{WAIT_SECONDS}s", _LOCK_SPACE << 32 | zlib.crc32(name.encode()))
         with self.session() as session:
-            session.execute(select(timeout, lock(_LOCK_SPACE << 32 | zlib.crc32(name.encode()))))
+            statement = f"SELECT set_config('lock_timeout', %s, true), {lock}(%s)"
+            session.connection().exec_driver_sql(statement, values)
             yield session
 
     def migrate(self) -> None:
@@ -103,7 +105,7 @@ def clock(session: Session) -> datetime:
     """The database's time. Replicas order quotes and price changes by it, so their own clocks may differ."""
     if session.get_bind().dialect.name == "sqlite":
         return datetime.now(UTC)
-    return session.execute(select(func.clock_timestamp(type_=UtcTime()))).scalar_one()
+    return session.connection().execute(_CLOCK).scalar_one()
 
 
 @contextmanager

@@ -1,13 +1,20 @@
 """Queries on recorded quotes. Those that serve a caller never reach another caller's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, tuple_
+from sqlalchemy import bindparam, func, insert, select, tuple_
 from sqlalchemy.orm import Session, undefer
 
 from app.store.models import QuoteRow
+
+# Recording runs these under a lock. Building a statement takes longer than running it.
+_INSERT = insert(QuoteRow)
+_BY_KEY = select(QuoteRow.id, QuoteRow.request_digest, QuoteRow.body).where(
+    QuoteRow.caller == bindparam("caller"), QuoteRow.idempotency_key == bindparam("key")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,12 +25,26 @@ class Selection:
     reference: str | None = None
 
 
-def by_key(session: Session, caller: str, key: str) -> QuoteRow | None:
-    return _one(session, caller, QuoteRow.idempotency_key == key)
+class Answer(NamedTuple):
+    """What a key was answered with."""
+
+    id: str
+    request_digest: str
+    body: bytes
+
+
+def add(session: Session, columns: Mapping[str, object]) -> None:
+    session.connection().execute(_INSERT, columns)
+
+
+def by_key(session: Session, caller: str, key: str) -> Answer | None:
+    row = session.connection().execute(_BY_KEY, {"caller": caller, "key": key}).first()
+    return Answer(*row) if row else None
 
 
 def by_id(session: Session, caller: str, quote_id: str) -> QuoteRow | None:
-    return _one(session, caller, QuoteRow.id == quote_id)
+    query = select(QuoteRow).where(QuoteRow.caller == caller, QuoteRow.id == quote_id)
+    return session.scalar(query.options(undefer(QuoteRow.body)))
 
 
 def page(session: Session, selection: Selection, after: QuoteRow | None, size: int) -> Sequence[QuoteRow]:
@@ -49,8 +70,3 @@ def count_priced_between(session: Session, catalog: str, start: datetime, end: d
     """How many quotes, of any caller, used the catalog's prices for a moment in this time."""
     query = select(func.count()).where(QuoteRow.catalog == catalog, QuoteRow.priced_until > start)
     return session.execute(query.where(QuoteRow.priced_from < end) if end else query).scalar_one()
-
-
-def _one(session: Session, caller: str, condition: ColumnElement[bool]) -> QuoteRow | None:
-    query = select(QuoteRow).options(undefer(QuoteRow.body)).where(QuoteRow.caller == caller, condition)
-    return session.scalar(query)

@@ -1,12 +1,14 @@
 import copy
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 
 from app.api.context import services
+from app.errors import CatalogConflictError
 from app.pricing.catalog import RatePlan
 from app.service import quoting
 from app.service.catalog_publishing import publish
@@ -74,17 +76,19 @@ def test_a_recorded_quote_does_not_trust_the_cache(client, catalogs, monkeypatch
     assert record(client, "k").json["total"] == "0.30"
 
 
-def test_a_version_published_while_a_quote_is_priced_is_the_one_recorded(client, catalogs, monkeypatch):
-    price = quoting.quote
+def test_a_publisher_waits_for_a_quote_that_is_being_priced_and_then_sees_it(client, catalogs, monkeypatch):
+    price, attempts = quoting.quote, []
 
-    def overtaken(*arguments):
-        monkeypatch.undo()
-        publish(catalogs, example_with("0.2"), "finance", datetime(2020, 1, 1, tzinfo=UTC))
+    def raced(*arguments):
+        backdated = datetime(2020, 1, 1, tzinfo=UTC)
+        attempts.append(pool.submit(publish, catalogs, example_with("0.2"), "finance", backdated))
+        wait(attempts, timeout=0.5)  # without the lock, it would be done by now
         return price(*arguments)
 
-    monkeypatch.setattr(quoting, "quote", overtaken)
-    quote = record(client, "k").json
-    assert (quote["catalog"]["version"], quote["total"]) == (2, "0.30")
+    monkeypatch.setattr(quoting, "quote", raced)
+    with ThreadPoolExecutor() as pool:
+        assert record(client, "k").json["total"] == "0.22"
+    assert isinstance(attempts[0].exception(), CatalogConflictError)
 
 
 def test_keys_and_quotes_belong_to_their_caller(app):
