@@ -52,7 +52,7 @@ def client(app):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_postgres() as server:
+    with running_postgres(sync=False) as server:
         yield server
 
 

@@ -17,8 +17,9 @@ _USER = "postgres" if os.geteuid() == 0 else None  # the server refuses to run a
 
 
 class Postgres:
-    def __init__(self, programs, folder):
+    def __init__(self, programs, folder, sync):
         self._programs, self._folder = programs, folder
+        self._sync = "on" if sync else "off"
         self._numbers = itertools.count(1)
         self.port = free_port()
         self._run(
@@ -27,6 +28,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self._sync}"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "--options", options)
 
     def stop(self, mode="fast"):
@@ -56,12 +58,13 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(sync=True):
+    """Without `sync` it is quicker, and survives its own crash but not the machine's."""
     programs = Path(require("initdb")).resolve().parent
     with tempfile.TemporaryDirectory(prefix="podplan-postgres-") as folder:
         if _USER:
             shutil.chown(folder, _USER)
-        server = Postgres(programs, Path(folder))
+        server = Postgres(programs, Path(folder), sync)
         server.start()
         try:
             yield server
