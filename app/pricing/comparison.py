@@ -3,7 +3,7 @@
 from collections import Counter
 
 from app.pricing.bill import Bill
-from app.pricing.items import Charge
+from app.pricing.charges import Charge
 from app.pricing.money import minor_digits, rounded, unrounded
 from app.pricing.reply import Comparison, Difference, Side, Totals, WorkloadChange
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache, lru_cache
+from itertools import pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim.cronsim import CronSimError, Field
@@ -122,8 +123,13 @@ def parse_schedule(text: str) -> Cron | Every:
         raise ValueError(f"{shown(text)} has a {str(error).lower()}; {_CURE}") from None
     times = tuple(sorted(hour * 3600 + minute * 60 for hour in hours for minute in minutes))
     restricted = [not {"*", "*/1"} & set(part.split(",")) for part in (parts[2], parts[4])]
-    gaps = [later - earlier for earlier, later in zip(times, (*times[1:], times[0] + DAY), strict=True)]
-    return Cron(times, days, months, weekdays, all(restricted), min(gaps))
+    return Cron(times, days, months, weekdays, all(restricted), _least_gap(minutes))
+
+
+def _least_gap(minutes: frozenset[int]) -> int:
+    """Clocks change by whole half hours, so this holds in any zone."""
+    marks = sorted({minute % 30 for minute in minutes})
+    return 60 * min(later - earlier for earlier, later in pairwise([*marks, marks[0] + 30]))
 
 
 def _values(field: Field, text: str) -> frozenset[int]:

@@ -10,7 +10,7 @@ from app.errors import join_path
 from app.kube.resources import effective_request
 from app.pricing.findings import Findings
 from app.pricing.limit_ranges import NamespaceRules
-from app.pricing.objects import MISPLACED_KEYS, Container, PodSpec
+from app.pricing.objects import LONGEST_NAME, MISPLACED_KEYS, Container, PodSpec
 from app.pricing.quantities import GPU, LABELS, Amounts, read_amounts, refuse_unknown_keys, written
 from app.settings import Limits
 
@@ -150,6 +150,13 @@ def read_holders(spec: PodSpec, limits: Limits, findings: Findings) -> tuple[lis
     for index, container in enumerate(spec.init_containers or ()):
         role: Role = "sidecar" if container.restart_policy == "Always" else "init"
         holders.append(_holder(role, container, f"initContainers[{index}]", limits, findings))
+    if spec.replicas is not UNSET:
+        findings.refuse(
+            "replicas", "replicas is not read in a pod's spec; set it on the workload, or as an option"
+        )
+    if spec.init_container or spec.initcontainers:
+        key = "initContainer" if spec.init_container else "initcontainers"
+        findings.refuse(key, f"{key} is not a field; did you mean initContainers?")
     pod = _holder("pod", spec, "", limits, findings)
     return holders, pod if pod.requests or pod.limits else None
 
@@ -159,7 +166,7 @@ def _holder(role: Role, owner: Container | PodSpec, path: str, limits: Limits, f
         if getattr(owner, key) is not UNSET:
             place = "under resources.requests" if key in LABELS else "under resources"
             findings.refuse(join_path(path, key), f"{key} is not read here; indent it {place}")
-    name = "the pod" if isinstance(owner, PodSpec) else str(owner.name or path)
+    name = "the pod" if isinstance(owner, PodSpec) else str(owner.name or path)[:LONGEST_NAME]
     path = f"{path}.resources" if path else "resources"
     if not (given := owner.resources):
         return Holder(role, name, path, {}, {})

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 
+import msgspec
+
 from app.errors import Fault, InvalidInputError, NoMatchingSpecError, Notice
 
 _MAX_FAULTS = 1000
 
 
-class Findings:
-    __slots__ = ("faults", "notices", "unmatched")
+class Findings(msgspec.Struct, gc=False):
+    faults: list[Fault] = []
+    unmatched: list[Fault] = []  # valid pods that no standard spec covers
+    notices: list[Notice] = []
 
-    def __init__(self) -> None:
-        self.faults: list[Fault] = []
-        self.unmatched: list[Fault] = []  # valid pods that no standard spec covers
-        self.notices: list[Notice] = []
+    def copy(self) -> "Findings":
+        return Findings(self.faults[:], self.unmatched[:], self.notices[:])
 
     def refuse(self, path: str, message: str) -> None:
         self.faults.append(Fault(path, message))

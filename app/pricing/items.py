@@ -1,78 +1,30 @@
-"""Price one workload, and write it as an item of a quote."""
+"""Write a priced workload as an item of a quote."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
-import msgspec
-
-from app.errors import join_path
-from app.pricing import annotations
-from app.pricing.findings import Findings
+from app.pricing.charges import Charge, Stretch
 from app.pricing.money import STEP, rounded, to_step, unrounded
-from app.pricing.period import Span
 from app.pricing.reply import Autoscaling, Change, Hint, Item, ItemPart, LineItem
 from app.pricing.runs import MONTHS_A_YEAR
-from app.pricing.sizing import PodShape, SizedPod, size_pod
+from app.pricing.sizing import SizedPod
 from app.pricing.tariff import Row, Tariff
-from app.pricing.usage import Usage
-from app.pricing.workloads import Workload
-from app.settings import Limits
+from app.pricing.workloads import locate
 
 
-class Charge(msgspec.Struct, gc=False):
-    """One workload's exact cost, before tax."""
-
-    workload: Workload
-    usage: Usage
-    pods: Sequence[SizedPod]  # as sized in each span
-    each_pod: Sequence[int]  # in each span
-    amount: int
-    monthly: int
-
-
-def charge(
-    workload: Workload, usage: Usage, spans: Sequence[Span], limits: Limits, findings: Findings
-) -> Charge | None:
-    pods, each_pod = [], []
-    for span, seconds in zip(spans, usage.seconds, strict=True):
-        prefix = span.tariff.catalog.annotation_prefix
-        own = annotations.under(prefix, workload.annotations) if workload.annotations else None
-        pod, found = size_pod(PodShape(workload.spec, own or None, workload.rules), span.tariff, limits)
-        if found:
-            findings.adopt(found, workload.locate, workload.subject)
-        if workload.metadata.annotations:
-            _warn_of_misplaced(workload, prefix, findings)
-        if pod is None:
-            return None
-        pods.append(pod)
-        each_pod.append(pod.row.per_second * seconds)
-    monthly = pods[0].row.per_second * usage.pods * usage.yearly_seconds // MONTHS_A_YEAR
-    return Charge(workload, usage, pods, each_pod, sum(each_pod) * usage.pods, monthly)
-
-
-def _warn_of_misplaced(workload: Workload, prefix: str, findings: Findings) -> None:
-    outer, inner = workload.metadata.annotations or {}, workload.annotations or {}
-    for key in (prefix + name for name in annotations.NAMES):
-        if key in outer and (key not in inner or outer[key] != inner[key]):
-            place = workload.locate(annotations.PATH)
-            message = f"{workload.subject}: {key} is not read on the workload itself; move it to {place}"
-            findings.warn(
-                "annotation_misplaced", join_path(workload.path, f"{annotations.PATH}.{key}"), message
-            )
-
-
-def write_item(charge: Charge, tariff: Tariff, billed_before: int) -> tuple[Item, list[int]]:
-    """Return the item and its amount in each span. `billed_before` is the exact sum of the earlier items."""
-    workload, usage, pod, digits = charge.workload, charge.usage, charge.pods[0], tariff.digits
+def write_item(charge: Charge, billed_before: int) -> Item:
+    """`billed_before` is the exact sum of the earlier items. This settles each stretch's `shown` amount."""
+    workload, usage, stretches = charge.workload, charge.usage, charge.stretches
+    pod, tariff = stretches[0].pod, stretches[0].tariff
     lines: list[LineItem] = []
-    amounts = []
-    for sized, seconds in zip(charge.pods, usage.seconds, strict=True):
-        pod_seconds = seconds * usage.pods
-        span_lines, amount = _lines(sized.row, pod_seconds, billed_before % STEP)
-        billed_before += sized.row.per_second * pod_seconds
-        lines += span_lines
-        amounts.append(amount)
-    amount_text = unrounded(sum(amounts), digits)
+    shown = 0
+    for stretch in stretches:
+        own, stretch.shown = _lines(stretch.pod.row, stretch.seconds * usage.pods, billed_before % STEP)
+        billed_before += stretch.each_pod * usage.pods
+        lines += own
+        shown += stretch.shown
+    amount = unrounded(shown, tariff.digits)
+    yearly_seconds = usage.pods * usage.yearly_seconds
     item = Item(
         workload.kind,
         workload.namespace,
@@ -84,62 +36,72 @@ def write_item(charge: Charge, tariff: Tariff, billed_before: int) -> tuple[Item
         pod.row.reply,
         pod.unrequested,
         pod.row.hourly_price,
-        amount_text,
-        rounded(charge.monthly, digits),
+        amount,
+        rounded(charge.monthly, tariff.digits),
         lines,
-        [*pod.steps, *usage.steps, f"Amount: {_terms(charge)} = {amount_text}"],
-        _hints(charge, tariff) if pod.cuts and charge.monthly else (),
-        schedule=usage.schedule,
+        [*pod.steps, *usage.steps, f"Amount: {_terms(usage.pods, stretches)} = {amount}"],
+        _hints(pod, tariff, workload.template_path, workload.spec_path, yearly_seconds)
+        if yearly_seconds
+        else (),
+        None,
+        usage.schedule,
     )
     if workload.scale:
-        low, high = (unrounded(sum(charge.each_pod) * pods, digits) for pods in workload.scale)
+        each_pod = sum(stretch.each_pod for stretch in stretches)
+        low, high = (unrounded(each_pod * pods, tariff.digits) for pods in workload.scale)
         item.autoscaling = Autoscaling(*workload.scale, low, high)
-    if len(amounts) > 1:
-        item.parts = [
-            ItemPart(sized.row.version, sized.row.reply, sized.row.hourly_price, unrounded(amount, digits))
-            for sized, amount in zip(charge.pods, amounts, strict=True)
-        ]
-    return item, amounts
+    if len(stretches) > 1:
+        item.parts = [_part(stretch) for stretch in stretches]
+    return item
 
 
 @lru_cache(maxsize=4096)
 def _lines(row: Row, pod_seconds: int, carried: int) -> tuple[list[LineItem], int]:
     """Round the running sum, not each line, so that the lines add up to every sum above them."""
     lines = []
-    running, opening = carried, to_step(carried)
+    running = carried
+    opening = shown = to_step(carried)
     for rate in row.rates:
-        before = to_step(running)
         running += rate.per_second * pod_seconds
-        quantity, amount = (
-            unrounded(rate.quantity * pod_seconds),
-            unrounded(to_step(running) - before, row.digits),
-        )
+        before, shown = shown, to_step(running)
+        quantity, amount = unrounded(rate.quantity * pod_seconds), unrounded(shown - before, row.digits)
         lines.append(
             LineItem(
                 rate.resource, quantity, rate.unit, rate.unit_price, rate.list_unit_price, amount, row.version
             )
         )
-    return lines, to_step(running) - opening
+    return lines, shown - opening
 
 
-def _terms(charge: Charge) -> str:
-    pods = "1 pod" if charge.usage.pods == 1 else f"{charge.usage.pods} pods"
-    if len(charge.pods) == 1:
-        return f"{pods} x {charge.usage.seconds[0]} s at {charge.pods[0].row.hourly_price} an hour"
-    return " + ".join(
-        f"{pods} x {seconds} s at {sized.row.hourly_price} an hour (version {sized.row.version})"
-        for sized, seconds in zip(charge.pods, charge.usage.seconds, strict=True)
-    )
+def _part(stretch: Stretch) -> ItemPart:
+    row = stretch.pod.row
+    return ItemPart(row.version, row.reply, row.hourly_price, unrounded(stretch.shown, row.digits))
 
 
-def _hints(charge: Charge, tariff: Tariff) -> list[Hint]:
-    pod, locate, hints = charge.pods[0], charge.workload.locate, []
-    pod_seconds = charge.usage.pods * charge.usage.yearly_seconds
+def _terms(pods: int, stretches: Sequence[Stretch]) -> str:
+    if len(stretches) > 1:
+        return " + ".join(f"{_terms(pods, [each])} (version {each.pod.row.version})" for each in stretches)
+    only = stretches[0]
+    return f"{pods} pod{'' if pods == 1 else 's'} x {only.seconds} s at {only.pod.row.hourly_price} an hour"
+
+
+@lru_cache(maxsize=16384)
+def _hints(
+    pod: SizedPod, tariff: Tariff, template_path: str, spec_path: str, yearly_seconds: int
+) -> list[Hint]:
+    hints = []
     for cut in pod.cuts:
-        saving = (pod.row.per_second - cut.row.per_second) * pod_seconds // MONTHS_A_YEAR
+        saving = (pod.row.per_second - cut.row.per_second) * yearly_seconds // MONTHS_A_YEAR
         text = rounded(saving + tariff.tax(saving), tariff.digits)
         changes = [
-            Change(locate(each.path), each.container, each.field, each.resource, each.before, each.after)
+            Change(
+                locate(template_path, spec_path, each.path),
+                each.container,
+                each.field,
+                each.resource,
+                each.before,
+                each.after,
+            )
             for each in cut.changes
         ]
         hints.append(

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from app.errors import join_path, shown, suggestion
-from app.kube.quantity import MILLI, format_cpu, parse_milli
+from app.kube.quantity import MILLI, format_cpu
 from app.pricing.findings import Findings
 from app.pricing.objects import LimitRange, LimitRangeItem
-from app.pricing.quantities import LABELS, Amounts, read_amounts, written
+from app.pricing.quantities import LABELS, Amounts, read_amounts, read_quantity, written
 from app.settings import Limits
 
 _TYPES = ("Container", "Pod", "PersistentVolumeClaim")
@@ -71,11 +71,8 @@ def _add_item(
     bounds.least |= {name: max(milli, bounds.least.get(name, 0)) for name, milli in least.items()}
     bounds.most |= {name: min(milli, bounds.most.get(name, milli)) for name, milli in most.items()}
     for name, value in (item.max_limit_request_ratio or {}).items():
-        try:
-            ratio = parse_milli(value, limits)
+        if ratio := read_quantity("", value, f"{path}.maxLimitRequestRatio.{name}", limits, found):
             bounds.ratio[name] = min(ratio, bounds.ratio.get(name, ratio))
-        except ValueError as error:
-            found.refuse(f"{path}.maxLimitRequestRatio.{name}", str(error))
     if kind == "Container":
         # The API server completes a LimitRange when it stores it: max → default → defaultRequest ← min.
         default = most | read_amounts(item.default, f"{path}.default", limits, found)

@@ -3,18 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from app.errors import InvalidInputError, Notice, join_path, shown
 from app.intake.objects import RawObject, decode
-from app.pricing import annotations
 from app.pricing.findings import Findings
 from app.pricing.modifiers import MODIFIER_KINDS, Modifiers
 from app.pricing.objects import Header, Metadata
 from app.pricing.ownership import Owners
+from app.pricing.priced_fields import priced_fields
 from app.pricing.reply import Skipped
 from app.pricing.workloads import (
     KINDS,
@@ -29,7 +28,7 @@ from app.settings import Limits
 
 _HEADER = msgspec.json.Decoder(Header)
 _MAPPING = msgspec.json.Decoder(dict[str, Raw])
-_HOLDS_CONTAINERS = re.compile(rb'"containers"\s*:\s*\[')
+_RUNS_PODS = re.compile(rb'"containers"\s*:\s*\[|"workloadRef"\s*:\s*\{\s*"(?:apiVersion|kind|name)"')
 _BY_LOWER_CASE = {kind.lower(): kind for kind in (*KINDS, *MODIFIER_KINDS)}
 
 
@@ -37,33 +36,13 @@ class Manifest(msgspec.Struct, gc=False):
     workloads: Sequence[Workload]
     skipped: Sequence[Skipped]
     findings: Findings  # its faults are raised with those of sizing, so that all are listed together
-
-
-def priced_fields(workload: Workload) -> dict[str, Any]:
-    """Return what the workload's price depends on, under any catalog."""
-    sizing = {
-        key: value for key, value in (workload.annotations or {}).items() if key.endswith(annotations.NAMES)
-    }
-    fields = {
-        "kind": workload.kind,
-        "namespace": workload.namespace,
-        "name": workload.name,
-        "replicas": workload.replicas,
-        "spec": workload.spec,
-        "annotations": sizing or None,
-        "suspended": workload.suspended or None,
-        "timetable": workload.timetable,
-        "autoscaling": workload.scale,
-        "limitRanges": workload.rules,
-    }
-    return {name: value for name, value in fields.items() if value is not None}
+    has_autoscalers: bool = False
 
 
 def read_manifest(
     objects: Sequence[RawObject], limits: Limits, notices: Sequence[Notice] = (), may_be_empty: bool = False
 ) -> Manifest:
-    findings = Findings()
-    findings.notices += notices
+    findings = Findings([], [], list(notices))
     if len(objects) == 1 and objects[0].kind in KINDS and (manifest := _alone(objects[0], limits, findings)):
         return manifest
     return _Reader(limits, findings).read(objects, may_be_empty)
@@ -104,7 +83,7 @@ class _Reader:
             self._findings.refuse("", f"there is nothing to price: found {found}; send a {', '.join(KINDS)}")
         billed = [workload for workload in self._distinct(workloads) if self._is_billed(workload)]
         self._modifiers.apply(billed)
-        return Manifest(billed, self._skipped, self._findings)
+        return Manifest(billed, self._skipped, self._findings, any(each.scale for each in billed))
 
     def _object(self, raw: RawObject) -> Workload | None:
         if not raw.kind:
@@ -131,7 +110,7 @@ class _Reader:
         if raw.kind in MODIFIER_KINDS:
             skipped.code, skipped.reason = "applied", "It is applied to the workloads that it concerns"
             self._modifiers.add(raw, metadata)
-        elif raw.kind != "ControllerRevision" and _HOLDS_CONTAINERS.search(raw.json):
+        elif raw.kind != "ControllerRevision" and _RUNS_PODS.search(raw.json):
             skipped.reason = "It has no pod template at spec.template"
             message = f"{raw.kind} {skipped.name} is not priced: its containers are not at spec.template"
             self._findings.warn("containers_not_priced", raw.path, message)
@@ -139,7 +118,7 @@ class _Reader:
 
     def _without_kind(self, raw: RawObject) -> Workload | None:
         if _has(raw, "containers"):
-            return read_bare_spec(raw, self._findings)
+            return read_bare_spec(raw, self._limits, self._findings)
         if _has(raw, "spec", "containers"):
             return read_workload(raw._replace(kind="Pod"), self._limits, self._findings)
         cure = "name one such as Deployment or, if this is an envelope, put the objects under manifest"

@@ -5,6 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
+LONGEST_NAME = 253  # Kubernetes allows no more, so messages show no more
+
 Quantities = dict[str, Any]
 
 
@@ -38,6 +40,10 @@ class PodSpec(_Misplaced):
     resources: dict[str, Any] | None = None
     overhead: Quantities | None = None
     runtime_class_name: str | None = None
+    # More slips, read only to be refused.
+    replicas: Any = UNSET
+    init_container: list[Container] | None = None
+    initcontainers: list[Container] | None = None
 
 
 class OwnerReference(_Fields):

@@ -22,7 +22,7 @@ _ACCELERATOR = re.compile(
     re.IGNORECASE,
 )
 _MEANT = {"mem": MEMORY, "ram": MEMORY, "cores": CPU, "vcpu": CPU, "gpu": GPU, "gpus": GPU}
-_IMPLAUSIBLE_CORES = 100
+_IMPLAUSIBLE_CORES = 200
 
 
 def written(resource: str, milli: int) -> str:
@@ -45,6 +45,9 @@ def read_amounts(given: object, path: str, limits: Limits, findings: Findings) -
 
 
 def read_quantity(resource: str, value: object, path: str, limits: Limits, findings: Findings) -> int | None:
+    if isinstance(value, dict | list):  # not shown: bad indentation can put `env` here
+        findings.refuse(path, "write a quantity here, such as 500m, 2 or 4Gi; check the indentation")
+        return None
     try:
         milli = parse_milli(value, limits)
     except ValueError as error:

@@ -52,14 +52,11 @@ class RunCounter:
 
     def _count(self, timetable: Timetable, run_seconds: int, start: int, end: int) -> Runs:
         schedule, zone = parse_schedule(timetable.schedule), parse_zone(timetable.time_zone)
-        steady = timetable.time_zone == "UTC"
         if isinstance(schedule, Cron):
-            clock_changes = 0 if steady else 1 + 2 * (end - start) // _YEAR
+            clock_changes = 0 if timetable.time_zone == "UTC" else 1 + 2 * (end - start) // _YEAR
             days = (end - start + run_seconds) // DAY + 1
             self._spend(days * _STEPS_A_DAY + clock_changes * len(schedule.times) * _CLOCK_CHANGE_STEPS)
-        # A change of the clocks can bring two firings closer than the schedule says.
-        may_overlap = run_seconds > schedule.least_gap or not steady
-        if timetable.policy == "Allow" or not may_overlap:
+        if timetable.policy == "Allow" or run_seconds <= schedule.least_gap:
             return {run_seconds: sum(len(times) for _, times in schedule.blocks(start, end, zone))}
         if timetable.policy == "Replace":
             return _replacing(

@@ -33,7 +33,7 @@ class PodShape(msgspec.Struct, omit_defaults=True, gc=False):
     rules: NamespaceRules | None = None
 
 
-class SizedPod(msgspec.Struct, gc=False):
+class SizedPod(msgspec.Struct, eq=False, frozen=True, gc=False):
     row: Row
     source: Source
     requested: Size
@@ -52,16 +52,19 @@ _DECODE = msgspec.json.Decoder(PodShape).decode
 def size_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> Outcome:
     """Replicas, retries and previews repeat a few shapes, so outcomes are shared: do not change one."""
     key = _ENCODE(shape)
-    return (
-        _size_cached(key, tariff, limits)
-        if len(key) <= _LARGEST_CACHED_BYTES
-        else _size(shape, tariff, limits)
-    )
+    if len(key) > _LARGEST_CACHED_BYTES:
+        return _size(shape, tariff, limits)
+    return _size_cached(key, tariff, limits.max_quantity_digits, limits.max_quantity_exponent)
 
 
 @lru_cache(maxsize=4096)
-def _size_cached(shape: bytes, tariff: Tariff, limits: Limits) -> Outcome:
-    return _size(_DECODE(shape), tariff, limits)
+def _size_cached(shape: bytes, tariff: Tariff, max_digits: int, max_exponent: int) -> Outcome:
+    return _size(_DECODE(shape), tariff, _quantity_limits(max_digits, max_exponent))
+
+
+@lru_cache(maxsize=1)
+def _quantity_limits(max_digits: int, max_exponent: int) -> Limits:
+    return Limits(max_quantity_digits=max_digits, max_quantity_exponent=max_exponent)
 
 
 def _size(shape: PodShape, tariff: Tariff, limits: Limits) -> Outcome:

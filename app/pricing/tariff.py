@@ -1,6 +1,6 @@
 """A catalog version under one rate plan, worked out once: its priced rows, and which one a pod gets."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import MAX_PREC, Context, Decimal
@@ -61,13 +61,14 @@ class Table:
 
     def match(self, wanted: Amounts) -> Row | None:
         first = bisect_left(self._sizes, wanted[self._leading])
-        rows = self.rows[first:]
-        if self._cards_decide and rows:
-            rows = [row for row in rows if row.size[GPU] == rows[0].size[GPU]]
-        for row in rows:
-            if row.covers(wanted):
+        if first == len(self.rows):
+            return None
+        end = bisect_right(self._sizes, self._sizes[first]) if self._cards_decide else len(self.rows)
+        cpu, memory = wanted[CPU], wanted[MEMORY]
+        for row in self.rows[first:end]:
+            if row.size[MEMORY] >= memory and row.size[CPU] >= cpu:
                 return row
-        return rows[-1] if self._cards_decide and rows else None
+        return self.rows[end - 1] if self._cards_decide else None
 
 
 class Tariff:

@@ -32,7 +32,7 @@ class Meter:
         self._options = options
         self._spans = spans
         self._counter = counter
-        self._seconds = [span.seconds for span in spans]
+        self._seconds = [span.seconds for span in spans] if len(spans) > 1 else [options.duration_seconds]
         self._steps: tuple[str, ...] = ()
         # A pod that runs through a price change is still one run: it is rounded once, at its end.
         billed = spans[0].tariff.billed_seconds(options.duration_seconds)
@@ -53,12 +53,10 @@ class Meter:
                     "is priced as one run that lasts the whole period; set runSeconds to price its schedule"
                 )
                 findings.warn("cronjob_one_run", path, f"{workload.subject} {message}")
-            elif workload.timetable:
-                return self._scheduled(pods, workload.timetable, self._options.run_seconds)
-            elif not any(
-                fault.path.startswith(join_path(workload.path, "spec.")) for fault in findings.faults[-1:]
-            ):
+            elif not workload.timetable:
                 findings.refuse(path, "runSeconds needs a schedule; write one such as '0 2 * * *'")
+            elif not findings.faults:  # one of them may be in this schedule
+                return self._scheduled(pods, workload.timetable, self._options.run_seconds)
         return Usage(pods, self._seconds, steps=steps + self._steps)
 
     def _pods(self, workload: Workload, findings: Findings) -> tuple[int, tuple[str, ...]]:

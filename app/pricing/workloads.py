@@ -1,7 +1,7 @@
 """Read one object that runs pods: its template, and how many pods it has."""
 
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,13 +11,23 @@ from app.pricing import annotations
 from app.pricing.cron import parse_schedule, parse_zone, split_zone
 from app.pricing.findings import Findings
 from app.pricing.limit_ranges import NamespaceRules
-from app.pricing.objects import Controller, ControllerSpec, CustomController, Metadata, Pod, PodSpec, Status
+from app.pricing.objects import (
+    LONGEST_NAME,
+    Controller,
+    ControllerSpec,
+    CustomController,
+    Metadata,
+    Pod,
+    PodSpec,
+    Status,
+)
 from app.pricing.runs import POLICIES, Timetable
 from app.pricing.spelling import refuse_near_misses
 from app.settings import Limits
 
+T = TypeVar("T")
+
 DEFAULT_NAMESPACE = "default"
-BARE_SPEC = "PodSpec"
 _REPLICATED = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "DeploymentConfig")
 KINDS = ("Pod", *_REPLICATED, "DaemonSet", "Job", "CronJob")
 
@@ -25,6 +35,9 @@ _POD = msgspec.json.Decoder(Pod)
 _POD_SPEC = msgspec.json.Decoder(PodSpec)
 _CONTROLLER = msgspec.json.Decoder(Controller)
 _CUSTOM = msgspec.json.Decoder(CustomController)
+_IN_POD = ("", "spec")
+_IN_CONTROLLER = ("spec.template", "spec.template.spec")
+_IN_CRON_JOB = ("spec.jobTemplate.spec.template", "spec.jobTemplate.spec.template.spec")
 _NO_METADATA = Metadata()
 _BUILT_IN_GROUP = re.compile(r"(?:[^./]*|apps\.openshift\.io)(?:/.*)?", re.DOTALL)
 
@@ -36,6 +49,7 @@ class Workload(msgspec.Struct, gc=False):
     metadata: Metadata
     path: str
     template_path: str
+    spec_path: str
     spec: PodSpec
     annotations: dict[str, Any] | None  # the template's
     replicas: int = 1
@@ -48,13 +62,16 @@ class Workload(msgspec.Struct, gc=False):
 
     @property
     def subject(self) -> str:
-        return f"{self.kind} {self.namespace}/{self.name}" if self.name else self.kind
+        return (f"{self.kind} {self.namespace}/{self.name}" if self.name else self.kind)[: 2 * LONGEST_NAME]
 
     def locate(self, path: str) -> str:
-        """Complete a path that starts at the pod's spec, or else at its annotations."""
-        if self.kind != BARE_SPEC and not path.startswith(annotations.PATH):
-            path = f"spec.{path}"
-        return f"{self.template_path}.{path}" if self.template_path else path
+        return locate(self.template_path, self.spec_path, path)
+
+
+def locate(template_path: str, spec_path: str, path: str) -> str:
+    """Complete a path that starts at a pod's spec, or else at its annotations."""
+    parent = template_path if path.startswith(annotations.PATH) else spec_path
+    return f"{parent}.{path}" if parent else path
 
 
 def name_of(metadata: Metadata) -> str:
@@ -76,14 +93,14 @@ def read_count(value: float | None, path: str, limits: Limits, findings: Finding
     return int(value)
 
 
-def read_bare_spec(raw: RawObject, findings: Findings) -> Workload | None:
-    template = Pod(spec=decode(_POD_SPEC, raw.json, raw.path))
-    return _workload(raw._replace(kind=BARE_SPEC), None, template, "", findings)
+def read_bare_spec(raw: RawObject, limits: Limits, findings: Findings) -> Workload | None:
+    template = Pod(spec=_decode(_POD_SPEC, raw, limits))
+    return _workload(raw._replace(kind="PodSpec"), None, template, ("", ""), limits, findings)
 
 
 def read_custom(raw: RawObject, limits: Limits, findings: Findings) -> Workload | None:
-    custom = decode(_CUSTOM, raw.json, raw.path)
-    if workload := _workload(raw, custom.metadata, custom.spec.template, "spec.template", findings):
+    custom = _decode(_CUSTOM, raw, limits)
+    if workload := _workload(raw, custom.metadata, custom.spec.template, _IN_CONTROLLER, limits, findings):
         workload.replicas = read_count(
             custom.spec.replicas, join_path(raw.path, "spec.replicas"), limits, findings
         )
@@ -98,67 +115,89 @@ def is_built_in(api_version: str | None) -> bool:
 def read_workload(raw: RawObject, limits: Limits, findings: Findings) -> Workload | None:
     """Read an object of one of the KINDS. None means that it has a fault."""
     if raw.kind == "Pod":
-        pod = decode(_POD, raw.json, raw.path)
-        if workload := _workload(raw, pod.metadata, pod, "", findings):
+        pod = _decode(_POD, raw, limits)
+        if workload := _workload(raw, pod.metadata, pod, _IN_POD, limits, findings):
             workload.finished = pod.status is not None and pod.status.phase in ("Succeeded", "Failed")
         return workload
-    controller = decode(_CONTROLLER, raw.json, raw.path)
-    outer = spec = controller.spec or ControllerSpec()
-    spec_path = "spec"
+    controller = _decode(_CONTROLLER, raw, limits)
+    spec = controller.spec or ControllerSpec()
     if raw.kind == "CronJob":
-        spec, spec_path = (
-            (outer.job_template and outer.job_template.spec) or ControllerSpec(),
-            "spec.jobTemplate.spec",
-        )
-    workload = _workload(raw, controller.metadata, spec.template, f"{spec_path}.template", findings)
-    if workload is None:
+        return _cron_job(raw, controller.metadata, spec, limits, findings)
+    if not (workload := _workload(raw, controller.metadata, spec.template, _IN_CONTROLLER, limits, findings)):
         return None
-    path = f"{raw.path}.{spec_path}" if raw.path else spec_path
     if raw.kind in _REPLICATED:
-        workload.replicas = read_count(spec.replicas, f"{path}.replicas", limits, findings)
-        if spec.replicas is None:
-            refuse_near_misses(raw, spec_path, "replicas", findings)
+        workload.replicas = _pods(raw, spec.replicas, "spec", "replicas", limits, findings)
     elif raw.kind == "DaemonSet":
         workload.nodes_seen = controller.status.desired_number_scheduled if controller.status else None
     else:
-        workload.replicas = _parallel_pods(spec, path, limits, findings)
-        workload.suspended = bool(outer.suspend or spec.suspend)
+        workload.replicas = _parallel_pods(raw, spec, "spec", limits, findings)
+        workload.suspended = bool(spec.suspend)
         workload.finished = _job_is_over(controller.status)
-        if spec.parallelism is None:
-            refuse_near_misses(raw, spec_path, "parallelism", findings)
-        if raw.kind == "CronJob":
-            workload.timetable = _timetable(outer, join_path(raw.path, "spec"), findings)
-            if outer.job_template and (job := outer.job_template.metadata) and job.annotations:
-                merged = job.annotations | (workload.metadata.annotations or {})
-                workload.metadata = msgspec.structs.replace(workload.metadata, annotations=merged)
     return workload
 
 
-def _workload(
-    raw: RawObject, metadata: Metadata | None, template: Pod | None, template_path: str, findings: Findings
+def _cron_job(
+    raw: RawObject, metadata: Metadata | None, spec: ControllerSpec, limits: Limits, findings: Findings
 ) -> Workload | None:
+    job = spec.job_template or Controller()
+    job_spec = job.spec or ControllerSpec()
+    if metadata and job.metadata and job.metadata.annotations:  # as misplaced there as on the CronJob
+        metadata.annotations = job.metadata.annotations | (metadata.annotations or {})
+    if workload := _workload(raw, metadata, job_spec.template, _IN_CRON_JOB, limits, findings):
+        workload.replicas = _parallel_pods(raw, job_spec, "spec.jobTemplate.spec", limits, findings)
+        workload.suspended = bool(spec.suspend or job_spec.suspend)
+        workload.timetable = _timetable(spec, join_path(raw.path, "spec"), findings)
+    return workload
+
+
+def _decode(decoder: msgspec.json.Decoder[T], raw: RawObject, limits: Limits) -> T:
+    if len(raw.json) > limits.max_workload_bytes:
+        cure = "Kubernetes itself stores no more than 1.5 MiB"
+        raise limits.exceeded("max_workload_bytes", "The size of one workload in bytes", cure, raw.path)
+    return decode(decoder, raw.json, raw.path)
+
+
+def _workload(
+    raw: RawObject,
+    metadata: Metadata | None,
+    template: Pod | None,
+    paths: tuple[str, str],
+    limits: Limits,
+    findings: Findings,
+) -> Workload | None:
+    """`paths` lead from the object to the template and to the pod's spec."""
     metadata = metadata or _NO_METADATA
     spec = (template and template.spec) or PodSpec()
     given = template.metadata.annotations if template and template.metadata else None
-    whole_path = join_path(raw.path, template_path)
-    workload = Workload(
-        raw.kind, namespace_of(metadata), name_of(metadata), metadata, raw.path, whole_path, spec, given
-    )
+    template_path, spec_path = (join_path(raw.path, each) for each in paths) if raw.path else paths
+    namespace, name = namespace_of(metadata), name_of(metadata)
+    workload = Workload(raw.kind, namespace, name, metadata, raw.path, template_path, spec_path, spec, given)
     if not spec.containers:
         findings.refuse(workload.locate("containers"), "there are no containers here; check the indentation")
         return None
-    for container in spec.containers + spec.init_containers if spec.init_containers else spec.containers:
+    containers = spec.containers + spec.init_containers if spec.init_containers else spec.containers
+    if len(containers) > limits.max_pod_containers:
+        path = workload.locate("containers")
+        raise limits.exceeded("max_pod_containers", "The number of containers", "split the pod", path)
+    for container in containers:
         if container.resources is None:
-            spec_path = "" if raw.kind == BARE_SPEC else join_path(template_path, "spec")
-            refuse_near_misses(raw, spec_path, "resources", findings, ("containers", "initContainers"))
+            refuse_near_misses(raw, paths[1], "resources", findings, ("containers", "initContainers"))
             break
     return workload
 
 
-def _parallel_pods(spec: ControllerSpec, path: str, limits: Limits, findings: Findings) -> int:
-    pods = read_count(spec.parallelism, f"{path}.parallelism", limits, findings)
-    if spec.completions is not None and spec.completions < pods:
-        return read_count(spec.completions, f"{path}.completions", limits, findings)
+def _pods(
+    raw: RawObject, count: float | None, parent: str, field: str, limits: Limits, findings: Findings
+) -> int:
+    if count is None:
+        refuse_near_misses(raw, parent, field, findings)
+    return read_count(count, f"{raw.path}.{parent}.{field}".lstrip("."), limits, findings)
+
+
+def _parallel_pods(raw: RawObject, job: ControllerSpec, path: str, limits: Limits, findings: Findings) -> int:
+    pods = _pods(raw, job.parallelism, path, "parallelism", limits, findings)
+    if job.completions is not None and job.completions < pods:
+        return _pods(raw, job.completions, path, "completions", limits, findings)
     return pods
 
 
@@ -184,5 +223,4 @@ def _timetable(spec: ControllerSpec, path: str, findings: Findings) -> Timetable
             parse(text)
         except ValueError as error:
             findings.refuse(f"{path}.{field}", str(error))
-            return None
     return Timetable(schedule, zone, policy, spec.starting_deadline_seconds)

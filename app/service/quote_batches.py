@@ -9,25 +9,25 @@ import msgspec
 from msgspec import Raw
 
 from app.errors import InvalidInputError, ProblemError
-from app.intake.envelope import embedded_documents, read_body
-from app.intake.objects import decode
+from app.intake.envelope import read_body
+from app.intake.objects import decode_items
 from app.pricing.catalog import CatalogVersion
 from app.pricing.runs import RunCounter
 from app.schemas.base import load
 from app.schemas.quote_options import BatchSchema
-from app.service.quote_requests import Query, request_from
+from app.service.quote_requests import Query, read_batched_request, read_options
 from app.service.quoting import quote
 from app.settings import Limits
 
 History = Callable[[str | None], Sequence[CatalogVersion]]  # None asks for the default catalog's
 
-_LIST = msgspec.json.Decoder(list[Raw])
 _ENCODE = msgspec.json.Encoder().encode
 _LEAST_ALIAS_NODES = 2000
 
 
 def quote_batch(body: bytes, query: Query, history: History, now: datetime, limits: Limits) -> bytes:
     """Return the reply as JSON. Options in the query hold for each request that does not give its own."""
+    read_options(query, {}, limits)  # a fault here is the whole batch's
     requests = _read_batch(body, limits)
     # The limits that bound work are shared, so that a batch cannot multiply them.
     alias_share = max(
@@ -39,9 +39,7 @@ def quote_batch(body: bytes, query: Query, history: History, now: datetime, limi
     reply, refused = bytearray(b'{"results":['), 0
     for sent in requests:
         try:
-            if len(sent) > limits.max_quote_bytes:
-                raise limits.exceeded("max_quote_bytes", "The size of this request in bytes", "split it")
-            request = request_from(embedded_documents(sent, "", limits), sent, query, limits, shared=True)
+            request = read_batched_request(sent, query, limits)
             priced = quote(request, history(request.options.catalog), now, limits, counter)
             reply += b'{"status":200,"quote":%b,"problem":null},' % _ENCODE(priced)
         except ProblemError as error:
@@ -64,7 +62,7 @@ def _read_batch(body: bytes, limits: Limits) -> list[Raw]:
         requests = first
     elif "requests" in first:
         load(BatchSchema(), dict.fromkeys(first, ()))
-        requests = decode(_LIST, first["requests"], "requests")
+        requests = decode_items(first["requests"], "requests", limits, "max_batch_requests")
     else:
         raise InvalidInputError.at("requests", 'send a JSON array of requests, or {"requests": [...]}')
     if len(requests) > limits.max_batch_requests:

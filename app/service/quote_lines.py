@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -40,8 +41,8 @@ def with_lines(faults: Sequence[Fault], body: bytes, limits: Limits) -> list[Fau
 
 def _sources(body: bytes, limits: Limits) -> Iterator[tuple[str, bytes, str]]:
     """Yield each manifest that was sent as YAML: its root, its text, and its key within that text."""
-    if body.startswith(b'"'):  # a request of a batch may be the text alone
-        body = msgspec.json.decode(body).encode()
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):  # a request of a batch may be the text alone
+        body = msgspec.json.decode(body, type=str).encode()
     text = bytes(read_text(body, limits, "max_batch_bytes"))
     envelope = read_documents(memoryview(text), limits)[0] if b"manifest" in text else {}
     if not isinstance(envelope, dict) or "manifest" not in envelope or "kind" in envelope:

@@ -1,6 +1,6 @@
 """Read a request for a quote: its options, its manifest and its baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,8 +11,9 @@ from app.errors import InvalidInputError, MalformedBodyError, Notice, join_path
 from app.intake.documents import Document
 from app.intake.envelope import embedded_documents, open_envelope, read_body
 from app.intake.objects import RawObject, flatten
-from app.pricing.manifest import Manifest, priced_fields, read_manifest
+from app.pricing.manifest import Manifest, read_manifest
 from app.pricing.options import QuoteOptions
+from app.pricing.priced_fields import priced_fields
 from app.pricing.workloads import KINDS
 from app.schemas.base import load_options
 from app.schemas.quote_options import QuoteOptionsSchema, is_reference
@@ -22,15 +23,10 @@ Query = Sequence[tuple[str, str]]
 
 _SCHEMA = QuoteOptionsSchema()
 _NO_OPTIONS = QuoteOptions()
-_SCALARS = (str, int)
-_LONGEST_CACHED_OPTION = 100
-
-
-class _Peek(msgspec.Struct):
-    kind: str = ""
-
-
-_PEEK = msgspec.json.Decoder(_Peek)
+_NULL = Raw(b"null")
+_ENCODE = msgspec.json.Encoder().encode
+_KINDS = {_ENCODE(kind): kind for kind in KINDS}
+_LARGEST_CACHED_BYTES = 512
 
 
 class QuoteRequest(msgspec.Struct, gc=False):
@@ -58,35 +54,36 @@ class QuoteRequest(msgspec.Struct, gc=False):
 
 
 def read_request(body: bytes, query: Query, limits: Limits) -> QuoteRequest:
-    is_small = len(body) <= limits.max_quote_bytes and body.count(b"{") + body.count(b"[") <= limits.max_depth
-    if is_small and (workload := lone_workload(body)):
-        return QuoteRequest(_options(query, {}, limits), read_manifest((workload,), limits), None, body)
-    return request_from(read_body(body, limits, "max_quote_bytes"), body, query, limits)
+    return _request(read_body(body, limits, "max_quote_bytes"), body, query, limits)
 
 
-def lone_workload(json: bytes | Raw) -> RawObject | None:
-    """Most requests are a single workload in JSON, which needs no unpacking, splitting or flattening."""
-    try:
-        kind = _PEEK.decode(json).kind
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return None
-    return RawObject(kind, "", Raw(json)) if kind in KINDS else None
+def read_batched_request(sent: Raw, query: Query, limits: Limits) -> QuoteRequest:
+    """The query is the whole batch's, so an envelope's own options win over it."""
+    if len(sent) > limits.max_quote_bytes:
+        raise limits.exceeded("max_quote_bytes", "The size of this request in bytes", "split it")
+    documents = embedded_documents(sent, "", limits)
+    if query and isinstance(envelope := documents[0], dict) and "manifest" in envelope:
+        query = [pair for pair in query if envelope.get(pair[0], _NULL) == _NULL]
+    return _request(documents, sent, query, limits)
 
 
-def request_from(
-    documents: Sequence[Document], body: bytes | Raw, query: Query, limits: Limits, shared: bool = False
-) -> QuoteRequest:
-    """If the query is `shared` by many requests, an envelope's own options win over it."""
-    documents, given = open_envelope(documents, "manifest", limits, embedded=("baseline",))
+def _request(documents: Sequence[Document], body: bytes | Raw, query: Query, limits: Limits) -> QuoteRequest:
+    documents, given = open_envelope(documents, "manifest", limits, ("baseline",))
     baseline = given.pop("baseline", None)
-    if shared:
-        query = [pair for pair in query if pair[0] not in given]
-    options = _options(query, given, limits)
+    options = read_options(query, given, limits) if query or given else _NO_OPTIONS
     manifest = _manifest(documents, "", limits)
     return QuoteRequest(options, manifest, None if baseline is None else _baseline(baseline, limits), body)
 
 
 def _manifest(documents: Sequence[Document], root: str, limits: Limits) -> Manifest:
+    first = documents[0]
+    # Most manifests are a single workload, which needs no flattening.
+    if (
+        len(documents) == 1
+        and isinstance(first, dict)
+        and (kind := _KINDS.get(bytes(first.get("kind", _NULL))))
+    ):
+        return read_manifest((RawObject(kind, root, Raw(_ENCODE(first))),), limits)
     notices: list[Notice] = []
     objects = flatten(documents, limits, "max_manifest_objects", notices)
     if root:
@@ -104,37 +101,29 @@ def _baseline(value: Raw, limits: Limits) -> Manifest:
         raise (error.of(faults) if faults else error.at("baseline", error.detail)) from None
 
 
-def _options(query: Query, given: Mapping[str, Any], limits: Limits) -> QuoteOptions:
-    if not query and not given:
-        return _NO_OPTIONS
-    options = _load(query, given)
+def read_options(query: Query, given: dict[str, Any], limits: Limits) -> QuoteOptions:
+    """Callers repeat their options, apart from `reference`, and loading them costs more than pricing does."""
+    reference = given.get("reference")
+    if type(reference) is str and is_reference(reference) and "reference" not in dict(query):
+        others = {name: given[name] for name in given if name != "reference"}
+        return msgspec.structs.replace(read_options(query, others, limits), reference=reference)
+    json = _ENCODE(given)
+    load = _load_cached if len(json) <= _LARGEST_CACHED_BYTES else _load
+    return load(tuple(query), json, limits.max_replicas, limits.max_period_seconds)
+
+
+def _load(query: Query, json: bytes, max_replicas: int, max_period_seconds: int) -> QuoteOptions:
+    given = msgspec.json.decode(json)
+    options: QuoteOptions = load_options(_SCHEMA, query, given)
+    limits = Limits(max_replicas=max_replicas, max_period_seconds=max_period_seconds)
     for name, count in (("replicas", options.replicas), ("nodes", options.nodes)):
-        if count and count > limits.max_replicas:
+        if count and count > max_replicas:
             raise limits.exceeded("max_replicas", "The number of pods", "write a smaller number", name)
     period = "end" if "end" in given or "end" in dict(query) else "durationSeconds"
     for name, seconds in ((period, options.duration_seconds), ("runSeconds", options.run_seconds)):
-        if seconds and seconds > limits.max_period_seconds:
+        if seconds and seconds > max_period_seconds:
             raise limits.exceeded("max_period_seconds", "The time in seconds", "quote a shorter one", name)
     return options
 
 
-def _load(query: Query, given: Mapping[str, Any]) -> QuoteOptions:
-    """Callers repeat their options, apart from `reference`, and loading them costs more than pricing does."""
-    reference = given.get("reference")
-    rest = tuple(pair for pair in given.items() if pair[0] != "reference")
-    cacheable = reference is None or (
-        type(reference) is str and is_reference(reference) and "reference" not in dict(query)
-    )
-    if cacheable and all(
-        type(value) in _SCALARS and len(str(value)) < _LONGEST_CACHED_OPTION for _, value in rest
-    ):
-        options = _load_cached(tuple(query), rest)
-        return options if reference is None else msgspec.structs.replace(options, reference=reference)
-    loaded: QuoteOptions = load_options(_SCHEMA, query, given)
-    return loaded
-
-
-@lru_cache(maxsize=1024)
-def _load_cached(query: tuple[tuple[str, str], ...], given: tuple[tuple[str, Any], ...]) -> QuoteOptions:
-    loaded: QuoteOptions = load_options(_SCHEMA, query, dict(given))
-    return loaded
+_load_cached = lru_cache(maxsize=1024)(_load)
