@@ -5,7 +5,7 @@ from pathlib import Path
 
 import flask_swagger_ui
 import msgspec
-from flask import Blueprint, Flask, Response, current_app, redirect, send_from_directory
+from flask import Blueprint, Flask, Response, current_app, redirect, request, send_from_directory
 from werkzeug import Response as WerkzeugResponse
 
 from app.api.bodies import json_reply
@@ -20,7 +20,7 @@ _POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-in
 
 @blueprint.get("/openapi.json")
 def document() -> Response:
-    return json_reply(_encoded(current_app._get_current_object()))  # type: ignore[attr-defined]
+    return json_reply(_encoded(current_app._get_current_object(), request.script_root))  # type: ignore[attr-defined]
 
 
 @blueprint.get("/docs")
@@ -41,5 +41,5 @@ def asset(name: str) -> Response:
 
 
 @lru_cache(maxsize=1)
-def _encoded(app: Flask) -> bytes:
-    return msgspec.json.encode(describe(app))
+def _encoded(app: Flask, prefix: str) -> bytes:
+    return msgspec.json.encode(describe(app, prefix))

@@ -39,13 +39,14 @@ _OBJECTS = {
 }
 
 
-def describe(app: Flask) -> Json:
+def describe(app: Flask, prefix: str = "") -> Json:
+    """`prefix` is the path under which the app is mounted."""
     spec = APISpec(
         title="podplan",
         version=version("podplan"),
         openapi_version="3.1.0",
         info={"description": _DESCRIPTION},
-        servers=[{"url": "."}],  # relative, so that it holds behind a proxy's prefix
+        servers=[{"url": prefix or "/"}],
         plugins=[MarshmallowPlugin()],
     )
     spec.components.security_scheme(

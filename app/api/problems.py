@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from app.api.bodies import discard_rest
 from app.api.context import PROBLEM_CODE, REQUEST_ID
 from app.errors import (
+    BusyError,
     DiskFullError,
     InternalError,
     MalformedRequestError,
@@ -21,6 +22,7 @@ from app.errors import (
     shown,
     suggestion,
 )
+from app.service.plan_process import PlanCrashError
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER_SECONDS = 5
@@ -70,9 +72,13 @@ def _as_problem(error: Exception) -> ProblemError:
     if isinstance(error, HTTPException) and error.code and error.code < 500:
         return MalformedRequestError(error.description or error.name)
     request_id = request.environ[REQUEST_ID]
-    _log.error("The request failed", exc_info=error, extra={"request_id": request_id})
+    # Unlike other exceptions' text, a crashed plan's is known to quote no input.
+    message = f"The plan failed: {error}" if isinstance(error, PlanCrashError) else "The request failed"
+    _log.error(message, exc_info=error, extra={"request_id": request_id})
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         return DiskFullError("The server has no disk space for this request; try again once some is freed")
+    if isinstance(error, MemoryError):
+        return BusyError("The server has no memory for this request; try again, or send less at a time")
     return internal_error(request_id)
 
 

@@ -68,3 +68,6 @@ def has_more_objects(array: memoryview | Raw, limit: int) -> bool:
         return len(_COUNTER.decode(array) or ()) > limit
     except _TooManyError:
         return True
+    except msgspec.ValidationError:
+        msgspec.json.decode(array, type=Raw)  # if the real cause is deep nesting, this says so
+        raise

@@ -59,6 +59,8 @@ def read_events(text: bytes, rules: Rules, first_line: int) -> list[Any]:
     try:
         return _Builder(text, rules, first_line).documents()
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit first
+            raise too_deep(rules.limits) from None
         mark = error.problem_mark or error.context_mark
         cure = "check its indentation (spaces, not tabs), quotes and brackets"
         if b"{{" in text:

@@ -1,7 +1,6 @@
 """Resource quantities, held as whole thousandths of a unit, as the API server stores them."""
 
 import re
-from fractions import Fraction
 from functools import lru_cache
 
 from app.errors import shown
@@ -11,7 +10,7 @@ MILLI = 1000
 GIB = 2**30
 
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
-_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _QUANTITY = re.compile(r"([+-]?)(\d+\.?\d*|\.\d+)(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE])?)", re.ASCII)
 _NEAR_MISS = re.compile(r"([\d.]+) *([kmgt])i?b?", re.ASCII | re.IGNORECASE)
 _ROOM_FOR_SUFFIX = 8
@@ -38,18 +37,20 @@ def _parse_text(text: str, max_digits: int, max_exponent: int) -> int:
         cure = f"did you mean {near[1]}{near[2].upper()}i?" if near else "write one such as 500m, 2 or 4Gi"
         raise ValueError(f"{shown(text)} is not a quantity; {cure}")
     sign, number, exponent, suffix = match.groups()
-    if len(number.replace(".", "")) > max_digits:
+    units, _, decimals = number.partition(".")
+    if len(units) + len(decimals) > max_digits:
         raise _too_many_digits(text, max_digits)
     if exponent and abs(int(exponent)) > max_exponent:
         raise ValueError(
             f"the exponent of {shown(text)} is past the limit of {max_exponent} "
             "(PODPLAN_MAX_QUANTITY_EXPONENT); write a realistic amount"
         )
-    scale = _BINARY.get(suffix) or Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix or ""])
-    amount = Fraction(number) * scale * MILLI
+    power = (int(exponent) if exponent else _DECIMAL.get(suffix, 0)) - len(decimals)
+    amount = int(units + decimals) * _BINARY.get(suffix, 1) * MILLI
     if sign == "-" and amount:
         raise ValueError(f"{shown(text)} is negative; write 0 or more")
-    return -(-amount.numerator // amount.denominator)
+    scale: int = 10 ** abs(power)
+    return amount * scale if power >= 0 else -(-amount // scale)
 
 
 def _too_many_digits(text: str, limit: int) -> ValueError:

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 
 from flask import Flask
 
-from app.api.context import services
+from app.api.context import Services, services
 from app.api.factory import create_app
 from app.api.logs import send_all_to_json
 from app.errors import DatabaseUnavailableError
@@ -31,12 +31,12 @@ def start_app(settings: Settings | None = None) -> Flask:
     send_all_to_json()
     _warn_of_misspelt_settings()
     app = create_app(settings)
-    database = services(app).database
+    own = services(app)
     # Gunicorn stops the whole server if one worker fails to start, and an outage must not do that.
-    if not _try_to_prepare(database):
+    if not _try_to_prepare(own):
         _log.warning("The database is unavailable; it will be migrated when it answers")
-        threading.Thread(target=_prepare_later, args=[database], name="migrate", daemon=True).start()
-    services(app).tokens.watch()
+        threading.Thread(target=_prepare_later, args=[own], name="migrate", daemon=True).start()
+    own.tokens.watch()
     return app
 
 
@@ -47,9 +47,10 @@ def _warn_of_misspelt_settings() -> None:
             _log.warning("%s is not a setting and is ignored; did you mean %s?", name, nearest[0])
 
 
-def _try_to_prepare(database: Database) -> bool:
+def _try_to_prepare(own: Services) -> bool:
     try:
-        prepare(database)
+        prepare(own.database)
+        own.catalogs.refresh()  # so that a worker can preview in an outage that precedes its first request
     except SchemaMismatchError:
         raise
     except DatabaseUnavailableError:
@@ -57,6 +58,6 @@ def _try_to_prepare(database: Database) -> bool:
     return True
 
 
-def _prepare_later(database: Database) -> None:
-    while not _try_to_prepare(database):
+def _prepare_later(own: Services) -> None:
+    while not _try_to_prepare(own):
         time.sleep(_RETRY_SECONDS)

@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +61,17 @@ def test_a_refused_quantity_names_its_cause(written, message):
         parse_milli(written)
     assert message in str(refusal.value)
     assert len(str(refusal.value)) < 200
+
+
+@given(
+    st.from_regex(r"[0-9]{1,12}(\.[0-9]{1,12})?", fullmatch=True),
+    st.sampled_from(
+        [("", 1), ("u", Fraction("1e-6")), ("Mi", 2**20), ("G", 10**9), ("e-2", Fraction("0.01"))]
+    ),
+)
+def test_a_quantity_equals_its_exact_value_rounded_up(number, unit):
+    suffix, scale = unit
+    assert parse_milli(number + suffix) == math.ceil(Fraction(number) * scale * 1000)
 
 
 def test_a_remembered_quantity_still_meets_a_lower_limit():

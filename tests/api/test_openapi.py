@@ -1,0 +1,63 @@
+import warnings
+
+import schemathesis
+from playwright.sync_api import expect, sync_playwright
+
+from app.api.openapi import describe
+from tests.support.programs import require
+from tests.support.server import serve
+from tests.support.tokens import new_token
+
+
+def operations(document):
+    return [(path, method, each) for path, item in document["paths"].items() for method, each in item.items()]
+
+
+def test_the_document_is_valid_openapi_3_1(app, client):
+    with warnings.catch_warnings(action="error"):  # apispec only warns when two schemas share a name
+        describe(app)
+    document = client.get("/openapi.json").json
+    assert document["openapi"] == "3.1.0"
+    schemathesis.openapi.from_dict(document).validate()
+
+
+def test_options_are_described_for_the_query_and_the_envelope(client):
+    document = client.get("/openapi.json").json
+    plan = document["paths"]["/deschedule-plan"]["post"]
+    query = {each["name"]: each for each in plan["parameters"]}
+    assert query["scoring"]["schema"]["enum"] == ["LeastAllocated", "MostAllocated"]
+    assert query["profiles"]["schema"]["type"] == "array"
+    envelope = plan["requestBody"]["content"]["application/json"]["schema"]["anyOf"][0]["allOf"]
+    options = document["components"]["schemas"][envelope[1]["$ref"].rpartition("/")[2]]
+    assert envelope[0]["required"] == ["snapshot"]
+    assert "profileCustomizations" in options["properties"]
+
+
+def test_every_body_has_an_example_that_works(app, client):
+    token = new_token(app)
+    for path, method, operation in operations(client.get("/openapi.json").json):
+        if "requestBody" not in operation:
+            continue
+        examples = [
+            each["example"] for each in operation["requestBody"]["content"].values() if "example" in each
+        ]
+        assert examples, path
+        for example in examples:
+            body = {"data" if isinstance(example, str) else "json": example}
+            reply = client.open(path, method=method, headers=token, **body)
+            assert reply.status_code in (200, 201), (path, reply.json)
+
+
+def test_the_browser_runs_an_example_with_nothing_from_another_host():
+    chromium = require("chromium")
+    with serve(workers=1) as server, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        urls, errors = [], []
+        page.on("request", lambda request: urls.append(request.url))
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.goto(f"{server.url}/docs/")
+        page.get_by_text("Price a manifest", exact=True).click()
+        page.get_by_role("button", name="Execute").click()
+        expect(page.locator(".live-responses-table")).to_contain_text('"monthlyTotal"', timeout=30_000)
+    assert [url for url in urls if not url.startswith((server.url, "data:"))] == []
+    assert errors == []

@@ -1,0 +1,143 @@
+"""Input past a limit is refused by name, by a worker whose memory and processor time are capped."""
+
+import gzip
+import io
+import json
+import os
+import resource
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from app.api.shared_directory import directory_of
+from app.settings import MIB, Limits
+from tests.support.server import serve, wait_until
+from tests.support.tokens import bearer
+from tests.support.wire import MANIFEST, POD, SNAPSHOT, read_reply, started_post, wait_for_continue
+
+LIMITS = Limits(max_snapshot_bytes=128 * MIB)  # the default would fill 2 GiB of disk
+MEMORY_CAP = 512 * MIB
+CPU_SECONDS_CAP = 4
+
+
+def packed(head, filler, mebibytes, tail=b""):
+    """Return a small gzip file that unpacks to this much filler."""
+    block = gzip.compress(filler * (MIB // len(filler) + 1), 1)
+    return gzip.compress(head) + block * mebibytes + gzip.compress(tail)
+
+
+def pod_with(cpu):
+    container = {"name": "app", "resources": {"requests": {"cpu": cpu}}}
+    return json.dumps(POD | {"spec": {"containers": [container]}}).encode()
+
+
+def alias_bomb():
+    levels = [f"l{level}: &l{level} [{', '.join([f'*l{level - 1}'] * 9)}]" for level in range(1, 12)]
+    return "\n".join(["kind: Pod", "l0: &l0 x", *levels]).encode()
+
+
+def workbook_bomb():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(100 * MIB))
+    return file.getvalue()
+
+
+def cron_jobs():
+    job = {"spec": {"template": {"spec": POD["spec"]}}}
+    spec = {"timeZone": "Europe/Berlin", "concurrencyPolicy": "Forbid", "jobTemplate": job}
+    return [
+        {
+            "kind": "CronJob",
+            "metadata": {"name": f"job-{minute}"},
+            "spec": spec | {"schedule": f"{minute}-59 * * * *"},
+        }
+        for minute in range(50)
+    ]
+
+
+QUOTE, BATCH, PLAN, CATALOGS = "/quote", "/quote/batch", "/deschedule-plan", "/catalogs"
+ITEMS = b'{"kind": "List", "items": ['
+CONTAINERS = b'{"kind": "Pod", "metadata": {"name": "a"}, "spec": {"nodeName": "free", "containers": ['
+YEARS = "start=2030-01-01T00:00:00Z&end=2039-01-01T00:00:00Z"
+# The limit, the route, and a function that makes the body.
+CASES = [
+    ("max_quote_bytes", QUOTE, lambda: bytes(LIMITS.max_quote_bytes + 1)),
+    ("max_quote_bytes", QUOTE, lambda: packed(b"", b" ", 4096)),
+    ("max_batch_bytes", BATCH, lambda: packed(b"", b" ", 4096)),
+    ("max_catalog_bytes", CATALOGS, lambda: packed(b"", b" ", 512)),
+    ("max_unpacked_xlsx_bytes", CATALOGS, workbook_bomb),
+    ("max_catalog_rows", CATALOGS, lambda: packed(b"family,cpu,memory,price\n", b"a,1,1Gi,1\n", 3)),
+    ("max_snapshot_bytes", "/what-if?drain=a", lambda: bytes(LIMITS.max_snapshot_bytes + 1)),
+    ("max_snapshot_bytes", PLAN, lambda: packed(b"", b" ", 4096)),
+    ("max_yaml_bytes", PLAN, lambda: packed(b"items:\n", b"- a: b\n", 100)),
+    ("max_depth", QUOTE, lambda: b'{"a":' * 1_000_000),
+    ("max_depth", QUOTE, lambda: b"[" * 500_000),
+    ("max_depth", QUOTE, lambda: b"[" * 5_000_000),
+    ("max_depth", QUOTE, lambda: b"a: " + b"[" * 5_000_000),
+    ("max_depth", PLAN, lambda: b"- " * 1_000_000),
+    ("max_depth", CATALOGS, lambda: b"families: " + b"[" * 1_000_000),
+    ("max_alias_nodes", QUOTE, alias_bomb),
+    ("max_manifest_objects", QUOTE, lambda: packed(ITEMS, b"{},", 30, b"{}]}")),
+    ("max_manifest_objects", QUOTE, lambda: packed(b"[", b"{},", 30, b"{}]")),
+    ("max_manifest_objects", QUOTE, lambda: packed(b"", b'{"a":1}', 30)),
+    ("max_manifest_objects", QUOTE, lambda: packed(b"", b"---\nkind: Service\n", 30)),
+    ("max_manifest_objects", QUOTE, lambda: packed(b"items:\n", b"- {}\n", 30)),
+    ("max_snapshot_objects", PLAN, lambda: packed(ITEMS, b"{},", 100, b"{}]}")),
+    ("max_batch_requests", BATCH, lambda: packed(b"[", b"{},", 60, b"{}]")),
+    ("max_batch_requests", BATCH, lambda: packed(b'{"requests": [', b"{},", 60, b"{}]}")),
+    ("max_workload_bytes", QUOTE, lambda: packed(CONTAINERS, b"{},", 30, b"{}]}}")),
+    ("max_pod_containers", QUOTE, lambda: CONTAINERS + b"{}," * 50_000 + b"{}]}}"),
+    (
+        "max_plan_memory_bytes",
+        PLAN,
+        lambda: packed(SNAPSHOT[:-1] + b"," + CONTAINERS, b"{},", 120, b"{}]}}]"),
+    ),
+    ("max_quantity_digits", QUOTE, lambda: pod_with("9" * 500_000)),
+    ("max_quantity_exponent", QUOTE, lambda: pod_with("1e999999999")),
+    ("max_replicas", f"{QUOTE}?replicas={10**30}", lambda: MANIFEST),
+    ("max_period_seconds", f"{QUOTE}?durationSeconds={10**30}", lambda: MANIFEST),
+    ("max_schedule_steps", f"{QUOTE}?runSeconds=90&{YEARS}", cron_jobs),
+]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve(
+        workers=1, max_snapshot_bytes=LIMITS.max_snapshot_bytes, max_plan_memory_bytes=MEMORY_CAP // 2
+    ) as running:
+        running.token = bearer(running.podplan("token", "create", "tester", "--scope", "plan,catalogs"))
+        yield running
+
+
+def cap(pid):
+    """Past either cap the process, or a plan's child that inherits them, fails."""
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+    seconds = ticks // os.sysconf("SC_CLK_TCK") + CPU_SECONDS_CAP
+    resource.prlimit(pid, resource.RLIMIT_CPU, (seconds, resource.RLIM_INFINITY))
+    resource.prlimit(pid, resource.RLIMIT_DATA, (MEMORY_CAP, resource.RLIM_INFINITY))
+
+
+@pytest.mark.parametrize(("limit", "path", "body"), CASES)
+def test_input_past_a_limit_is_refused_by_name_within_the_caps(server, limit, path, body):
+    [worker] = wait_until(server.workers)
+    cap(worker)
+    reply = server.post(path, body(), server.token)
+    assert reply.status_code in (413, 422)
+    assert f"PODPLAN_{limit.upper()}" in reply.json["detail"]
+    assert server.workers() == [worker]
+
+
+def test_a_plan_is_stopped_at_its_time_limit_and_one_too_many_is_told_to_retry():
+    slow = packed(b"kind: Pod\nspec: [", b"[a],", 60, b"]")
+    headers = {"Content-Length": len(slow), "Expect": "100-continue"}
+    with serve(workers=2, max_plan_seconds=1, max_concurrent_plans=1) as server:
+        with started_post(server, PLAN, headers) as connection:
+            wait_for_continue(connection)
+            wait_until(lambda: list(directory_of(server.process.pid).glob("plan-*.lock")))
+            busy = server.post(PLAN, SNAPSHOT)
+            assert (busy.json["code"], busy.headers["Retry-After"]) == ("busy", "5")
+            connection.sendall(slow)
+            assert "PODPLAN_MAX_PLAN_SECONDS" in read_reply(connection).json["detail"]
+        assert server.post(PLAN, SNAPSHOT).status_code == 200
