@@ -68,9 +68,12 @@ def read_sheet(
 def _choose_defaults(draft: Draft, inherited: Mapping[str, str]) -> None:
     """Sorting a sheet's rows must not change which family is the default."""
     stated = draft.document.pop("defaultFamily", {})
-    names = [family["name"] for family in draft.document["families"]]
+    families = {family["name"].casefold(): family for family in draft.document["families"]}
     for kind, name in stated.items():
-        if name.casefold() not in map(str.casefold, names):
+        if family := families.get(name.casefold()):
+            family["name"] = name  # its rows may differ in letter case
+        else:
+            names = [family["name"] for family in families.values()]
             message = f"no row has the family {shown(name)}; {suggestion(name, names)}"
             draft.refuse(draft.places[f"defaultFamily.{kind}"], message)
     draft.default_families = {**inherited, **stated}

@@ -85,6 +85,7 @@ SAVED = {
     "a row of units": CLEAN.replace(HEADER, "Family,GPUs,CPU,Memory,Price\n,-,cores,GiB,€/h\n"),
     "full-width text": CLEAN.replace("general,0,2", "\uff47eneral,0,\uff12"),
     "a remark beside a setting": "Unit,EUR,,as agreed\n" + CLEAN.replace(" (EUR)", ""),
+    "a name in two cases": "Default CPU family,general\n" + CLEAN.replace("general", "GENERAL", 1),
     "an exponent": CLEAN.replace("0.12", "1.2E-01"),
     "settings as columns": "CPU,Memory,GPU model,GPUs,Price,Currency,Unit\n"
     "0.5,2,,,0.12,eur,per hour\n2,4,,,0.5,EUR,Hour\n8,32,t4,1,1250.75,EUR,hour\n",
