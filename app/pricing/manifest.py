@@ -1,7 +1,6 @@
 """From a manifest's objects to the workloads that are billed, each of them once."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -14,7 +13,7 @@ from app.pricing.modifiers import MODIFIER_KINDS, Modifiers
 from app.pricing.objects import Header, Metadata
 from app.pricing.ownership import Owners
 from app.pricing.priced_fields import priced_fields
-from app.pricing.reply import Skipped
+from app.pricing.reply import SkipCode, Skipped
 from app.pricing.workloads import (
     KINDS,
     Workload,
@@ -80,7 +79,9 @@ class _Reader:
                 self._findings.faults += error.faults
         if not (workloads or self._findings.faults or may_be_empty):
             found = ", ".join(sorted({shown(raw.kind) for raw in objects})[:10]) or "no objects"
-            self._findings.refuse("", f"there is nothing to price: found {found}; send a {', '.join(KINDS)}")
+            self._findings.refuse(
+                "", f"there is nothing to price: found {found}; send one of {', '.join(KINDS)}"
+            )
         billed = [workload for workload in self._distinct(workloads) if self._is_billed(workload)]
         self._modifiers.apply(billed)
         return Manifest(billed, self._skipped, self._findings, any(each.scale for each in billed))
@@ -90,10 +91,8 @@ class _Reader:
             return self._without_kind(raw)
         header = decode(_HEADER, raw.json, raw.path)
         metadata = header.metadata or Metadata()
-        built_in, has_template = (
-            is_built_in(header.api_version),
-            _has(raw, "spec", "template", "spec", "containers"),
-        )
+        built_in = is_built_in(header.api_version)
+        has_template = _has(raw, "spec", "template", "spec", "containers")
         if raw.kind in KINDS and (built_in or has_template or _has(raw, "spec", "jobTemplate")):
             return read_workload(raw, self._limits, self._findings)
         if built_in and (meant := _BY_LOWER_CASE.get(raw.kind.lower(), raw.kind)) != raw.kind:
@@ -103,6 +102,10 @@ class _Reader:
         if has_template:
             self._unknown_kinds.add(raw.kind)
             return read_custom(raw, self._limits, self._findings)
+        self._note_other(raw, metadata)
+        return None
+
+    def _note_other(self, raw: RawObject, metadata: Metadata) -> None:
         self._owners.add(raw.kind, metadata)
         namespace = None if metadata.namespace is None else str(metadata.namespace)
         skipped = Skipped(raw.kind, namespace, name_of(metadata), "not_a_workload", "It runs no pods")
@@ -114,7 +117,6 @@ class _Reader:
             skipped.reason = "It has no pod template at spec.template"
             message = f"{raw.kind} {skipped.name} is not priced: its containers are not at spec.template"
             self._findings.warn("containers_not_priced", raw.path, message)
-        return None
 
     def _without_kind(self, raw: RawObject) -> Workload | None:
         if _has(raw, "containers"):
@@ -125,37 +127,36 @@ class _Reader:
         raise InvalidInputError.at(join_path(raw.path, "kind"), f"the kind is missing; {cure}")
 
     def _distinct(self, workloads: list[Workload]) -> list[Workload]:
-        copies: defaultdict[object, list[Workload]] = defaultdict(list)
-        for index, each in enumerate(workloads):
-            copies[
-                index if each.metadata.name in (None, "") else (each.kind, each.namespace, each.name)
-            ].append(each)
-        for first, *others in copies.values():
-            for other in others:
-                if priced_fields(other) != priced_fields(first):
-                    message = f"{first.subject} is also at {first.path}, but differs; remove or rename one"
-                    self._findings.refuse(join_path(other.path, "metadata.name"), message)
-                first.finished |= other.finished
-                self._skipped.append(
-                    Skipped(other.kind, other.namespace, other.name, "duplicate", "It is counted once")
-                )
-                self._findings.warn(
-                    "duplicate_object", other.path, f"{other.subject} appears again, and is counted once"
-                )
-        return [first for first, *_ in copies.values()]
+        firsts: dict[object, Workload] = {}
+        for each in workloads:
+            named = each.metadata.name not in (None, "")
+            first = firsts.setdefault((each.kind, each.namespace, each.name) if named else id(each), each)
+            if first is not each:
+                self._note_repeat(first, each)
+        return list(firsts.values())
+
+    def _note_repeat(self, first: Workload, again: Workload) -> None:
+        if priced_fields(again) != priced_fields(first):
+            message = f"{first.subject} is also at {first.path}, but differs; remove or rename one"
+            self._findings.refuse(join_path(again.path, "metadata.name"), message)
+        first.finished |= again.finished
+        self._skip(again, "duplicate", "It is counted once")
+        self._findings.warn("duplicate_object", again.path, f"{again.subject} is repeated, and counted once")
 
     def _is_billed(self, workload: Workload) -> bool:
-        identity = (workload.kind, workload.namespace, workload.name)
         if workload.finished:
-            self._skipped.append(Skipped(*identity, "finished", "It has finished"))
-        elif payer := self._owners.payer(workload):
-            self._skipped.append(Skipped(*identity, "owned", f"It belongs to {payer.subject}"))
-        else:
-            if workload.kind in self._unknown_kinds:
-                message = f"{workload.subject} is of an unknown kind, priced by its template and replicas"
-                self._findings.warn("unknown_kind", workload.path, message)
-            return True
-        return False
+            self._skip(workload, "finished", "It has finished")
+            return False
+        if payer := self._owners.payer(workload):
+            self._skip(workload, "owned", f"It belongs to {payer.subject}")
+            return False
+        if workload.kind in self._unknown_kinds:
+            message = f"{workload.subject} is of an unknown kind, priced by its template and replicas"
+            self._findings.warn("unknown_kind", workload.path, message)
+        return True
+
+    def _skip(self, workload: Workload, code: SkipCode, reason: str) -> None:
+        self._skipped.append(Skipped(workload.kind, workload.namespace, workload.name, code, reason))
 
 
 def _has(raw: RawObject, *keys: str) -> bool:

@@ -8,6 +8,7 @@ from msgspec import UNSET
 LONGEST_NAME = 253  # Kubernetes allows no more, so messages show no more
 
 Quantities = dict[str, Any]
+Count = int | float | str  # wider than Kubernetes allows, so that a fault can name its cure
 
 
 class _Fields(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
@@ -92,9 +93,9 @@ class Pod(Header):
 
 class ControllerSpec(_Fields):
     template: Pod | None = None
-    replicas: int | float | None = None
-    parallelism: int | float | None = None
-    completions: int | float | None = None
+    replicas: Count | None = None
+    parallelism: Count | None = None
+    completions: Count | None = None
     suspend: bool | None = None
     job_template: "Controller | None" = None
     schedule: str | None = None
@@ -110,7 +111,7 @@ class Controller(Header):
 
 class CustomSpec(_Fields):
     template: Pod
-    replicas: int | float | None = None
+    replicas: Count | None = None
 
 
 class CustomController(Header, kw_only=True):
@@ -126,8 +127,8 @@ class _ScaleTarget(_Fields):
 
 class AutoscalerSpec(_Fields):
     scale_target_ref: _ScaleTarget
-    max_replicas: int | float
-    min_replicas: int | float | None = None
+    max_replicas: Count
+    min_replicas: Count | None = None
 
 
 class Autoscaler(Header, kw_only=True):

@@ -18,7 +18,7 @@ Amounts = dict[str, int]  # thousandths, by resource
 _FREE = re.compile(r"ephemeral-storage|hugepages-.+")
 _ACCELERATOR = re.compile(
     r"gpu|nvidia|fpga|neuron|inferentia|trainium|gaudi|habana|ascend|cambricon|accelerator"
-    r"|\b[vr]?(?:[tnxiplv]pu|mlu|dcu|gcu)s?\b",
+    r"|\bv?(?:tpu|npu|xpu|ipu|vpu|mlu|dcu|gcu)s?\b",
     re.IGNORECASE,
 )
 _MEANT = {"mem": MEMORY, "ram": MEMORY, "cores": CPU, "vcpu": CPU, "gpu": GPU, "gpus": GPU}

@@ -15,6 +15,7 @@ from app.pricing.objects import (
     LONGEST_NAME,
     Controller,
     ControllerSpec,
+    Count,
     CustomController,
     Metadata,
     Pod,
@@ -82,9 +83,12 @@ def namespace_of(metadata: Metadata) -> str:
     return DEFAULT_NAMESPACE if metadata.namespace in (None, "") else str(metadata.namespace)
 
 
-def read_count(value: float | None, path: str, limits: Limits, findings: Findings) -> int:
+def read_count(value: Count | None, path: str, limits: Limits, findings: Findings) -> int:
     if value is None:
         return 1
+    if isinstance(value, str):
+        findings.refuse(path, f"{shown(value)} is text; write a whole number, without quotes")
+        return 0
     if value > limits.max_replicas:
         raise limits.exceeded("max_replicas", "The number of pods", "write a smaller number", path)
     if value < 0 or value % 1:
@@ -187,7 +191,7 @@ def _workload(
 
 
 def _pods(
-    raw: RawObject, count: float | None, parent: str, field: str, limits: Limits, findings: Findings
+    raw: RawObject, count: Count | None, parent: str, field: str, limits: Limits, findings: Findings
 ) -> int:
     if count is None:
         refuse_near_misses(raw, parent, field, findings)
@@ -196,7 +200,7 @@ def _pods(
 
 def _parallel_pods(raw: RawObject, job: ControllerSpec, path: str, limits: Limits, findings: Findings) -> int:
     pods = _pods(raw, job.parallelism, path, "parallelism", limits, findings)
-    if job.completions is not None and job.completions < pods:
+    if isinstance(job.completions, str) or (job.completions is not None and job.completions < pods):
         return _pods(raw, job.completions, path, "completions", limits, findings)
     return pods
 

@@ -30,28 +30,26 @@ def quote_batch(body: bytes, query: Query, history: History, now: datetime, limi
     read_options(query, {}, limits)  # a fault here is the whole batch's
     requests = _read_batch(body, limits)
     # The limits that bound work are shared, so that a batch cannot multiply them.
-    alias_share = max(
-        limits.max_alias_nodes // (len(requests) or 1), min(limits.max_alias_nodes, _LEAST_ALIAS_NODES)
-    )
-    limits = replace(limits, max_alias_nodes=alias_share)
+    alias_share = max(limits.max_alias_nodes // (len(requests) or 1), _LEAST_ALIAS_NODES)
+    limits = replace(limits, max_alias_nodes=min(alias_share, limits.max_alias_nodes))
     counter = RunCounter(limits)
     history = cache(history)  # one batch sees one state of each catalog
-    reply, refused = bytearray(b'{"results":['), 0
+    results, refused = [], 0
     for sent in requests:
         try:
             request = read_batched_request(sent, query, limits)
             priced = quote(request, history(request.options.catalog), now, limits, counter)
-            reply += b'{"status":200,"quote":%b,"problem":null},' % _ENCODE(priced)
+            results.append(_ENCODE({"status": 200, "quote": priced, "problem": None}))
         except ProblemError as error:
             if error.status >= 500:
                 raise
             refused += 1
-            reply += _ENCODE({"status": error.status, "quote": None, "problem": error.document()}) + b","
-    reply[-1 if requests else len(reply) :] = b'],"quoted":%d,"refused":%d}' % (
-        len(requests) - refused,
+            results.append(_ENCODE({"status": error.status, "quote": None, "problem": error.document()}))
+    return b'{"results":[%b],"quoted":%d,"refused":%d}' % (
+        b",".join(results),
+        len(results) - refused,
         refused,
     )
-    return bytes(reply)
 
 
 def _read_batch(body: bytes, limits: Limits) -> list[Raw]:

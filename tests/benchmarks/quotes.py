@@ -18,10 +18,11 @@ from rich.table import Table
 from tests.support.postgres import running_postgres
 from tests.support.server import ROOT, serve
 
-SECONDS = int(os.environ.get("BENCH_SECONDS", "4"))
+SECONDS = int(os.environ.get("BENCH_SECONDS", "3"))
 ROUNDS = 3
 CONNECTIONS = 16
-BATCH = 1000
+BATCH = 500
+BATCH_CONNECTIONS = 6
 DISTINCT = 60_000  # far more than the service's caches hold
 
 # Sends the lines of a file in turn, and prints its figures as JSON.
@@ -111,59 +112,62 @@ def workloads():
     }
 
 
-def load(url, bodies, connections=CONNECTIONS, key=()):
-    """Return the median of a few short runs of wrk."""
+def load(url, bodies, number, connections=CONNECTIONS, recorded=False):
+    """Run wrk once. Each round starts at other bodies than the last one has just sent."""
+    start = number * len(bodies) // ROUNDS
     with tempfile.TemporaryDirectory() as folder:
         script, lines = Path(folder, "post.lua"), Path(folder, "bodies")
         script.write_text(_SCRIPT)
-        texts = [json.dumps(body) for body in bodies]
-        runs = []
-        for number in range(ROUNDS):
-            start = number * len(texts) // ROUNDS  # not the bodies that the last run has just sent
-            lines.write_text("\n".join(texts[start:] + texts[:start]))
-            command = [
-                "wrk",
-                "-t1",
-                f"-c{connections}",
-                f"-d{SECONDS}s",
-                "--timeout",
-                "30s",
-                "-s",
-                script,
-                url,
-            ]
-            arguments = [lines, *(f"{prefix}-{number}" for prefix in key)]
-            done = subprocess.run([*command, "--", *arguments], capture_output=True, text=True, check=True)
-            *figures, failures = json.loads(done.stdout.splitlines()[-1])
-            assert not failures, f"{failures} requests to {url} failed"
-            runs.append(figures)
-    return Load(*map(median, zip(*runs, strict=True)))
+        lines.write_text("\n".join(bodies[start:] + bodies[:start]))
+        options = ["-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout", "30s", "-s", script]
+        arguments = [lines, f"round-{number}"] if recorded else [lines]
+        done = subprocess.run(
+            ["wrk", *options, url, "--", *arguments], capture_output=True, text=True, check=True
+        )
+    *figures, failures = json.loads(done.stdout.splitlines()[-1])
+    assert figures[0] and not failures, f"Requests to {url} failed, or none was answered in time"
+    return Load(*figures)
+
+
+def typical(loads):
+    return Load(*map(median, zip(*loads, strict=True)))
 
 
 def _add(table, name, measured, rate, ratio=""):
     table.add_row(name, f"{rate:,.0f}", f"{measured.p50:.1f}", f"{measured.p99:.1f}", ratio)
 
 
-def _previews(table, server, name, bodies):
-    size = len(server.post("/quote", bodies[0]).data)
-    gunicorn = [Path(sys.executable).with_name("gunicorn"), "-c", ROOT / "config/gunicorn.conf.py"]
-    with serve(
-        command=[*gunicorn, "-b", "127.0.0.1:{port}", f"tests.benchmarks.quotes:yardstick({size})"]
-    ) as bare:
-        flask = load(f"{bare.url}/quote", bodies)
-    single = load(f"{server.url}/quote", bodies)
-    batches = [bodies[start : start + BATCH] for start in range(0, len(bodies), BATCH)]
+def _previews(table, server, name, workload):
+    bodies = [json.dumps(body) for body in workload]
+    batches = [f"[{','.join(bodies[start : start + BATCH])}]" for start in range(0, len(bodies), BATCH)]
     assert server.post("/quote/batch", batches[0]).json["quoted"] == BATCH
-    batch = load(f"{server.url}/quote/batch", batches, connections=8)
+    app = f"tests.benchmarks.quotes:yardstick({len(server.post('/quote', bodies[0]).data)})"
+    gunicorn = [Path(sys.executable).with_name("gunicorn"), "-c", ROOT / "config/gunicorn.conf.py"]
+    with serve(command=[*gunicorn, "-b", "127.0.0.1:{port}", app]) as bare:
+        # The three take turns, so that a noisy moment does not fall on one of them alone.
+        rounds = [
+            (
+                load(f"{bare.url}/quote", bodies, number),
+                load(f"{server.url}/quote", bodies, number),
+                load(f"{server.url}/quote/batch", batches, number, BATCH_CONNECTIONS),
+            )
+            for number in range(ROUNDS)
+        ]
+    flask, single, batch = map(typical, zip(*rounds, strict=True))
+    batched = batch.rate * BATCH
     _add(table, f"Bare Flask: {name}", flask, flask.rate)
     _add(table, "  previews", single, single.rate, f"{single.rate / flask.rate:.2f} of Flask (target 0.5)")
-    pods = batch.rate * BATCH  # each body is one workload, in both cases
-    _add(table, f"  batches of {BATCH:,}", batch, pods, f"{pods / single.rate:.1f} x previews (target 10)")
+    _add(
+        table, f"  batches of {BATCH}", batch, batched, f"{batched / single.rate:.1f} x previews (target 10)"
+    )
 
 
 def _recorded(table, name, **settings):
     with serve(**settings) as server:
-        recorded = load(f"{server.url}/quote", [deployment()], key=["bench"])
+        bodies = [json.dumps(deployment())]
+        recorded = typical(
+            load(f"{server.url}/quote", bodies, number, recorded=True) for number in range(ROUNDS)
+        )
     _add(table, f"Recorded on {name}", recorded, recorded.rate)
 
 

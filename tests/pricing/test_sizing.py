@@ -132,7 +132,7 @@ def test_cpu_in_millions_is_pointed_out_whether_or_not_a_spec_fits():
         (pod(limits={"cpu": 8}), "spec.limits", "under resources"),
         (workload(replica=3), "spec.replica", "mean replicas?"),
         (workload(replicas=1.5), "spec.replicas", "whole number"),
-        (workload(replicas="3"), "spec.replicas", "not text"),
+        (workload(replicas="3"), "spec.replicas", "without quotes"),
         (workload(template=template(replicas=3)), "spec.template.spec.replicas", "on the workload"),
         (workload(template={}), "spec.template.spec.containers", "no containers"),
         (workload("deployment"), "kind", "write Deployment"),
