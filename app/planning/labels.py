@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from typing import Generic, TypeVar
 
@@ -14,33 +15,48 @@ from app.planning.nodes import Indexes
 T = TypeVar("T")
 
 
+@dataclass(eq=False, slots=True)
+class _Alike:
+    """The pods of one namespace that have the same labels: no selector can tell them apart."""
+
+    labels: dict[str, str]
+    pods: list[Pod]
+
+
 class PodIndex:
     def __init__(self, snapshot: Snapshot) -> None:
         self.replicas: dict[Template, list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
             self.replicas[pod.template].append(pod)
-        self._in_namespace: dict[str, list[Template]] = defaultdict(list)
-        self._labelled: dict[tuple[str, str, str], list[Template]] = defaultdict(list)
-        for template in self.replicas:
-            self._in_namespace[template.namespace].append(template)
-            for key, value in template.labels.items():
-                self._labelled[template.namespace, key, value].append(template)
+        self._in_namespace: dict[str, list[_Alike]] = defaultdict(list)
+        self._labelled: dict[tuple[str, str, str], list[_Alike]] = defaultdict(list)
+        groups: dict[tuple[object, ...], _Alike] = {}
+        for template, pods in self.replicas.items():
+            identity = (template.namespace, *template.labels.items())
+            if (group := groups.get(identity)) is None:
+                group = groups[identity] = _Alike(template.labels, [])
+                self._in_namespace[template.namespace].append(group)
+                for key, value in template.labels.items():
+                    self._labelled[template.namespace, key, value].append(group)
+            group.pods += pods
         self._namespace_labels = snapshot.namespace_labels
+        self._living = cache(_living)
         self.namespaces_matching = cache(self._namespaces_matching)
         self.term_members = cache(self._term_members)
         self.spread_members = cache(self._spread_members)
 
     def select(self, namespace: str, selector: Selector) -> list[Pod]:
+        return [pod for group in self._groups(namespace, selector) for pod in group.pods]
+
+    def _groups(self, namespace: str, selector: Selector) -> list[_Alike]:
         narrowest = self.narrowest(namespace, selector)
-        candidates = (
-            self._having(namespace, narrowest) if narrowest else self._in_namespace.get(namespace, [])
-        )
+        groups = self._having(namespace, narrowest) if narrowest else self._in_namespace.get(namespace, [])
         if len(selector) > bool(narrowest):
-            candidates = [template for template in candidates if matches(selector, template.labels)]
-        return [pod for template in candidates for pod in self.replicas[template]]
+            return [group for group in groups if matches(selector, group.labels)]
+        return groups
 
     def narrowest(self, namespace: str, selector: Selector) -> Requirement | None:
-        """Return the selector's `In` requirement that the fewest templates meet."""
+        """Return the selector's `In` requirement that the fewest sets of labels meet."""
         listed = [requirement for requirement in selector if requirement.operator == "In"]
         if len(listed) < 2:
             return listed[0] if listed else None
@@ -61,9 +77,9 @@ class PodIndex:
     def covers(self, term: PodTerm, template: Template) -> bool:
         return template.namespace in self.namespaces_of(term) and matches(term.selector, template.labels)
 
-    def _having(self, namespace: str, requirement: Requirement) -> list[Template]:
+    def _having(self, namespace: str, requirement: Requirement) -> list[_Alike]:
         found = (self._labelled.get((namespace, requirement.key, value), ()) for value in requirement.values)
-        return [template for templates in found for template in templates]
+        return [group for groups in found for group in groups]
 
     def _namespaces_matching(self, selector: Selector) -> list[str]:
         return [name for name in self._in_namespace if self.namespace_has(name, selector)]
@@ -73,9 +89,13 @@ class PodIndex:
         return indexes(pod for pod in selected if not pod.finished)
 
     def _spread_members(self, namespace: str, selector: Selector) -> Indexes:
-        return indexes(
-            pod for pod in self.select(namespace, selector) if not (pod.finished or pod.terminating)
-        )
+        """Selectors that match the same pods get the same array."""
+        return self._living(*self._groups(namespace, selector))
+
+
+def _living(*groups: _Alike) -> Indexes:
+    pods = (pod for group in groups for pod in group.pods)
+    return np.sort(indexes(pod for pod in pods if not (pod.finished or pod.terminating)))
 
 
 def indexes(pods: Iterable[Pod]) -> Indexes:

@@ -36,9 +36,10 @@ def node(name, cpu=10, *, zone=None, labels=None, ready=True, **spec):
     }
 
 
-def pod(name, on, cpu="100m", *, kind="ReplicaSet", hours=1, metadata=None, status=None, **spec):
+def pod(name, on, cpu="100m", memory=None, *, kind="ReplicaSet", hours=1, metadata=None, status=None, **spec):
     """The pod's app and owner are its name up to the last dash."""
     app = name.rpartition("-")[0] or name
+    requests = {name: amount for name, amount in (("cpu", cpu), ("memory", memory)) if amount}
     return {
         "apiVersion": "v1",
         "kind": "Pod",
@@ -52,9 +53,7 @@ def pod(name, on, cpu="100m", *, kind="ReplicaSet", hours=1, metadata=None, stat
         },
         "spec": {
             "nodeName": on,
-            "containers": [
-                {"name": "app", "image": app, "resources": {"requests": {"cpu": cpu} if cpu else {}}}
-            ],
+            "containers": [{"name": "app", "image": app, "resources": {"requests": requests}}],
             **spec,
         },
         "status": {

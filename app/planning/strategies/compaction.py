@@ -42,14 +42,11 @@ class Compaction:
         candidates = self._candidates(reasons)
         plain = self._rehearse(candidates, cordon=False)
         self._undo(plain)
-        chosen, cordon, failed = candidates, False, plain.failed
-        if plain.failed:
-            with_cordons, its_failures = self._choose_with_cordons(candidates)
-            if len(with_cordons) > len(plain.emptied):
-                chosen, cordon, failed = with_cordons, True, its_failures
-        self._commit(chosen, cordon=cordon)
-        for node, failure in failed.items():
-            self._leave_alone(node, [failure])
+        with_cordons, obstacles = self._choose_with_cordons(candidates) if plain.failed else ([], {})
+        cordon = len(with_cordons) > len(plain.emptied)
+        self._commit(with_cordons if cordon else candidates, cordon=cordon)
+        for node in obstacles if cordon else plain.failed:
+            self._leave_alone(node, [obstacles.get(node) or plain.failed[node]])
 
     def _candidates(self, reasons: dict[int, str]) -> list[int]:
         """Return the nodes that hold only evictable pods, those with the fewest first."""

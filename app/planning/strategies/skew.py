@@ -17,11 +17,8 @@ class Constraint:
     cluster: Cluster
     active: Mask
     spread: Spread
+    members: Indexes
     carriers: list[Template]  # the templates that have it; they agree on which nodes count
-
-    @property
-    def members(self) -> Indexes:
-        return self.cluster.pods.spread_members(self.carriers[0].namespace, self.spread.selector)
 
     @property
     def domains(self) -> Domains:

@@ -37,22 +37,20 @@ class TopologySpread(Strategy[SpreadArgs]):
     @cached_property
     def _constraints(self) -> list[Constraint]:
         kinds = self.args.constraints or ("DoNotSchedule",)
-        carriers: dict[object, Constraint] = {}
+        found: dict[object, Constraint] = {}
         for template in self.cluster.pods.replicas:
             for spread in template.spreads:
-                if ("DoNotSchedule" if spread.hard else "ScheduleAnyway") in kinds:
-                    rules = template.node_rules if spread.honors_affinity else None
-                    key = (
-                        template.namespace,
-                        spread,
-                        rules,
-                        template.tolerations if spread.honors_taints else None,
-                    )
-                    constraint = carriers.setdefault(
-                        key, Constraint(self.cluster, self.turn.active, spread, [])
-                    )
-                    constraint.carriers.append(template)
-        return list(carriers.values())
+                if ("DoNotSchedule" if spread.hard else "ScheduleAnyway") not in kinds:
+                    continue
+                members = self.cluster.pods.spread_members(template.namespace, spread.selector)
+                rules = template.node_rules if spread.honors_affinity else None
+                tolerations = template.tolerations if spread.honors_taints else None
+                # Constraints that count the same pods over the same nodes are one.
+                key = (id(members), spread.topology_key, spread.max_skew, rules, tolerations)
+                if key not in found:
+                    found[key] = Constraint(self.cluster, self.turn.active, spread, members, [])
+                found[key].carriers.append(template)
+        return list(found.values())
 
     @cached_property
     def _selecting(self) -> SelectorIndex[Constraint]:

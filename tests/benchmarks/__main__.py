@@ -1,0 +1,18 @@
+import sys
+
+from tests.benchmarks import plans, quotes, replays
+
+PARTS = {
+    "plans": plans.speed,
+    "memory": plans.memory,
+    "shapes": plans.shapes,
+    "yaml": plans.yaml_speed,
+    "crowded": plans.crowded,
+    "quotes": quotes.run,
+    "replays": replays.run,
+}
+
+if unknown := set(sys.argv[1:]) - PARTS.keys():
+    sys.exit(f"Unknown: {', '.join(sorted(unknown))}. Choose from: {', '.join(PARTS)}")
+for part in sys.argv[1:] or PARTS:
+    PARTS[part]()

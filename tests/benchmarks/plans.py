@@ -1,0 +1,144 @@
+"""Plans through gunicorn, against `json.loads` of the same body with the garbage collector off."""
+
+import gc
+import http.client
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from statistics import quantiles
+
+from rich.console import Console
+from rich.table import Table
+
+from tests.benchmarks.bodies import LARGE, MEDIUM, SHAPES, body, in_subprocess
+from tests.benchmarks.quotes import deployment
+from tests.support.objects import ago
+from tests.support.server import children, serve
+
+URL = (
+    f"/deschedule-plan?profiles=AffinityAndTaints,TopologyAndDuplicates,LifecycleAndUtilization&now={ago(0)}"
+)
+MB = 10**6
+ROUNDS = 3
+
+
+def _loads_seconds(path):
+    gc.disable()
+    data, times = path.read_bytes(), []
+    for _ in range(ROUNDS):
+        started = time.perf_counter()
+        value = json.loads(data)
+        times.append(time.perf_counter() - started)
+        del value
+    return min(times)
+
+
+def _send(server, path, query):
+    """Return the status, and the seconds from the first byte sent to the last byte received."""
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=600, blocksize=2**20)
+    with closing(connection), path.open("rb") as file:
+        started = time.perf_counter()
+        connection.request("POST", f"{URL}&{query}", file, {"Content-Length": str(path.stat().st_size)})
+        reply = connection.getresponse()
+        reply.read()
+        return reply.status, time.perf_counter() - started
+
+
+def _seconds(server, path, query, rounds=ROUNDS):
+    statuses, times = zip(*(_send(server, path, query) for _ in range(rounds)), strict=True)
+    assert set(statuses) == {200}, statuses
+    return min(times)
+
+
+@contextmanager
+def _table(title, *columns):
+    table = Table(*columns, title=title)
+    with serve() as server:
+        yield server, table.add_row
+    Console(width=110).print(table)
+
+
+def speed():
+    columns = ("Pods", "Body", "json.loads", "Mode", "Request", "Ratio", "Target")
+    with _table("Plans (best of 3)", *columns) as (server, row):
+        for size in (MEDIUM, LARGE):
+            path = body(size)
+            yardstick = in_subprocess(_loads_seconds, path)
+            for query, target in (("forecast=false", 2.5), ("forecast=true", 6), ("safe=true", 12)):
+                seconds = _seconds(server, path, query)
+                figures = (f"{yardstick:.2f} s", query, f"{seconds:.2f} s", f"{seconds / yardstick:.1f}")
+                shown = "" if (size, target) == (MEDIUM, 12) else str(target)
+                row(f"{size[1]:,}", f"{path.stat().st_size / MB:.0f} MB", *figures, shown)
+
+
+def _anonymous_memory(pid):
+    """Add up a process and all below it. Mapped files, which the system can drop, do not count."""
+    own = 0
+    with suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
+    return own + sum(map(_anonymous_memory, children(pid)))
+
+
+def memory():
+    columns = ("Body", "Size", "Request", "Before", "Peak", "After")
+    with _table("Memory of the whole server, safe=true (target: under 1,500 MB)", *columns) as (server, row):
+        for form in ("compact", "indented", "gzip"):
+            path, pid = body(LARGE, form), server.process.pid
+            before = peak = _anonymous_memory(pid)
+            with ThreadPoolExecutor(1) as pool:
+                request = pool.submit(_seconds, server, path, "safe=true", 1)
+                while not request.done():
+                    peak = max(peak, _anonymous_memory(pid))
+                    time.sleep(0.05)
+            time.sleep(1)
+            sizes = [
+                f"{each / MB:,.0f} MB" for each in (path.stat().st_size, before, peak, _anonymous_memory(pid))
+            ]
+            row(form, sizes[0], f"{request.result():.1f} s", *sizes[1:])
+
+
+def shapes():
+    columns = ("Shape", "15,000 pods", "150,000 pods", "Growth")
+    with _table("Ten times the pods, forecast=false (target: at most 13)", *columns) as (server, row):
+        for shape in (None, *SHAPES):
+            small, large = (
+                _seconds(server, body(size, shape=shape), "forecast=false") for size in (MEDIUM, LARGE)
+            )
+            name = shape.__name__.replace("_", " ") if shape else "as generated"
+            row(name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}")
+
+
+def yaml_speed():
+    with _table("YAML, forecast=false (target: 5 MB/s)", "Body", "Request", "Speed") as (server, row):
+        path = body(MEDIUM, "yaml")
+        size, seconds = path.stat().st_size / MB, _seconds(server, path, "forecast=false")
+        row(f"{size:.0f} MB", f"{seconds:.1f} s", f"{size / seconds:.1f} MB/s")
+
+
+def _quote_until(server, done):
+    latencies, failures = [], 0
+    while not done.wait(0.01):
+        started = time.perf_counter()
+        failures += server.post("/quote", deployment()).status_code != 200
+        latencies.append(1000 * (time.perf_counter() - started))
+    return latencies, failures
+
+
+def crowded():
+    title = "Quotes while four of the largest plans are sent at once (target: p99 under 100 ms)"
+    with (
+        _table(title, "Plans", "Quotes", "Failed", "p50", "p99") as (server, row),
+        ThreadPoolExecutor(5) as pool,
+    ):
+        path, done = body(LARGE), threading.Event()
+        quoting = pool.submit(_quote_until, server, done)
+        try:
+            statuses = sorted(status for status, _ in pool.map(lambda _: _send(server, path, ""), range(4)))
+        finally:
+            done.set()
+        latencies, failures = quoting.result()
+        cuts = quantiles(latencies, n=100)
+        row(str(statuses), f"{len(latencies):,}", str(failures), f"{cuts[49]:.1f} ms", f"{cuts[98]:.1f} ms")
