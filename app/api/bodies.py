@@ -15,10 +15,11 @@ from flask import Response, request
 from gunicorn.http.errors import ParseException
 
 from app.api.context import settings
+from app.api.socket_reader import Read, direct_reader
 from app.errors import MalformedBodyError, RequestTimeoutError, shown
 from app.settings import MIB
 
-_CHUNK = MIB // 4  # gunicorn copies a chunk several times, and this size stays in the processor's cache
+_CHUNK = MIB
 _ENCODINGS = frozenset({"", "identity", "gzip", "x-gzip"})
 _DISCARD_SECONDS = 10
 _ENCODER = msgspec.json.Encoder()
@@ -33,7 +34,7 @@ def spool(limit_name: str) -> BinaryIO:
     """Return the body in an anonymous temporary file, rewound. The caller closes it."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        for chunk in _chunks(limit_name):
+        for chunk in _chunks(limit_name, direct_reader(request.environ, _CHUNK)):
             file.write(chunk)
         file.seek(0)
     except BaseException:
@@ -59,8 +60,9 @@ def discard_rest(environ: WSGIEnvironment) -> None:
             pass
 
 
-def _chunks(limit_name: str) -> Iterator[bytes]:
+def _chunks(limit_name: str, read: Read | None = None) -> Iterator[bytes | memoryview]:
     environ = request.environ
+    read = read or environ["wsgi.input"].read
     _check_encoding(environ)
     limits = settings().limits
     limit = getattr(limits, limit_name)
@@ -70,7 +72,7 @@ def _chunks(limit_name: str) -> Iterator[bytes]:
     wanted = limit + 1 if declared is None else declared
     received = 0
     if declared is None or declared <= limit:
-        while received < wanted and (chunk := _read(environ, min(_CHUNK, wanted - received))):
+        while received < wanted and (chunk := _read(read, min(_CHUNK, wanted - received))):
             received += len(chunk)
             yield chunk
     if (declared or received) > limit:
@@ -79,9 +81,9 @@ def _chunks(limit_name: str) -> Iterator[bytes]:
         raise MalformedBodyError(f"The upload ended after {received:,} of {declared:,} bytes; send it again")
 
 
-def _read(environ: WSGIEnvironment, size: int) -> bytes:
+def _read(read: Read, size: int) -> bytes | memoryview:
     try:
-        chunk: bytes = environ["wsgi.input"].read(size)
+        return read(size)
     except (BlockingIOError, TimeoutError):
         raise RequestTimeoutError(
             f"The upload stood still for {settings().client_timeout_seconds} seconds "
@@ -89,7 +91,6 @@ def _read(environ: WSGIEnvironment, size: int) -> bytes:
         ) from None
     except (OSError, ParseException):
         raise MalformedBodyError("The upload broke off, or its chunks are damaged; send it again") from None
-    return chunk
 
 
 def _check_encoding(environ: WSGIEnvironment) -> None:

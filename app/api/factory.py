@@ -6,7 +6,7 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import catalogs, docs, health, plans, quotes, recorded_quotes
+from app.api import catalogs, console, docs, health, plans, quotes, recorded_quotes
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -23,6 +23,7 @@ _BLUEPRINTS = [
     catalogs.blueprint,
     plans.blueprint,
     docs.blueprint,
+    console.blueprint,
 ]
 
 

@@ -102,7 +102,7 @@ def _json_message(problem: str) -> str:
         return "the JSON ends too early; send the whole file"
     if "utf-8" in problem.lower():
         return "the JSON is not valid UTF-8; save it as UTF-8"
-    return f"the JSON is not valid: {problem.lower()}; check its commas, quotes and brackets"
+    return f"the JSON is not valid: {problem.lower()}; check commas, quotes and brackets; remove comments"
 
 
 def _read_yaml(text: memoryview, start: int, limits: Limits, count_limit: str) -> list[Document]:

@@ -63,7 +63,9 @@ def read_events(text: bytes, rules: Rules, first_line: int) -> list[Any]:
             raise too_deep(rules.limits) from None
         mark = error.problem_mark or error.context_mark
         cure = "check its indentation (spaces, not tabs), quotes and brackets"
-        if b"{{" in text:
+        if text.lstrip().startswith(b"```"):
+            cure = "remove the Markdown fence (```) around it"
+        elif b"{{" in text:
             cure += "; render a Helm chart with `helm template` first"
         elif b"\n" not in text.strip():
             cure = "it has no line breaks, so with curl use --data-binary instead of -d"

@@ -71,7 +71,7 @@ spec:
                 command: [sleep, "5"] # until proxies have stopped sending new requests here
           resources:
             requests: {cpu: "1", memory: 2Gi, ephemeral-storage: 4Gi}
-            limits: {memory: 4Gi}
+            limits: {memory: 5Gi}
           securityContext: *unprivileged
           volumeMounts:
             - name: scratch

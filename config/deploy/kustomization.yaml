@@ -20,3 +20,4 @@ configMapGenerator:
       - PODPLAN_WORKERS=2
       # The memory and the scratch space in deployment.yaml are sized for two of the largest plans.
       - PODPLAN_MAX_CONCURRENT_PLANS=2
+      - PODPLAN_MAX_PLAN_MEMORY_BYTES=2147483648

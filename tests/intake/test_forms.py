@@ -119,6 +119,7 @@ def test_options_beside_the_objects_are_returned_and_null_is_no_option():
         (b"", "is empty"),
         (b"# only a comment\n---\n", "is empty"),
         (b"@deployment.yaml", "--data-binary"),
+        (b"```yaml\nkind: Pod\n```\n", "Markdown fence"),
         (b"deployment.yaml", "--data-binary @file"),
         (as_yaml(POD).replace(b"\n", b""), "--data-binary instead of -d"),
         (b"kind: Pod\nmetadata:\n\tname: a\n", "Line 3: the YAML is not valid"),

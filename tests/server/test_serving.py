@@ -84,8 +84,18 @@ def test_chunks_that_are_damaged_or_cut_short_are_refused(server, body):
         assert "broke off" in read_reply(connection).json["detail"]
 
 
-def test_a_stalled_upload_is_timed_out(server):
-    with started_post(server, "/quote", {"Content-Length": 100}) as connection:
+def test_a_connection_stays_usable_after_a_large_upload(server):
+    large = SNAPSHOT[:1] + b" " * 3 * MIB + SNAPSHOT[1:]
+    head = b"POST /deschedule-plan HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+        for body in (large, SNAPSHOT):
+            connection.sendall(head % len(body) + body)
+            assert len(read_reply(connection).json["evictions"]) == 1
+
+
+@pytest.mark.parametrize("path", ["/quote", "/deschedule-plan"])
+def test_a_stalled_upload_is_timed_out(server, path):
+    with started_post(server, path, {"Content-Length": MIB}) as connection:
         assert read_reply(connection).json["code"] == "request_timeout"
 
 
