@@ -1,0 +1,48 @@
+// The manifest against its baseline.
+
+import { h } from "../shared/dom.js";
+import { isNegative, isZero, money, qualifiedName, signedMoney } from "../shared/format.js";
+import { label, t } from "../shared/language.js";
+import { badge } from "../shared/messages.js";
+import { describeSize } from "../shared/quantities.js";
+import { pagedTable } from "../shared/table.js";
+
+export function comparisonCard({ before, after, difference, workloads }, currency) {
+  const changed = workloads.filter(({ change }) => change !== "unchanged");
+  const columns = [
+    {
+      title: t("baseline.workload"),
+      cell: (row) => [qualifiedName(row), " ", badge(label("change", row.change))],
+    },
+    { title: t("before"), cell: (row) => side(row.before), numeric: true },
+    { title: t("after"), cell: (row) => side(row.after), numeric: true },
+    { title: t("baseline.difference"), cell: (row) => signed(row.monthlyDifference), numeric: true },
+  ];
+  return h(
+    "section.card.comparison",
+    h(
+      "header.heading",
+      h(
+        "div",
+        h("h2", t("baseline.result")),
+        h("small", `${money(before.monthlyTotal)} → ${money(after.monthlyTotal)}`),
+      ),
+      h("p.price", signed(difference.monthlyTotal), h("small", t("item.aMonth", { currency }))),
+    ),
+    changed.length ? pagedTable(columns, changed) : h("small", t("baseline.same")),
+  );
+}
+
+function side(priced) {
+  return priced
+    ? [money(priced.monthlyAmount), h("small", `${priced.replicas} × ${describeSize(priced.spec)}`)]
+    : "–";
+}
+
+function signed(amount) {
+  return h(
+    "b",
+    { "data-tone": !isZero(amount) && (isNegative(amount) ? "good" : "bad") },
+    signedMoney(amount),
+  );
+}

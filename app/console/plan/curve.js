@@ -1,0 +1,68 @@
+// One resource over all nodes, ranked from fullest to emptiest. A plan that balances flattens the curve.
+
+import { h, svg } from "../shared/dom.js";
+import { number, t } from "../shared/language.js";
+
+const WIDTH = 300;
+const HEIGHT = 170;
+const MARGIN = { left: 34, top: 8 };
+const MOST_STEPS = 300;
+
+export function curve(nodes, resource, { low, high }) {
+  const [before, after] = ["before", "after"].map((side) =>
+    nodes.map((node) => node[side][resource]).sort((a, b) => b - a),
+  );
+  const top = Math.max(100, before[0], after[0]);
+  const y = (percent) => HEIGHT * (1 - percent / top);
+  const band = (kind, from, to) => svg(`rect.${kind}`, { y: y(to), width: WIDTH, height: y(from) - y(to) });
+  const line = (kind, at) => svg(`line.${kind}`, { x2: WIDTH, y1: y(at), y2: y(at) });
+  const ticks = [0, low, high, 100].filter((each) => each !== undefined);
+  const tally = (key, limit, test) =>
+    limit !== undefined &&
+    t(key, { limit, before: before.filter(test).length, after: after.filter(test).length });
+  const tallies = [
+    tally("nodes.above", high, (each) => each > high),
+    tally("nodes.below", low, (each) => each < low),
+  ];
+  const box = [-MARGIN.left, -MARGIN.top, WIDTH + MARGIN.left, HEIGHT + MARGIN.top + 22];
+  return h(
+    "figure",
+    h(
+      "figcaption",
+      h("b", t(`resource.${resource}`)),
+      tallies.map((text) => text && h("small", text)),
+    ),
+    svg(
+      "svg.curve",
+      {
+        viewBox: box.join(" "),
+        role: "img",
+        "aria-label": t("nodes.curve", { resource: t(`resource.${resource}`) }),
+      },
+      low !== undefined && band("underused", 0, low),
+      high !== undefined && band("overused", high, top),
+      svg("path.area", { d: `${steps(after, y)}V${HEIGHT}H0Z` }),
+      low !== undefined && line("underused", low),
+      high !== undefined && line("overused", high),
+      svg("path.before", { d: steps(before, y) }),
+      svg("path.after", { d: steps(after, y) }),
+      ticks.map((at) => svg("text", { x: -5, y: y(at) + 4, "text-anchor": "end" }, `${number(at)}%`)),
+      svg("text", { y: HEIGHT + 17 }, t("nodes.fullest")),
+      svg(
+        "text",
+        { x: WIDTH, y: HEIGHT + 17, "text-anchor": "end" },
+        t("nodes.emptiest", { count: nodes.length }),
+      ),
+    ),
+  );
+}
+
+/** A staircase with a step for each node, or for an even sample that keeps the first and the last. */
+function steps(ranked, y) {
+  const count = Math.min(ranked.length, MOST_STEPS);
+  const parts = Array.from({ length: count }, (_, step) => {
+    const value = ranked[Math.round((step * (ranked.length - 1)) / (count - 1))];
+    return `V${y(value).toFixed(1)}H${(((step + 1) * WIDTH) / count).toFixed(1)}`;
+  });
+  return `M0 ${y(ranked[0]).toFixed(1)}${parts.join("")}`;
+}

@@ -1,0 +1,24 @@
+// What each strategy did, and why one did nothing.
+
+import { h } from "../shared/dom.js";
+import { label, number, t } from "../shared/language.js";
+import { sentence } from "../shared/messages.js";
+import { table } from "../shared/table.js";
+
+export const strategyColumn = () => ({
+  title: t("plan.strategy"),
+  cell: ({ strategy, profile }) => [
+    h("span", { title: strategy }, label("strategy", strategy)),
+    h("small", label("profile", profile)),
+  ],
+});
+
+export function strategyTable(strategies) {
+  const columns = [
+    strategyColumn(),
+    { title: t("plan.evictions"), cell: ({ evicted }) => number(evicted), numeric: true },
+    { title: t("plan.blocked"), cell: ({ blocked }) => number(blocked), numeric: true },
+    { title: t("reason"), cell: ({ reason }) => sentence(reason) },
+  ];
+  return table(columns, strategies, "table.stacked");
+}

@@ -1,0 +1,45 @@
+// The headline figures of a plan.
+
+import { h } from "../shared/dom.js";
+import { money } from "../shared/format.js";
+import { label, number, t } from "../shared/language.js";
+import { badge } from "../shared/messages.js";
+
+const MOST_NAMED = 8;
+const TONES = { moves: "good", returns: "warn", pending: "bad" };
+
+export const outcomeBadge = (outcome, count) =>
+  badge([label("outcome", outcome), count && ` ${number(count)}`], TONES[outcome]);
+
+export function someNames(names) {
+  const rest = names.length - MOST_NAMED;
+  return names.slice(0, MOST_NAMED).join(", ") + (rest > 0 ? ` ${t("more", { count: rest })}` : "");
+}
+
+export function summaryCard(summary) {
+  const { monthlySaving: saving, nodesFreed, downtime } = summary;
+  const figure = (name, value, ...notes) =>
+    h(
+      "div",
+      h("dt", t(`summary.${name}`)),
+      h("dd", h("span.figure", { id: `summary-${name}` }, value), h("small", notes)),
+    );
+  const outcomes = Object.entries(summary.outcomes).map(([outcome, count]) => outcomeBadge(outcome, count));
+  return h(
+    "dl.card.summary",
+    figure(
+      "evictions",
+      number(summary.evictions),
+      outcomes,
+      downtime > 0 && badge(t("summary.downtime", { count: downtime }), "warn"),
+    ),
+    figure("waves", number(summary.waves), t(summary.safe ? "summary.safe" : "summary.plain")),
+    figure("blocked", number(summary.blocked), t("summary.ofPods", { count: summary.pods })),
+    figure(
+      "freed",
+      number(nodesFreed.length),
+      someNames(nodesFreed) || t("summary.ofNodes", { count: summary.nodes }),
+    ),
+    saving && figure("saving", money(saving.amount), saving.currency, " ", label("saving", saving.source)),
+  );
+}

@@ -1,0 +1,90 @@
+// Files as people have them: dropped or chosen, gzipped, or in the UTF-16 that PowerShell writes.
+
+import { Problem } from "./api.js";
+
+const MOST_UNPACKED_BYTES = 2 ** 31;
+
+// A file that misses its target must not replace the page.
+for (const type of ["dragover", "drop"])
+  addEventListener(type, (event) => hasFiles(event) && event.preventDefault());
+
+/** Calls `receive` with the files that are dropped on `target` or chosen in `input`. */
+export function onFiles(target, input, receive) {
+  target.addEventListener("dragover", (event) => target.classList.toggle("dragging", hasFiles(event)));
+  target.addEventListener("dragleave", () => target.classList.remove("dragging"));
+  target.addEventListener("drop", (event) => {
+    target.classList.remove("dragging");
+    if (event.defaultPrevented || !hasFiles(event)) return; // an inner target has taken it
+    event.preventDefault();
+    receive([...event.dataTransfer.files]);
+  });
+  input.addEventListener("change", () => {
+    const files = [...input.files];
+    input.value = ""; // so that choosing the same file again counts
+    if (files.length) receive(files);
+  });
+}
+
+/** One UTF-8 stream of documents. Packed or UTF-16 files cannot simply be put end to end. */
+export async function joined(files, mostBytes = MOST_UNPACKED_BYTES) {
+  const parts = [];
+  for (const file of files) {
+    const start = await file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => null);
+    if (!start) throw new Problem({ code: "unreadable_file", detail: file.name }); // such as a folder
+    const part = await asUtf8(await unpacked(file, mostBytes));
+    parts.push(...(parts.length ? ["\n---\n", part] : [part]));
+  }
+  const whole = new Blob(parts);
+  if (whole.size > mostBytes) throw new Problem({ code: "file_too_large", detail: namesOf(files) });
+  return whole;
+}
+
+export async function textOf(files, mostBytes) {
+  const text = await (await joined(files, mostBytes)).text();
+  if (text.includes("\0")) throw new Problem({ code: "unreadable_file", detail: namesOf(files) });
+  return text;
+}
+
+export const namesOf = (files) => files.map((file) => file.name).join(", ");
+
+function hasFiles(event) {
+  return event.dataTransfer.types.includes("Files");
+}
+
+async function firstBytes(blob) {
+  return new Uint8Array(await blob.slice(0, 3).arrayBuffer());
+}
+
+async function unpacked(file, mostBytes) {
+  const [first, second] = await firstBytes(file);
+  if (first !== 0x1f || second !== 0x8b) return file;
+  let size = 0;
+  const limit = new TransformStream({
+    transform(chunk, output) {
+      size += chunk.length;
+      if (size > mostBytes) output.error();
+      else output.enqueue(chunk);
+    },
+  });
+  try {
+    return await new Response(
+      file.stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(limit),
+    ).blob();
+  } catch {
+    throw new Problem({ code: size > mostBytes ? "file_too_large" : "unreadable_file", detail: file.name });
+  }
+}
+
+async function asUtf8(blob) {
+  const [first, second, third] = await firstBytes(blob);
+  if (first === 0xef && second === 0xbb && third === 0xbf) return blob.slice(3);
+  // Without a byte-order mark, the zero half of an ASCII character tells the order.
+  const isLittle = (first === 0xff && second === 0xfe) || second === 0;
+  const isBig = (first === 0xfe && second === 0xff) || first === 0;
+  if (!isLittle && !isBig) return blob;
+  const text = blob.stream().pipeThrough(new TextDecoderStream(isLittle ? "utf-16le" : "utf-16be"));
+  return new Response(text.pipeThrough(new TextEncoderStream())).blob();
+}

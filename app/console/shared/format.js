@@ -1,0 +1,19 @@
+// Figures as text. Money is a decimal string from the API to the screen, and is never parsed.
+
+import { number } from "./language.js";
+
+export const money = (amount) => amount.replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+export const isZero = (amount) => !/[1-9]/.test(amount);
+export const isNegative = (amount) => amount.startsWith("-");
+
+export function signedMoney(amount) {
+  const digits = money(amount.replace("-", ""));
+  return isZero(amount) ? digits : `${isNegative(amount) ? "−" : "+"}${digits}`;
+}
+
+export function fileSize(bytes) {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${number(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB"][power]}`;
+}
+
+export const qualifiedName = ({ namespace, name }) => [namespace, name].filter(Boolean).join("/");

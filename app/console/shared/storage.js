@@ -1,0 +1,20 @@
+// Web storage, which a browser may refuse. A value then lasts until the page is closed.
+
+export function stored(area, key) {
+  let value = null;
+  const attempt = (action) => {
+    try {
+      action(window[area]);
+    } catch (error) {
+      if (!(error instanceof DOMException)) throw error;
+    }
+  };
+  attempt((storage) => (value = storage.getItem(key)));
+  return {
+    get: () => value,
+    set(next) {
+      value = next;
+      attempt((storage) => (next === null ? storage.removeItem(key) : storage.setItem(key, next)));
+    },
+  };
+}

@@ -1,0 +1,52 @@
+// Bearer tokens, one for each scope, and the dialog that asks for one. They last as long as the tab.
+
+import { byId } from "./dom.js";
+import { t } from "./language.js";
+import { stored } from "./storage.js";
+
+const tokens = {
+  preview: stored("sessionStorage", "podplan.token.preview"),
+  plan: stored("sessionStorage", "podplan.token.plan"),
+};
+const dialog = byId("token");
+const secret = byId("token-secret");
+let askedScope;
+let declined = false;
+
+export const tokenFor = (scope) => tokens[scope].get();
+export const saveToken = (scope, token) => tokens[scope].set(token);
+/** A token given for another scope, which may well carry this one too. */
+export const spareToken = () => Object.keys(tokens).map(tokenFor).find(Boolean);
+export const onTokenChange = (listener) => dialog.addEventListener("tokenchange", listener);
+
+export function askForToken(scope, reason = "missing") {
+  askedScope = scope;
+  byId("token-reason").textContent = t(`token.${reason}`, { scope });
+  byId("token-command").textContent = `podplan token create NAME --scope ${scope}`;
+  byId("token-forget").hidden = !spareToken();
+  if (!dialog.open) dialog.showModal();
+}
+
+/** Someone who has declined is not asked again at every keystroke. */
+export function onRefusal(scope, reason) {
+  if (!declined) askForToken(scope, reason);
+}
+
+function close({ changed }) {
+  declined = !changed;
+  secret.value = "";
+  dialog.close();
+  if (changed) dialog.dispatchEvent(new Event("tokenchange"));
+}
+
+byId("token-form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  saveToken(askedScope, secret.value.trim());
+  close({ changed: true });
+});
+byId("token-forget").addEventListener("click", () => {
+  for (const scope of Object.keys(tokens)) saveToken(scope, null);
+  close({ changed: true });
+});
+byId("token-cancel").addEventListener("click", () => close({ changed: false }));
+dialog.addEventListener("cancel", () => close({ changed: false }));
