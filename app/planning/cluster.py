@@ -13,6 +13,16 @@ from app.planning.workloads import Workloads
 BASIC_RESOURCES = ("cpu", "memory", "pods")
 
 
+class _Free(dict[str, Amounts]):
+    """What each node has left, by resource."""
+
+    def __init__(self, nodes: NodeTable) -> None:
+        self._nodes = nodes
+
+    def __missing__(self, resource: str) -> Amounts:
+        return self.setdefault(resource, self._nodes.allocatable(resource).copy())
+
+
 class Cluster:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -25,23 +35,22 @@ class Cluster:
         for pod in snapshot.pods:
             if pod.home != NOWHERE:
                 self.residents[pod.home].append(pod)
-        self.used: dict[str, Amounts] = defaultdict(lambda: np.zeros(self.nodes.count))
-        self.scored: Amounts = np.zeros((2, self.nodes.count))  # CPU and memory, as scoring counts them
-        self._add_up([pod for pod in snapshot.pods if pod.home != NOWHERE and not pod.finished])
+        self.free = _Free(self.nodes)
+        self.load: Amounts = np.zeros((4, self.nodes.count))  # its rows are those of `Demand.load`
+        self.version = 0  # counts the changes, so that `changed_at` can date each node's latest
+        self.changed_at: Indexes = np.zeros(self.nodes.count, dtype=np.intp)
+        self._add_up()
 
-    def _add_up(self, running: list[Pod]) -> None:
-        homes: dict[int, list[int]] = defaultdict(list)
-        demands: dict[int, Demand] = {}
-        for pod in running:
-            demand = pod.template.demand
-            demands[id(demand)] = demand
-            homes[id(demand)].append(pod.home)
-        for identity, demand in demands.items():
-            nodes = np.array(homes[identity])
+    def _add_up(self) -> None:
+        homes: dict[Demand, list[int]] = defaultdict(list)
+        for pod in self.snapshot.pods:
+            if pod.home != NOWHERE and not pod.finished:
+                homes[pod.template.demand].append(pod.home)
+        for demand, places in homes.items():
+            nodes, counts = np.unique(places, return_counts=True)
             for resource, amount in demand.requests.items():
-                np.add.at(self.used[resource], nodes, float(amount))
-            np.add.at(self.scored[0], nodes, float(demand.scored_cpu))
-            np.add.at(self.scored[1], nodes, float(demand.scored_memory))
+                self.free[resource][nodes] -= counts * float(amount)
+            self.load[:, nodes] += np.outer(np.array(demand.load, dtype=float), counts)
 
     def node_of(self, pod: Pod) -> int:
         return self.location.item(pod.index)
@@ -61,13 +70,14 @@ class Cluster:
     def _charge(self, demand: Demand, node: int, sign: float) -> None:
         if node != NOWHERE:
             for resource, amount in demand.requests.items():
-                self.used[resource][node] += sign * amount
-            self.scored[0, node] += sign * demand.scored_cpu
-            self.scored[1, node] += sign * demand.scored_memory
+                self.free[resource][node] -= sign * amount
+            for row, amount in enumerate(demand.load):
+                self.load[row, node] += sign * amount
+            self.changed_at[node] = self.version = self.version + 1
 
     def room_by_resource(self, demand: Demand) -> Iterator[tuple[str, Mask]]:
         for resource, amount in demand.requests.items():
-            yield resource, self.used[resource] + float(amount) <= self.nodes.allocatable(resource)
+            yield resource, self.free[resource] >= float(amount)
 
     def fitting(self, template: Template) -> Mask:
         """Return the nodes that a pod fits by the descheduler's test, which is laxer than the scheduler's."""
@@ -85,10 +95,16 @@ class Cluster:
         mask[pod.home] = False
         return bool(mask.any())
 
+    def used(self, resource: str) -> Amounts:
+        return self.nodes.allocatable(resource) - self.free[resource]
+
+    def used_on(self, node: int, resource: str) -> float:
+        return self.nodes.allocatable(resource).item(node) - self.free[resource].item(node)
+
     def percent_used(self, resource: str) -> Amounts:
         allocatable = self.nodes.allocatable(resource)
         share = np.divide(
-            self.used[resource], allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0
+            self.used(resource), allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0
         )
         percent: Amounts = share * 100
         return percent

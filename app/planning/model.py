@@ -15,6 +15,7 @@ from app.planning.snapshot import wire
 from app.planning.snapshot.decoding import decode_object
 
 NOWHERE = -1  # the node index of a pod that is on no node of the snapshot
+LARGEST_AMOUNT = 2**52  # larger amounts are cut to this, so that running totals stay exact in a float64
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
@@ -66,12 +67,12 @@ class HostPort(NamedTuple):
     address: str  # empty for every address
 
 
-class Demand(msgspec.Struct, gc=False):
-    """What a pod takes from a node. Scoring counts a container with no request as 100m and 200Mi."""
+class Demand(msgspec.Struct, eq=False, gc=False):
+    """What a pod takes from a node."""
 
     requests: dict[str, int]  # those above zero, `pods` among them
-    scored_cpu: int
-    scored_memory: int
+    # CPU and memory as requested, then as scored, which counts a missing request as 100m and 200Mi.
+    load: tuple[int, ...]
     qos: str
 
 

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from app.kube.selectors import NodeTerm, Requirement, Selector
 from app.kube.taints import CORDON, NOT_READY, UNREACHABLE, Taint, Toleration, untolerated
-from app.planning.model import Node, NodeRules
+from app.planning.model import LARGEST_AMOUNT, Node, NodeRules
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
-# Amounts are exact in a float64 up to 8 PiB, and an absurd one cannot overflow it.
 Amounts = NDArray[np.float64]
 Tolerations = tuple[Toleration, ...]
 T = TypeVar("T", bound=Hashable)
@@ -72,7 +71,9 @@ class NodeTable:
         return np.array([measure(taints) for taints in self._taint_sets], dtype=np.intp)[self._taint_set]
 
     def _allocatable(self, resource: str) -> Amounts:
-        return np.array([node.allocatable.get(resource, 0) for node in self.nodes], dtype=float)
+        return np.array(
+            [min(node.allocatable.get(resource, 0), LARGEST_AMOUNT) for node in self.nodes], dtype=float
+        )
 
     def _domains(self, key: str) -> Domains:
         values = [node.labels.get(key) for node in self.nodes]
@@ -123,12 +124,28 @@ class NodeTable:
             mask = mask & ~self._untainted_yet
         return mask, not untolerated([CORDON], tolerations)
 
-    def _soft_taints(self, tolerations: Tolerations) -> Indexes | None:
+    def _soft_taints(self, tolerations: Tolerations) -> Amounts | None:
         """How many PreferNoSchedule taints each node has against the pod; None if no node has any."""
         counts = self.by_taints(
             lambda taints: sum(each.effect == "PreferNoSchedule" for each in untolerated(taints, tolerations))
         )
-        return counts if counts.any() else None
+        return counts.astype(float) if counts.any() else None
+
+
+def highest(values: Amounts) -> float:
+    """`argmax` is more than twice as fast as `max` on arrays of this size."""
+    return values.item(values.argmax())
+
+
+def lowest(values: Amounts) -> float:
+    return values.item(values.argmin())
+
+
+def percent_of(values: Amounts, whole: float) -> Amounts:
+    """Turn the values into whole percentages, rounded down, in place."""
+    values *= 100
+    values /= whole
+    return np.floor(values, out=values)
 
 
 def _encode(values: list[T]) -> tuple[Indexes, list[T]]:

@@ -10,7 +10,7 @@ import numpy as np
 from app.planning.cluster import Cluster
 from app.planning.labels import SelectorIndex
 from app.planning.model import PodTerm, Template
-from app.planning.nodes import Amounts, Indexes, Mask
+from app.planning.nodes import Amounts, Indexes, Mask, highest, lowest
 
 _REQUIRED_WEIGHT = 1  # hardPodAffinityWeight
 
@@ -87,5 +87,5 @@ class PodAffinity:
         raw = np.zeros(len(feasible))
         for weight, key, pods in pulls:
             raw += weight * self.nearby(key, pods)[feasible]
-        least, most = raw.min(), raw.max()
+        least, most = lowest(raw), highest(raw)
         return np.floor(100 * ((raw - least) / (most - least))) if most > least else None

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.planning.cluster import Cluster
 from app.planning.model import Template
-from app.planning.nodes import Amounts, Indexes, Mask
+from app.planning.nodes import Amounts, Indexes, Mask, highest
 from app.planning.scheduler.affinity import PodAffinity
 from app.planning.scheduler.scores import (
     ImageScores,
@@ -38,7 +38,7 @@ class Scheduler:
         if len(feasible) < 2:
             return feasible
         scores = self.scores(template, feasible)
-        best: Indexes = feasible[scores == scores.max()]
+        best: Indexes = feasible[scores == highest(scores)]
         return best
 
     def feasible(self, template: Template) -> Indexes:
@@ -48,7 +48,7 @@ class Scheduler:
         return mask.nonzero()[0]
 
     def scores(self, template: Template, feasible: Indexes) -> Amounts:
-        """Return weighted totals. A plugin that gives every node the same score may be left out."""
+        """Return weighted totals, less any part that is the same for every node."""
         nodes = self.cluster.nodes
         total = self._resources.score(template.demand, feasible)
         for weight, scores in (
@@ -59,7 +59,8 @@ class Scheduler:
             (1, self._images.score(template, feasible)),
         ):
             if scores is not None:
-                total += weight * scores
+                scores *= weight
+                total += scores
         return total
 
     def why_pending(self, template: Template) -> str:

@@ -1,62 +1,65 @@
 """The scoring plugins that look at a node alone: resources, taints, preferred affinity and images."""
 
 from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
 from app.planning.cluster import Cluster
 from app.planning.model import Demand, Template
-from app.planning.nodes import Amounts, Indexes, NodeTable
+from app.planning.nodes import Amounts, Indexes, NodeTable, highest, percent_of
 from app.settings import MIB
 
 Scoring = Literal["LeastAllocated", "MostAllocated"]
 
 _SMALLEST_IMAGE, _LARGEST_IMAGE = 23 * MIB, 1000 * MIB
+_SIZES_KEPT = 1024
+
+
+@dataclass(slots=True)
+class _Scored:
+    scores: Amounts
+    version: int = -1
 
 
 class ResourceScores:
-    """NodeResourcesFit and NodeResourcesBalancedAllocation, which both have weight 1."""
+    """NodeResourcesFit and NodeResourcesBalancedAllocation, which both have weight 1.
+
+    Scores are kept for each size of pod, and worked out again only for the nodes that have changed since.
+    """
 
     def __init__(self, cluster: Cluster, scoring: Scoring) -> None:
         self._cluster = cluster
         self._packs = scoring == "MostAllocated"
-        self._cpu, self._memory = (
-            np.maximum(cluster.nodes.allocatable(name), 1) for name in ("cpu", "memory")
-        )
+        self._allocatable = np.maximum([cluster.nodes.allocatable(name) for name in ("cpu", "memory") * 2], 1)
+        self._kept = lru_cache(_SIZES_KEPT)(lambda _: _Scored(np.zeros(cluster.nodes.count)))
 
     def score(self, demand: Demand, feasible: Indexes) -> Amounts:
-        cluster = self._cluster
-        total = self._fit(cluster.scored[0], demand.scored_cpu, self._cpu)
-        total += self._fit(cluster.scored[1], demand.scored_memory, self._memory)
-        total *= 0.5
-        np.floor(total, out=total)
-        cpu, memory = demand.requests.get("cpu", 0), demand.requests.get("memory", 0)
-        if cpu or memory:
-            gap = _share(cluster.used["cpu"], cpu, self._cpu)
-            gap -= _share(cluster.used["memory"], memory, self._memory)
-            total += np.floor((1 - np.abs(gap, out=gap) * 0.5) * 100)
-        return total[feasible]
+        cluster, kept = self._cluster, self._kept(demand)
+        stale = (cluster.changed_at > kept.version).nonzero()[0]
+        kept.scores[stale], kept.version = self._work_out(demand, stale), cluster.version
+        return kept.scores[feasible]
 
-    def _fit(self, used: Amounts, request: int, allocatable: Amounts) -> Amounts:
-        amount = np.minimum(used + float(request), allocatable)
-        if not self._packs:
-            np.subtract(allocatable, amount, out=amount)
-        amount *= 100
-        amount /= allocatable
-        return np.floor(amount, out=amount)
-
-
-def _share(used: Amounts, request: int, allocatable: Amounts) -> Amounts:
-    share = np.minimum(used + float(request), allocatable)
-    share /= allocatable
-    return share
+    def _work_out(self, demand: Demand, nodes: Indexes) -> Amounts:
+        allocatable = self._allocatable.take(nodes, axis=1)
+        load = np.minimum(
+            self._cluster.load.take(nodes, axis=1) + np.array(demand.load)[:, None], allocatable
+        )
+        counted = load[2:] if self._packs else allocatable[2:] - load[2:]
+        fit = np.floor(counted * 100 / allocatable[2:])
+        total: Amounts = np.floor((fit[0] + fit[1]) * 0.5)
+        if "cpu" in demand.requests or "memory" in demand.requests:
+            shares = load[:2] / allocatable[:2]
+            total += np.floor((1 - np.abs(shares[0] - shares[1]) * 0.5) * 100)
+        return total
 
 
 def taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Amounts | None:
     counts = nodes.soft_taints(template.tolerations)
-    scaled = None if counts is None else _scaled(counts[feasible].astype(float))
-    return None if scaled is None else 100 - scaled
+    scaled = None if counts is None else _scaled(counts[feasible])
+    return None if scaled is None else np.negative(scaled, out=scaled)  # 100 minus this, for every node
 
 
 def node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Amounts | None:
@@ -64,8 +67,7 @@ def node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes)
 
 
 def _scaled(raw: Amounts) -> Amounts | None:
-    most = raw.max()
-    return np.floor(100 * raw / most) if most else None
+    return percent_of(raw, most) if (most := highest(raw)) else None
 
 
 class ImageScores:
@@ -95,8 +97,7 @@ class ImageScores:
             sizes[places] += size
         largest = _LARGEST_IMAGE * len(images)
         clipped = np.clip(sizes[feasible], _SMALLEST_IMAGE, largest)
-        scores: Amounts = np.floor(100 * (clipped - _SMALLEST_IMAGE) / (largest - _SMALLEST_IMAGE))
-        return scores
+        return percent_of(clipped - _SMALLEST_IMAGE, largest - _SMALLEST_IMAGE)
 
 
 def _tagged(image: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from app.kube.selectors import matches
 from app.planning.cluster import Cluster
 from app.planning.model import HOSTNAME, ZONE, Spread, Template
-from app.planning.nodes import Amounts, Indexes, Mask
+from app.planning.nodes import Amounts, Indexes, Mask, highest, lowest, percent_of
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
 _REFUSAL = "node(s) didn't match pod topology spread constraints"
@@ -70,13 +70,14 @@ def spread_score(cluster: Cluster, template: Template, feasible: Indexes) -> Amo
 def _score(
     cluster: Cluster, template: Template, spreads: Sequence[Spread], feasible: Indexes, counted: Mask
 ) -> Amounts:
-    crowding = np.zeros(len(feasible))
+    crowding = np.full(len(feasible), 0.5)  # so that the floor below rounds
     for spread in spreads:
         domains = cluster.nodes.domains(spread.topology_key)
         occupied = _occupied(cluster, template, spread)
         if spread.topology_key == HOSTNAME:
-            costs = np.bincount(occupied, minlength=cluster.nodes.count) * math.log(len(feasible) + 2)
-            crowding += ((costs + (spread.max_skew - 1)) * domains.labelled)[feasible]
+            costs = domains.labelled * float(spread.max_skew - 1)
+            np.add.at(costs, occupied[domains.labelled[occupied]], math.log(len(feasible) + 2))
+            crowding += costs[feasible]
             continue
         occupied = occupied[included_nodes(cluster, template, spread)[occupied] & counted[occupied]]
         places = domains.of_node[feasible]
@@ -85,6 +86,8 @@ def _score(
         costs += spread.max_skew - 1
         costs[0] = 0
         crowding += costs[places]
-    crowding = np.floor(crowding + 0.5)
-    least, most = crowding.min(), crowding.max()
-    return np.floor(100 * (most + least - crowding) / most) if most else np.full(len(feasible), 100.0)
+    np.floor(crowding, out=crowding)
+    least, most = lowest(crowding), highest(crowding)
+    if not most:
+        return np.full(len(feasible), 100.0)
+    return percent_of(most + least - crowding, most)

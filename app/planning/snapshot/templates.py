@@ -8,7 +8,7 @@ from app.errors import join_path
 from app.kube.resources import effective_request
 from app.kube.selectors import NOTHING, Requirement, Selector, selector_of
 from app.kube.taints import Toleration
-from app.planning.model import Demand, HostPort, NodeRules, PodTerm, Spread, Template
+from app.planning.model import LARGEST_AMOUNT, Demand, HostPort, NodeRules, PodTerm, Spread, Template
 from app.planning.snapshot import wire
 from app.planning.snapshot.decoding import amounts
 from app.settings import MIB, Limits
@@ -114,13 +114,13 @@ def _demand(spec: wire.PodSpec, path: str, limits: Limits) -> Demand:
             return container[0].get(name, container[1].get(name, missing))
 
         summed = effective_request(map(request, apps), zip(map(request, inits), sidecars, strict=True))
-        return pod_level[0].get(name, summed) + overhead.get(name, 0)
+        return min(pod_level[0].get(name, summed) + overhead.get(name, 0), LARGEST_AMOUNT)
 
     names = {name for pair in (*apps, *inits, pod_level) for side in pair for name in side} | overhead.keys()
     requests = {name: amount for name in sorted(names) if (amount := total(name, 0))}
-    scored_cpu, scored_memory = (total(*pair) for pair in _SCORED_WHEN_MISSING.items())
+    load = (total("cpu", 0), total("memory", 0), *(total(*pair) for pair in _SCORED_WHEN_MISSING.items()))
     qos = _qos([pod_level] if any(pod_level) else [*apps, *inits])
-    return Demand({**requests, "pods": 1}, scored_cpu, scored_memory, qos)
+    return Demand({**requests, "pods": 1}, load, qos)
 
 
 def _qos(containers: list[_Sides]) -> str:

@@ -64,11 +64,9 @@ class LowUtilization(Strategy[LowUtilizationArgs]):
             self.turn.evictor.attempt(partial(self._relieve, node, pool))
 
     def _excesses(self, node: int) -> list[str]:
-        used = self.cluster.used
+        used = self.cluster.used_on
         return [
-            name
-            for name, ceiling in self.current.ceilings.items()
-            if used[name].item(node) > ceiling.item(node)
+            name for name, ceiling in self.current.ceilings.items() if used(node, name) > ceiling.item(node)
         ]
 
     def _relieve(self, node: int, pool: Pool) -> None:
@@ -104,7 +102,9 @@ class LowUtilization(Strategy[LowUtilizationArgs]):
     def _overload(self, node: int, resource: str) -> str:
         name = self.cluster.snapshot.nodes[node].name
         share = (
-            100 * self.cluster.used[resource][node] / max(1, self.cluster.nodes.allocatable(resource)[node])
+            100
+            * self.cluster.used_on(node, resource)
+            / max(1, self.cluster.nodes.allocatable(resource)[node])
         )
         return (
             f"{name} is overused: {label(resource)} is at {percent(share)}, "
@@ -114,7 +114,7 @@ class LowUtilization(Strategy[LowUtilizationArgs]):
     def _overloads_target(self, move: Move, *, only_newly: bool = False) -> str | None:
         requests, targets = move.pod.template.demand.requests, move.targets
         for resource, threshold in self.current.high.items():
-            spare = self.current.ceilings[resource][targets] - self.cluster.used[resource][targets]
+            spare = (self.current.ceilings[resource] - self.cluster.used(resource))[targets]
             over = spare < requests.get(resource, 0)
             if only_newly:
                 over &= spare >= 0

@@ -70,7 +70,7 @@ class Survey:
     def by_load(self, mask: Mask, *, fullest_first: bool) -> list[int]:
         """Order nodes by the plain sum of their requests, as the descheduler does; memory dominates it."""
         nodes = np.flatnonzero(mask)
-        load = np.sum([self.cluster.used[resource][nodes] for resource in self.ceilings], axis=0)
+        load = np.sum([self.cluster.used(resource)[nodes] for resource in self.ceilings], axis=0)
         order: list[int] = nodes[np.argsort(-load if fullest_first else load, kind="stable")].tolist()
         return order
 
@@ -114,7 +114,7 @@ class Pool:
     def __init__(self, survey: Survey, nodes: Mask) -> None:
         cluster = survey.cluster
         self._room = {
-            resource: float((ceiling - cluster.used[resource])[nodes].sum())
+            resource: float((ceiling - cluster.used(resource))[nodes].sum())
             for resource, ceiling in survey.ceilings.items()
         }
         self._taints = {cluster.snapshot.nodes[node].taints for node in np.flatnonzero(nodes)}
