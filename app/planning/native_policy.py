@@ -18,9 +18,9 @@ from app.planning.policy import (
     Policy,
     Profile,
     StrategyArgs,
-    convert,
 )
 from app.planning.snapshot import wire
+from app.planning.snapshot.conversion import convert
 from app.planning.strategies.registry import STRATEGIES
 
 T = TypeVar("T")

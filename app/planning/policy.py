@@ -1,17 +1,12 @@
 """The one model of a descheduler's configuration. Profiles and native policies both become this."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 import msgspec
-import msgspec.inspect
 
-from app.errors import InvalidInputError, join_path, suggestion
-from app.intake.objects import field_error
 from app.kube.selectors import EVERYTHING, Selector
 from app.planning.snapshot.wire import LabelSelector
-
-T = TypeVar("T")
 
 OptionalProtection = Literal[
     "PodsWithLocalStorage",
@@ -99,39 +94,3 @@ class Policy:
 
     def uses(self, strategy: str) -> bool:
         return any(name == strategy for profile in self.profiles for name, _ in profile.strategies)
-
-
-def convert(data: Any, target: type[T], path: str) -> T:
-    """Check plain data against a type. What the type does not know is refused by name."""
-    try:
-        return msgspec.convert(data, target)
-    except msgspec.ValidationError as error:
-        refusal = field_error(error, path)
-    fault, shape = refusal.faults[0], msgspec.inspect.type_info(target)
-    if fault.message.startswith("Object contains unknown field"):
-        name = fault.message.partition("`")[2].removesuffix("`")
-        message = f"unknown or not supported; {suggestion(name, _names(shape, fields=True))}"
-        raise InvalidInputError.at(join_path(fault.path, name), message)
-    if fault.message.startswith("Invalid enum value"):
-        value = fault.message.removeprefix("Invalid enum value ")
-        raise InvalidInputError.at(
-            fault.path, f"{value} is unknown; {suggestion(value, _names(shape, fields=False))}"
-        )
-    raise refusal
-
-
-def _names(shape: msgspec.inspect.Type, *, fields: bool) -> list[str]:
-    """List a type's field names, or else its literal values, at every depth."""
-    inner: list[msgspec.inspect.Type] = []
-    own: list[str] = []
-    match shape:
-        case msgspec.inspect.StructType():
-            inner = [each.type for each in shape.fields]
-            own = [each.encode_name for each in shape.fields] if fields else []
-        case msgspec.inspect.UnionType():
-            inner = list(shape.types)
-        case msgspec.inspect.VarTupleType():
-            inner = [shape.item_type]
-        case msgspec.inspect.LiteralType() if not fields:
-            own = [str(value) for value in shape.values]
-    return own + [name for each in inner for name in _names(each, fields=fields)]

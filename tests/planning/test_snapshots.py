@@ -59,6 +59,10 @@ def test_explicit_nulls_read_as_absent():
     assert plan(items) == plan(ITEMS)
 
 
+def test_a_whole_number_may_have_a_point():
+    assert plan([*ITEMS[:3], budget("web", maxUnavailable=1.0)]) == plan(ITEMS)
+
+
 def test_items_that_have_lost_their_kind_are_recognized():
     bare = [{name: value for name, value in item.items() if name != "kind"} for item in ITEMS[:3]]
     assert plan(bare) == plan(ITEMS[:3])
@@ -88,6 +92,8 @@ def test_an_absurd_request_fits_nowhere():
         (node("c", taints=[{"key": "a", "effect": "Noschedule"}]), "[4].spec.taints[0].effect"),
         (budget("api", minAvailable="half"), "[4].spec.minAvailable"),
         ({"metadata": {}}, "[4].kind"),
+        ({**budget("api"), "kind": "podDisruptionBudget"}, "[4].kind"),
+        (pod("web-1", "a", status={"phase": "succeeded"}), "[4].status.phase"),
     ],
 )
 def test_a_bad_field_is_named(item, path):

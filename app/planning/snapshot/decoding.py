@@ -1,13 +1,15 @@
 """Decode one object into the fields that planning reads."""
 
+import unicodedata
 from typing import Any
 
 import msgspec
 
-from app.errors import InvalidInputError, join_path
+from app.errors import InvalidInputError, TooLargeError, join_path, shown
 from app.intake.objects import RawObject, decode
 from app.kube.quantity import parse_milli, whole
 from app.planning.snapshot import wire
+from app.planning.snapshot.conversion import convert
 from app.settings import Limits
 
 _DECODERS = {kind: msgspec.json.Decoder(fields) for kind, (_, fields) in wire.KINDS.items()}
@@ -27,9 +29,21 @@ def kind_of(item: RawObject) -> str:
         return item.kind
     if not item.kind:
         return _guess_kind(item)
-    if item.kind in wire.KINDS and (version := decode(_HEAD, item.json, item.path).api_version):
-        return item.kind if version.rpartition("/")[0] in (wire.KINDS[item.kind][0], "", "extensions") else ""
+    if item.kind in wire.KINDS:
+        group = (decode(_HEAD, item.json, item.path).api_version or "").rpartition("/")[0]
+        # The group of a custom resource always has a dot.
+        return "" if "." in group and group != wire.KINDS[item.kind][0] else item.kind
+    if meant := _LOOSE_KINDS.get(_loosely(item.kind)):
+        message = f"{shown(item.kind)} is not a kind; did you mean {meant}?"
+        raise InvalidInputError.at(join_path(item.path, "kind"), message)
     return item.kind
+
+
+def _loosely(kind: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", kind))).lower()
+
+
+_LOOSE_KINDS = {_loosely(kind): kind for kind in wire.KINDS}
 
 
 def _guess_kind(item: RawObject) -> str:
@@ -55,20 +69,28 @@ def decode_object(kind: str, item: RawObject) -> Any:
     """Return the object as its class in `wire.KINDS`."""
     try:
         return _DECODERS[kind].decode(item.json)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        # Kubernetes reads an explicit null as absent. That is rare, so only this second try pays for it.
-        return decode(_DECODERS[kind], msgspec.json.encode(decode_any(item)), item.path)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        # Nulls and faults are rare, so only this second try pays for them.
+        return convert(decode_any(item), wire.KINDS[kind][1], item.path)
 
 
 def decode_any(item: RawObject) -> Any:
-    return without_nulls(decode(_ANY, item.json, item.path))
+    try:
+        return _tidied(decode(_ANY, item.json, item.path))
+    except RecursionError:
+        raise TooLargeError.at(
+            item.path, "the nesting is past the limit (PODPLAN_MAX_DEPTH); flatten it"
+        ) from None
 
 
-def without_nulls(value: Any) -> Any:
+def _tidied(value: Any) -> Any:
+    """Kubernetes reads an explicit null as absent, and kubectl reads 2.0 as 2."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if isinstance(value, dict):
-        return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
+        return {key: _tidied(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [without_nulls(inner) for inner in value if inner is not None]
+        return [_tidied(inner) for inner in value if inner is not None]
     return value
 
 

@@ -15,7 +15,7 @@ from app.settings import Limits
 CONFIG_KINDS = ("KubeDescheduler", "DeschedulerPolicy", "ConfigMap")
 SNAPSHOT_COMMAND = "kubectl get nodes,pods,pdb -A -o json"
 _CLUSTER_SCOPED = ("Node", "Namespace", "PersistentVolume", "PriorityClass")
-_TRUE = ("True", True)
+_TRUE = ("True", "true", True)
 
 
 def read_snapshot(objects: Iterable[RawObject], limits: Limits) -> Snapshot:

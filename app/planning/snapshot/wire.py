@@ -208,7 +208,7 @@ class ContainerStatus(Wire):
 
 
 class PodStatus(Wire):
-    phase: str = ""
+    phase: Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"] = ""
     reason: str = ""
     qos_class: str = ""
     start_time: Time | None = None
