@@ -1,0 +1,116 @@
+"""Flags that stand for the API's options, and those that `quote`, `plan` and `what-if` share."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+READABLE = click.Path(exists=True, readable=False, allow_dash=True)
+
+
+class ApiFlag(click.Option):
+    """Its value goes to the option at `path` as it was typed, so the API's own rules judge it."""
+
+    def __init__(self, *arguments: Any, path: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.path = path
+
+
+def api_flag(path: str, *names: str, **settings: Any) -> Callable[[F], F]:
+    return click.option(*names, cls=ApiFlag, path=path, default=None, **settings)
+
+
+def api_list(path: str, *names: str, **settings: Any) -> Callable[[F], F]:
+    settings = {"callback": split_commas} | settings
+    return click.option(*names, cls=ApiFlag, path=path, multiple=True, **settings)
+
+
+def split_commas(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
+    return [item.strip() for text in given for item in text.split(",") if item.strip()] if given else None
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def common_flags(*formats: str) -> Callable[[F], F]:
+    return together(
+        click.argument("files", metavar="FILE...", nargs=-1, type=READABLE, callback=_or_standard_input),
+        click.option(
+            "--catalog-file",
+            metavar="FILE",
+            type=click.Path(exists=True, dir_okay=False),
+            help="Take the prices from this catalog file. Not with --server.",
+        ),
+        click.option("-o", "--output", type=click.Choice(formats), default="table", show_default=True),
+        click.option(
+            "--max-rows",
+            metavar="N",
+            type=click.IntRange(0),
+            default=100,
+            show_default=True,
+            help="The most rows that one table shows; 0 for all.",
+        ),
+        click.option(
+            "--server",
+            metavar="URL",
+            envvar="PODPLAN_SERVER",
+            show_envvar=True,
+            help="Ask this podplan service, instead of working here.",
+        ),
+        click.option("--token", envvar="PODPLAN_TOKEN", show_envvar=True, help="The server's bearer token."),
+    )
+
+
+def flag_names() -> dict[str, str]:
+    """Return the running command's flags, by the path of their option."""
+    return {flag.path: max(flag.opts[:2], key=lambda name: name[1] == "-") for flag in _api_flags()}
+
+
+def given_options(defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options as an envelope holds them. Flags win over `defaults`."""
+    options, values = dict(defaults), click.get_current_context().params
+    for flag in _api_flags():
+        if (value := values[flag.name or ""]) is None:
+            continue
+        if not _is_utf8(str(value)):
+            raise click.BadParameter("it is not valid UTF-8", param=flag)
+        *parents, leaf = flag.path.split(".")
+        target = options
+        for parent in parents:
+            if not isinstance(target.get(parent), dict):
+                target[parent] = {}
+            target = target[parent]
+        target[leaf] = value
+    return options
+
+
+def refuse_with_server(server: str | None, **local_only: str | None) -> None:
+    for name, value in local_only.items():
+        if server and value:
+            flag = f"--{name.replace('_', '-')}"
+            raise click.UsageError(
+                f"{flag} has no effect on a server; drop it, or work here with --server ''"
+            )
+
+
+def _api_flags() -> list[ApiFlag]:
+    return [each for each in click.get_current_context().command.params if isinstance(each, ApiFlag)]
+
+
+def _is_utf8(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
+
+
+def _or_standard_input(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> Any:
+    if not given and sys.stdin.isatty() and not context.resilient_parsing:
+        raise click.MissingParameter("Name files or folders, or - for standard input.", context, parameter)
+    return given or ("-",)

@@ -1,0 +1,130 @@
+"""Ask a podplan server."""
+
+import http.client
+import re
+import urllib.error
+import urllib.request
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import click
+import msgspec
+
+from app.cli.inputs import Piece
+from app.cli.terminal import Progress
+from app.errors import Fault, ProblemError, UnauthorizedError, shown
+from app.settings import MIB
+
+T = TypeVar("T")
+
+_PACKED_FROM = MIB
+_SILENCE_SECONDS = 900  # well above the time that a server gives a plan by default
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+_HEADER_VALUE = re.compile(r"[ -~]*")
+
+
+class UnavailableError(ProblemError):
+    status, code, title = 503, "unavailable", "There is no usable answer"
+
+
+class _Problem(msgspec.Struct):
+    code: str
+    detail: str
+    errors: list[Fault] = []
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """Neither the token nor the objects go anywhere but to the URL that was given."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+class Remote:
+    def __init__(self, url: str, token: str | None, progress: Progress) -> None:
+        self._url, self._progress = url.rstrip("/"), progress
+        token = (token or "").strip()
+        self._headers = {"Authorization": f"Bearer {header_value(token, '--token')}"} if token else {}
+        proxies = urllib.request.ProxyHandler({} if _LOOPBACK.fullmatch(_host(url)) else None)
+        self._opener = urllib.request.build_opener(proxies, _NoRedirects())
+
+    def post(
+        self, route: str, body: Iterable[Piece], headers: Mapping[str, str] = {}, probe: str = ""
+    ) -> Any:
+        """A large body is compressed as it goes, after a GET of `probe` has shown that it will be let in."""
+        pieces = list(body)
+        headers = {"Content-Type": "application/json", **headers}
+        if sum(map(len, pieces)) < _PACKED_FROM:
+            self._progress.step(f"Waiting for {self._url}")
+            return self._ask(route, b"".join(pieces), headers)
+        if probe:
+            self._ask(probe, None, {})
+        return self._ask(route, self._packed(pieces), headers | {"Content-Encoding": "gzip"})
+
+    def _packed(self, pieces: Sequence[Piece]) -> Iterator[bytes]:
+        packer = zlib.compressobj(level=1, wbits=31)
+        sent, total = 0, sum(map(len, pieces))
+        for piece in pieces:
+            for start in range(0, len(piece), MIB):
+                yield packer.compress(chunk := memoryview(piece)[start : start + MIB])
+                sent += len(chunk)
+                self._progress.step(f"Uploading: {sent / total:.0%} of {total // MIB:,} MiB")
+        yield packer.flush()
+        self._progress.step(f"Waiting for {self._url}")
+
+    def _ask(self, route: str, body: bytes | Iterator[bytes] | None, headers: Mapping[str, str]) -> Any:
+        request = urllib.request.Request(self._url + route, body, {**self._headers, **headers})
+        try:
+            try:
+                with self._opener.open(request, timeout=_SILENCE_SECONDS) as reply:
+                    return msgspec.json.decode(reply.read(), type=dict)
+            except urllib.error.HTTPError as refusal:
+                with refusal:
+                    raise self._problem(refusal) from None
+        except (OSError, http.client.HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            raise UnavailableError(f"{self._url} gave no answer ({reason}); check --server") from None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise UnavailableError(f"{self._url} does not answer as podplan does; check --server") from None
+
+    def _problem(self, refusal: urllib.error.HTTPError) -> ProblemError:
+        if location := refusal.headers.get("Location"):
+            message = f"{self._url} redirects to {shown(location, 200)}, which is not followed"
+            return UnavailableError(f"{message}; if you trust that server, give it as --server")
+        try:
+            problem = msgspec.json.decode(refusal.read(), type=_Problem)
+        except (msgspec.DecodeError, UnicodeDecodeError):  # from a proxy, or from some other service
+            problem = _Problem("", f"{self._url} answered {refusal.code} {refusal.reason}; check --server")
+        known = [each for each in ProblemError.__subclasses__() if each.status == refusal.code < 500]
+        kind = max(known, key=lambda each: each.code == problem.code, default=UnavailableError)
+        if kind is UnauthorizedError:
+            return kind(f"{problem.detail}. Give the token in PODPLAN_TOKEN, or as --token")
+        return kind(problem.detail, problem.errors)
+
+
+def typed(reply: Any, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(reply, kind)
+    except msgspec.ValidationError as error:
+        raise UnavailableError(
+            f"The reply is not one that this release knows ({error}); check --server"
+        ) from None
+
+
+def header_value(text: str, flag: str) -> str:
+    if not _HEADER_VALUE.fullmatch(text):
+        raise click.BadParameter("write one line of ASCII", param_hint=flag)
+    return text
+
+
+def _host(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        is_plain = not (parts.query or parts.fragment or parts.username or re.search(r"[^!-~]", url))
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and is_plain:
+            return parts.hostname.encode("idna").decode()
+    except ValueError:
+        pass
+    raise click.BadParameter("write a URL such as https://podplan.example.com", param_hint="--server")

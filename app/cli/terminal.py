@@ -1,0 +1,73 @@
+"""Progress and warnings, on standard error."""
+
+import re
+import sys
+import threading
+from typing import TYPE_CHECKING, Self
+
+import click
+
+if TYPE_CHECKING:
+    from rich.live import Live
+
+# Controls, line breaks, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUIET_SECONDS = 0.5
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def warn(message: str) -> None:
+    click.echo(f"{click.style('Warning:', fg='yellow')} {printable(message)}", err=True)
+
+
+class Progress:
+    """Shows the step in hand, but only on a terminal and only once the work has proved long.
+
+    Warnings wait until the block ends.
+    """
+
+    def __init__(self) -> None:
+        self._step = ""
+        self._warnings: list[str] = []
+        self._live: Live | None = None
+        self._timer = threading.Timer(_QUIET_SECONDS, self._show)
+
+    def step(self, text: str) -> None:
+        self._step = text
+
+    def warn(self, message: str) -> None:
+        self._warnings.append(message)
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty():
+            self._timer.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        if self._timer.is_alive():
+            self._timer.join()
+        if self._live:
+            self._live.stop()
+        for message in self._warnings:
+            warn(message)
+
+    def _show(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("dots")
+
+        def current() -> Spinner:
+            spinner.update(text=Text(printable(self._step)))
+            return spinner
+
+        self._live = Live(
+            console=Console(stderr=True), get_renderable=current, transient=True, redirect_stdout=False
+        )
+        self._live.start(refresh=True)
