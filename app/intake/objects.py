@@ -21,6 +21,7 @@ _TEXT: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
 _DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _NULL = Raw(b"null")
 _MISMATCH = re.compile(r"Expected `(.+?)`, got `(.+?)`")
+_MISSING = "Object missing required field "
 _TYPE_NAMES = {
     "str": "text",
     "int": "a whole number",
@@ -77,6 +78,8 @@ def field_error(error: msgspec.ValidationError, path: str) -> InvalidInputError:
         message = f"write {' or '.join(wanted)} here, not {_TYPE_NAMES.get(mismatch[2], mismatch[2])}"
         if wanted == ["text"]:
             message += "; put the value in quotes"
+    elif message.startswith(_MISSING):
+        place, message = f"{place.rstrip('`')}.{message.removeprefix(_MISSING).strip('`')}", "missing; add it"
     return InvalidInputError.at(join_path(path, place.rstrip("`").lstrip(".")), message)
 
 

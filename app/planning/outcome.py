@@ -59,7 +59,7 @@ class Outcome:
             names = some(each.node for each in evictor.cordons)
             message = f"The plan holds only if {names} are cordoned, each before the wave in summary.cordon"
             self.notices.append(Notice("cordon_needed", f"{message}: kubectl cordon NODE"))
-        freed = self._freed(evictor)
+        freed = self._freed(evictor) if outcomes else []  # without forecasts, any pod may come back
         thresholds = {"underused": self.survey.low, "overused": self.survey.high}
         summary = Summary(
             nodes=cluster.nodes.count,

@@ -168,6 +168,15 @@ def test_a_rack_that_comes_back_is_filled_with_the_fewest_evictions(when, deal):
     assert list(after.values()) == [4] * 16
 
 
+@pytest.mark.parametrize(
+    ("idle_node", "expected"), [([node("c", taints=[MAINTENANCE])], []), ([], ["web-0"])]
+)
+def test_a_move_may_fill_a_node_only_if_no_other_is_left_underused(idle_node, expected):
+    items = [node("a", taints=[MAINTENANCE]), node("b"), *idle_node, pod("web-0", "a", "2")]
+    items += [pod("agent-0", "a", "3", kind="DaemonSet"), pod("busy-0", "b", "4")]
+    assert evicted(plan(items, "AffinityAndTaints", "LongLifecycle", safe=True)) == expected
+
+
 def test_a_move_does_not_strand_a_pod_that_needs_its_company():
     follower = pod(
         "web-0", "a", affinity=required("podAffinity", term("cache")), tolerations=[{"operator": "Exists"}]

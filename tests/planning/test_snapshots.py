@@ -92,6 +92,7 @@ def test_an_absurd_request_fits_nowhere():
         (node("c", taints=[{"key": "a", "effect": "Noschedule"}]), "[4].spec.taints[0].effect"),
         (budget("api", minAvailable="half"), "[4].spec.minAvailable"),
         ({"metadata": {}}, "[4].kind"),
+        ({**node("c"), "metadata": {}}, "[4].metadata.name"),
         ({**budget("api"), "kind": "podDisruptionBudget"}, "[4].kind"),
         (pod("web-1", "a", status={"phase": "succeeded"}), "[4].status.phase"),
     ],

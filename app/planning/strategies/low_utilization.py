@@ -1,7 +1,5 @@
 from functools import partial
 
-import numpy as np
-
 from app.planning.evictor import Move
 from app.planning.model import Pod
 from app.planning.policy import Args
@@ -121,12 +119,13 @@ class LowUtilization(Strategy[LowUtilizationArgs]):
             if over.any():
                 name = self.cluster.snapshot.nodes[targets[over.argmax()]].name
                 level = f"{percent(threshold)} of {label(resource)}"
-                return f"It would only move the overload: {name} would be above {level}"
+                return f"It would overload {name}, taking it above {level}"
         return None
 
     def harm(self, move: Move) -> str | None:
         # A full node is an imbalance only while another one is underused.
-        return self._overloads_target(move, only_newly=True) if np.any(self.current.underused) else None
+        objection = self._overloads_target(move, only_newly=True)
+        return objection if objection and self.survey().underused.any() else None
 
     def why_idle(self) -> str:
         survey = self.current
