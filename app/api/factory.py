@@ -16,12 +16,13 @@ from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache
 
+# In the order of the API's documentation.
 _BLUEPRINTS = [
-    health.blueprint,
     quotes.blueprint,
+    plans.blueprint,
     recorded_quotes.blueprint,
     catalogs.blueprint,
-    plans.blueprint,
+    health.blueprint,
     docs.blueprint,
     console.blueprint,
 ]
