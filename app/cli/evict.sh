@@ -33,12 +33,13 @@ wrong_usage() { say "$usage" >&2 && exit 2; }
 say() { printf '%s\n' "$*"; }
 kube() { "$kubectl" "$@" ${context:+"--context=$context"} ${kubeconfig:+"--kubeconfig=$kubeconfig"}; }
 skip() { skipped=$((skipped + 1)) && say "  skipped $1: $2"; }
-start_clock() { deadline=$(($(date +%s) + timeout)); }
+start_clock() { deadline=$(($(date +%s) + timeout)) pauses=0; }
 
 # pause WHY: waits a moment, or stops if the time is up.
 pause() {
     [ "$(date +%s)" -lt "$deadline" ] || stop "after $timeout seconds (--timeout), $1"
-    sleep 1
+    pauses=$((pauses + 1))
+    if [ "$pauses" -gt 5 ] || ! sleep 0.2 2>/dev/null; then sleep 1; fi
 }
 
 stop() {

@@ -102,6 +102,11 @@ def refuse_with_server(server: str | None, **local_only: str | None) -> None:
             )
 
 
+def refuse_shared_input(files: Sequence[str], flag: str, others: Sequence[str]) -> None:
+    if "-" in files and "-" in others:
+        raise click.UsageError(f"Standard input can be read only once; name a file for FILE or for {flag}")
+
+
 def _api_flags() -> list[ApiFlag]:
     return [each for each in click.get_current_context().command.params if isinstance(each, ApiFlag)]
 

@@ -36,8 +36,9 @@ def in_folder(folder: Path, read: Callable[[Path], memoryview]) -> Iterator[Memb
                 unseen.append(name)
         folders[:] = unseen
         for file in (Path(parent, name) for name in sorted(files) if not _is_hidden(name)):
-            if file.is_file():
-                yield Member(str(file), file.absolute().as_posix(), file.stat().st_size, partial(read, file))
+            if file.is_file() or not file.exists():  # a broken link is an error, if it is wanted
+                size = file.stat().st_size if file.exists() else 0
+                yield Member(str(file), file.absolute().as_posix(), size, partial(read, file))
 
 
 def is_archive(file: IO[bytes]) -> bool:

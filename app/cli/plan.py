@@ -188,6 +188,7 @@ def _request(given: dict[str, Any], settings: Settings, progress: Progress) -> R
     options = flags.given_options(snapshot.options)
     request = Request("snapshot", require_objects(snapshot, "FILE"), options, flags.flag_names())
     if file := given.get("config"):
+        flags.refuse_shared_input(given["files"], "--config", [file])
         config = read_input([file], limits, "max_quote_bytes", progress)
         request.files["config"] = require_objects(config, "--config")
     return request

@@ -58,6 +58,7 @@ def quote(output: str, max_monthly: Decimal | None, explain: bool, max_rows: int
     Each FILE is YAML or JSON, a folder of those, or - for standard input.
     """
     flags.refuse_with_server(given["server"], catalog_file=given["catalog_file"])
+    flags.refuse_shared_input(given["files"], "--baseline", given["baseline"])
     if given["idempotency_key"] is not None and not given["server"]:
         raise click.UsageError("Only a server records quotes; with --idempotency-key, give --server")
     with Progress() as progress:

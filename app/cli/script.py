@@ -39,6 +39,10 @@ def print_script(plan: Plan, drained: Sequence[str]) -> None:
     click.echo("\n".join(lines).encode())
     if pending := summary.outcomes.get("pending"):
         warn(f"The script leaves {counted(pending, 'pod')} Pending, by the forecast. plan --safe avoids that")
+    if summary.downtime:
+        warn(f"The script evicts the only replica of {counted(summary.downtime, 'workload')}")
+    if drained and (held := summary.blocked_by_code.get("pdb")):
+        warn(f"The drain is not complete: budgets hold back {counted(held, 'pod')}. Plan it again afterwards")
     if unfit := sum(not _is_addressable(each) for each in plan.evictions):
         warn(
             f"The script skips {counted(unfit, 'pod')} without a valid name and metadata.uid in the snapshot"

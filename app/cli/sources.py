@@ -44,11 +44,11 @@ class Finder:
 
     def sources(self, argument: str) -> list[Source]:
         name = "standard input" if argument == "-" else argument
+        self._progress.step(f"Reading {name}")
         try:
             if argument != "-" and Path(argument).is_dir():
                 return self._choose(name, partial(in_folder, Path(argument), _read_path))
             with self._seekable(argument, name) as file:
-                self._progress.step(f"Reading {name}")
                 if is_archive(file):
                     return self._choose(name, partial(in_archive, name, file))
                 data = contents(file)
