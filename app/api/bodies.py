@@ -56,7 +56,8 @@ def discard_rest(environ: WSGIEnvironment) -> None:
     deadline = time.monotonic() + _DISCARD_SECONDS
     with suppress(OSError, ParseException):
         connection.settimeout(_DISCARD_SECONDS)
-        while time.monotonic() < deadline and environ["wsgi.input"].read(_CHUNK):
+        read = direct_reader(environ, _CHUNK) or environ["wsgi.input"].read
+        while time.monotonic() < deadline and read(_CHUNK):
             pass
 
 

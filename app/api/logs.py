@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from app.errors import ProblemError
+
 _STDERR = 2
 _ENCODER = msgspec.json.Encoder()
 
@@ -46,6 +48,8 @@ class JsonHandler(logging.Handler):
         if record.exc_info and (error := record.exc_info[1]):
             # An exception's text may quote the body, so only its type and place are kept.
             line["error"] = type(error).__name__
+            if isinstance(error, ProblemError):  # ours, such as the reason why a worker cannot start
+                line["detail"] = error.detail
             line["stack"] = [
                 f"{frame.filename}:{frame.lineno} in {frame.name}"
                 for frame in traceback.extract_tb(error.__traceback__)

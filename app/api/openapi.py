@@ -157,13 +157,17 @@ def _problems(declared: Operation, *, has_body: bool) -> Json:
         problems |= {*_OF_BODIES, errors.DiskFullError}
     by_status = defaultdict(list)
     for problem in sorted(problems, key=lambda each: (each.status, each.code)):
-        by_status[problem.status].append(f"`{problem.code}`: {problem.title}.")
-    return {str(status): _problem(status, "\n\n".join(lines)) for status, lines in by_status.items()}
+        by_status[problem.status].append(problem)
+    return {str(status): _problem(alike) for status, alike in by_status.items()}
 
 
-def _problem(status: int, description: str) -> Json:
-    response: Json = {"description": description, "content": {MEDIA_TYPE: {"schema": ProblemSchema}}}
-    if status == 503:
+def _problem(alike: list[type[errors.ProblemError]]) -> Json:
+    example = alike[0]("What is wrong, and how to put it right").document()
+    response: Json = {
+        "description": "\n\n".join(f"`{each.code}`: {each.title}." for each in alike),
+        "content": {MEDIA_TYPE: {"schema": ProblemSchema, "example": example}},
+    }
+    if alike[0].status == 503:
         retry = {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}
         response["headers"] = {"Retry-After": retry}
     return response

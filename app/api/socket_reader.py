@@ -23,6 +23,8 @@ def direct_reader(environ: WSGIEnvironment, chunk_size: int) -> Read | None:
     buffer = memoryview(bytearray(chunk_size))
 
     def read(size: int) -> bytes | memoryview:
+        if not (size := min(size, reader.length)):
+            return b""
         # The body's first bytes came in with the headers.
         chunk = reader.unreader.take_buffered() or buffer[: connection.recv_into(buffer, size)]
         reader.length -= len(chunk)  # so that gunicorn knows where the next request starts

@@ -98,7 +98,12 @@ class TokenCache:
     def watch(self) -> None:
         """Refresh in the background too, so that an idle worker enters an outage with a true copy."""
         self._watched = True
-        os.register_at_fork(after_in_child=self._forget)
+        # With gunicorn's --preload, workers are forked from this process, which must not be mid-query.
+        os.register_at_fork(
+            before=lambda: self._lock.acquire(),
+            after_in_parent=lambda: self._lock.release(),
+            after_in_child=self._forget,
+        )
         self._start_watcher()
 
     def _forget(self) -> None:

@@ -1,6 +1,8 @@
 """What the fuzzer runs. A target may refuse its input with a clear error; anything else is a fault."""
 
 import gzip
+import io
+import zipfile
 from codecs import BOM_UTF8
 from dataclasses import replace
 
@@ -92,12 +94,26 @@ def catalog(data):
         msgspec.json.encode(problem.document())
 
 
-def _catalog_seeds():
+def workbook(data):
+    """The input is a sheet's XML. Mutations of a whole xlsx file would only break its checksums."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, content in (_WORKBOOK | {_SHEET: data}).items():
+            archive.writestr(name, content)
+    catalog(file.getvalue())
+
+
+def _small_catalog(file_format):
     example = sample("example")
     small = replace(
         example, families=tuple(replace(each, specs=each.specs[:2]) for each in example.families[:2])
     )
-    return [write_catalog(small, file_format) for file_format in ("yaml", "json", "csv", "xlsx")]
+    return write_catalog(small, file_format)
+
+
+_SHEET = "xl/worksheets/sheet1.xml"
+with zipfile.ZipFile(io.BytesIO(_small_catalog("xlsx"))) as _archive:
+    _WORKBOOK = {name: _archive.read(name) for name in _archive.namelist()}
 
 
 SEEDS = {
@@ -112,5 +128,6 @@ SEEDS = {
         _YAML.decode().encode("utf-16"),
         msgspec.json.encode({"manifest": _YAML.decode(), "replicas": 2}),
     ],
-    catalog: _catalog_seeds(),
+    catalog: [_small_catalog(file_format) for file_format in ("yaml", "json", "csv", "xlsx")],
+    workbook: [_WORKBOOK[_SHEET]],
 }

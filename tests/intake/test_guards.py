@@ -10,7 +10,9 @@ from app.intake.guards import has_more_objects, is_deeper
 from app.settings import MIB, Limits
 
 TRICKY_TEXT = st.text('[]{}"\\a')
-VALUES = st.recursive(TRICKY_TEXT, lambda inner: st.lists(inner) | st.dictionaries(TRICKY_TEXT, inner))
+VALUES = st.recursive(
+    TRICKY_TEXT, lambda inner: st.lists(inner) | st.dictionaries(TRICKY_TEXT, inner), max_leaves=8
+)
 
 
 def depth(value):

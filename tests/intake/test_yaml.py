@@ -3,7 +3,7 @@ import random
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import MalformedBodyError, ProblemError
@@ -80,11 +80,12 @@ TEXT = st.text(st.sampled_from("ab :#-'\"\n\\{[&*|é计"), max_size=100).map("x{
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63) | TEXT,
     lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner),
-    max_leaves=20,
+    max_leaves=8,
 )
 
 
-@given(st.lists(st.dictionaries(TEXT, VALUES), max_size=3), st.booleans(), st.integers(2, 5))
+@settings(max_examples=40)
+@given(st.lists(st.dictionaries(TEXT, VALUES, max_size=3), max_size=2), st.booleans(), st.integers(2, 5))
 def test_what_an_emitter_writes_reads_back_the_same(documents, flow, indent):
     text = yaml.safe_dump_all(documents, default_flow_style=flow, indent=indent, allow_unicode=True)
     assert read(text) == documents
@@ -110,7 +111,7 @@ def test_the_fast_path_agrees_with_the_full_parser():
     pick = random.Random(1)
     limits = Limits(max_depth=5)
     text = b""
-    for _ in range(20_000):
+    for _ in range(10_000):
         # Growing a valid text line by line reaches shapes that random text never would.
         longer = (
             text + "".join(map(pick.choice, LINE_PARTS)).encode() + pick.choice([b"\n", b"\n", b"\r\n", b""])

@@ -6,6 +6,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -14,7 +15,7 @@ import pytest
 from app.settings import MIB
 from app.store.database import Database
 from app.store.tokens import MAX_STALE_SECONDS, create_token
-from tests.support.server import PODPLAN, environment_with, serve, wait_until
+from tests.support.server import PODPLAN, ROOT, environment_with, serve, wait_until
 from tests.support.tokens import bearer
 from tests.support.wire import MANIFEST, SNAPSHOT, read_reply, started_post, wait_for_continue
 
@@ -158,3 +159,16 @@ def test_a_database_from_a_newer_release_is_refused(prepared_sqlite, tmp_path):
     assert done.returncode == 7
     assert b"from a newer release" in done.stderr
     assert b"Traceback" not in done.stderr
+
+    gunicorn = [
+        sys.executable,
+        "-m",
+        "gunicorn",
+        "--bind=127.0.0.1:0",
+        "-c",
+        "config/gunicorn.conf.py",
+        "wsgi:app",
+    ]
+    done = subprocess.run(gunicorn, env=environment, cwd=ROOT, capture_output=True, timeout=60)
+    assert done.returncode != 0
+    assert b"from a newer release" in done.stderr
