@@ -35,7 +35,10 @@ export function comparisonCard({ before, after, difference, workloads }, currenc
 
 function side(priced) {
   return priced
-    ? [money(priced.monthlyAmount), h("small", `${priced.replicas} × ${describeSize(priced.spec)}`)]
+    ? [
+        money(priced.monthlyAmount),
+        h("small", t("baseline.pods", { count: priced.replicas, spec: describeSize(priced.spec) })),
+      ]
     : "–";
 }
 

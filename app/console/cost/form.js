@@ -6,10 +6,10 @@ import { translatePage } from "../shared/language.js";
 
 const FIELDS = [
   { text: "form.cpuRequest", side: "requests", resource: "cpu", initial: "1" },
-  { text: "form.memoryRequest", side: "requests", resource: "memory", initial: "2" },
-  { text: "form.gpus", side: "limits", resource: "nvidia.com/gpu" },
   { text: "form.cpuLimit", side: "limits", resource: "cpu" },
+  { text: "form.memoryRequest", side: "requests", resource: "memory", initial: "2" },
   { text: "form.memoryLimit", side: "limits", resource: "memory" },
+  { text: "form.gpus", side: "limits", resource: "nvidia.com/gpu" },
 ];
 
 export class WorkloadForm {

@@ -2,7 +2,7 @@
 
 import { h } from "../shared/dom.js";
 import { money, qualifiedName } from "../shared/format.js";
-import { label, t } from "../shared/language.js";
+import { label, language, t } from "../shared/language.js";
 import { badge, sentence } from "../shared/messages.js";
 import { describeSize } from "../shared/quantities.js";
 import { table } from "../shared/table.js";
@@ -61,6 +61,11 @@ function hintLine({ changes, spec, monthlySaving }, currency) {
   );
 }
 
+function stepItem(step) {
+  const translated = language().translateStep?.(step);
+  return translated ? h("li", translated) : sentence(step, "li");
+}
+
 function steps(item, isFirst) {
   const key = `${item.kind}/${qualifiedName(item)}`;
   const open = unfolded.get(key) ?? isFirst;
@@ -85,10 +90,7 @@ function steps(item, isFirst) {
       stage(label("source", item.source), describeSize(item.computed)),
       stage(t("item.billed"), describeSize(item.spec)),
     ),
-    h(
-      "ol.working",
-      item.explanation.map((step) => sentence(step, "li")),
-    ),
+    h("ol.working", item.explanation.map(stepItem)),
     table(columns, item.lineItems),
   );
   return details;

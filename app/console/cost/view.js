@@ -62,11 +62,11 @@ async function price() {
 }
 
 async function ask(signal) {
-  const comparing = comparison.open && baseline.text.trim() !== "";
   const problem = source.problem ?? (comparison.open ? baseline.problem : null);
   if (problem) return { problem };
   if (!source.text.trim()) return { problem: catalogs.problem };
-  const body = comparing ? JSON.stringify({ manifest: source.text, baseline: baseline.text }) : source.text;
+  const isComparing = comparison.open && baseline.text.trim() !== "";
+  const body = JSON.stringify({ manifest: source.text, baseline: isComparing ? baseline.text : undefined });
   return outcomeOf(call("quote", { scope, query: optionsOf(options), body, signal }));
 }
 

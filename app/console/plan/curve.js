@@ -39,9 +39,11 @@ export function curve(nodes, resource, { low, high }) {
         role: "img",
         "aria-label": t("nodes.curve", { resource: t(`resource.${resource}`) }),
       },
+      band("balanced", 0, top),
       low !== undefined && band("underused", 0, low),
       high !== undefined && band("overused", high, top),
-      svg("path.area", { d: `${steps(after, y)}V${HEIGHT}H0Z` }),
+      // Filled even-odd, the two closed curves shade only what lies between them.
+      svg("path.change", { d: [before, after].map((side) => `${steps(side, y)}V${HEIGHT}H0Z`).join("") }),
       low !== undefined && line("underused", low),
       high !== undefined && line("overused", high),
       svg("path.before", { d: steps(before, y) }),

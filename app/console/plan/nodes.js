@@ -40,10 +40,13 @@ export function nodesCard({ nodes, summary }) {
       { all: t("list.allClasses"), value: (node) => node.class, text: (name) => label("class", name) },
     ],
   });
-  const keys = ["before", "after", "class.underused", "class.overused"];
+  const zones = ["underused", "overused"].filter(
+    (zone) => Object.keys(summary.thresholds[zone] ?? {}).length,
+  );
   const legend = h(
     "p.legend",
-    keys.map((key) => h(`span.key.${key.split(".").at(-1)}`, t(key))),
+    ["before", "after"].map((side) => h(`span.key.${side}`, t(side))),
+    zones.map((zone) => h(`span.key.${zone}`, label("class", zone))),
   );
   return h(
     isMany ? "section.card.nodes" : "section.card.nodes.few",

@@ -18,28 +18,33 @@ export function someNames(names) {
 
 export function summaryCard(summary) {
   const { monthlySaving: saving, nodesFreed, downtime } = summary;
-  const figure = (name, value, ...notes) =>
-    h(
-      "div",
-      h("dt", t(`summary.${name}`)),
-      h("dd", h("span.figure", { id: `summary-${name}` }, value), h("small", notes)),
-    );
-  const outcomes = Object.entries(summary.outcomes).map(([outcome, count]) => outcomeBadge(outcome, count));
+  const outcomes = Object.entries(summary.outcomes).sort(([, a], [, b]) => b - a);
   return h(
-    "dl.card.summary",
-    figure(
-      "evictions",
-      number(summary.evictions),
-      outcomes,
-      downtime > 0 && badge(t("summary.downtime", { count: downtime }), "warn"),
+    "section.card.summary",
+    h(
+      "dl",
+      figure("evictions", number(summary.evictions), t("summary.ofPods", { count: summary.pods })),
+      figure("waves", number(summary.waves), t(summary.safe ? "summary.safe" : "summary.plain")),
+      figure("blocked", number(summary.blocked), t("summary.staying")),
+      figure("freed", number(nodesFreed.length), t("summary.ofNodes", { count: summary.nodes })),
+      saving &&
+        figure("saving", money(saving.amount), [saving.currency, " ", label("saving", saving.source)]),
     ),
-    figure("waves", number(summary.waves), t(summary.safe ? "summary.safe" : "summary.plain")),
-    figure("blocked", number(summary.blocked), t("summary.ofPods", { count: summary.pods })),
-    figure(
-      "freed",
-      number(nodesFreed.length),
-      someNames(nodesFreed) || t("summary.ofNodes", { count: summary.nodes }),
-    ),
-    saving && figure("saving", money(saving.amount), saving.currency, " ", label("saving", saving.source)),
+    outcomes.length > 0 &&
+      h(
+        "div.row",
+        h("small", t("plan.forecast")),
+        outcomes.map(([outcome, count]) => outcomeBadge(outcome, count)),
+        downtime > 0 && badge(`${t("plan.downtime")} ${number(downtime)}`, "warn"),
+      ),
+    nodesFreed.length > 0 && h("small", t("summary.freedNames", { names: someNames(nodesFreed) })),
+  );
+}
+
+function figure(name, value, note) {
+  return h(
+    "div",
+    h("dt", t(`summary.${name}`)),
+    h("dd", h("span.figure", { id: `summary-${name}` }, value), h("small", note)),
   );
 }

@@ -6,7 +6,7 @@ import { markFields, optionsOf } from "../shared/fields.js";
 import { joined, namesOf, onFiles } from "../shared/files.js";
 import { fileSize } from "../shared/format.js";
 import { t } from "../shared/language.js";
-import { problemCard } from "../shared/messages.js";
+import { problemCard, problemTitle } from "../shared/messages.js";
 import { EXAMPLE_NOW, EXAMPLE_PROFILES, exampleSnapshot } from "./example.js";
 import { explain } from "./explanation.js";
 import { drawProfiles, setProfiles, tickProfiles } from "./profiles.js";
@@ -48,6 +48,7 @@ async function plan() {
   const request = { body: snapshot.body, query: optionsOf(options) };
   setOutdated(false);
   result.ariaBusy = "true";
+  byId("plan-status").textContent = t("plan.planning");
   const answer = await uploadSnapshot(request, byId("plan-progress"), controller);
   if (inFlight !== controller) return;
   inFlight = null;
@@ -98,7 +99,11 @@ function show(next) {
       planCards(value, (pod) => explain(pod, request)),
     );
   else fill(result, problem ? problemCard(problem, request ? plan : load) : !snapshot && welcome());
-  byId("plan-status").textContent = value ? t("plan.status", value.summary) : "";
+  byId("plan-status").textContent = value
+    ? t("plan.status", value.summary)
+    : problem
+      ? problemTitle(problem)
+      : "";
 }
 
 function welcome() {

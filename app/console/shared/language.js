@@ -2,11 +2,12 @@
 
 import en from "../locales/en.js";
 import zh from "../locales/zh.js";
+import zhSteps from "../locales/zh-steps.js";
 import { stored } from "./storage.js";
 
 const LANGUAGES = [
   { tag: "en", name: "English", words: en },
-  { tag: "zh-Hans", name: "中文", words: zh },
+  { tag: "zh-Hans", name: "中文", words: zh, translateStep: zhSteps },
 ];
 const choice = stored("localStorage", "podplan.language");
 const numbers = new Intl.NumberFormat("en", { maximumFractionDigits: 1 }); // Chinese groups digits alike

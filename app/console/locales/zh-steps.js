@@ -1,0 +1,52 @@
+// The steps of a quote in Simplified Chinese. The API writes them in English, and one that is not here stays so.
+
+const SENTENCES = [
+  [/^(CPU|Memory|GPU): (max\(.*\)|(?:requests|peak request|pod-level) .*) = (\S+)$/, "$1：$2 = $3"],
+  [/^(CPU|Memory|GPU): the annotation (\S+) gives (\S+)$/, "$1：注解 $2 指定为 $3"],
+  [/^Annotations win, so requests and limits are not read$/, "注解优先，不再读取请求和上限"],
+  [/^(CPU|Memory|GPU): (\S+) has no request, so it takes the limit$/, "$1：$2 未设置请求，取其上限"],
+  [/^(CPU|Memory|GPU): (\S+) has no request, so it counts as 0$/, "$1：$2 未设置请求，按 0 计"],
+  [/^(CPU|Memory|GPU): a LimitRange gives (\S+) (.*)$/, "$1：LimitRange 为 $2 补上$3"],
+  [/^Memory: the catalog adds (\S+) to each pod, which makes (\S+)$/, "内存：每个 Pod 附加 $1，共 $2"],
+  [/^Type: (\S+) has no spec large enough, so (\S+) is used$/, "型号：$1 没有足够大的规格，改用 $2"],
+  [/^Spec: the pod asks for nothing, so it gets the default, (.*)$/, "规格：未指定用量，使用默认规格 $1"],
+  [/^Spec: (.*) is the largest with that many cards$/, "规格：该卡数下的最大规格是 $1"],
+  [/^Spec: (.*) is the smallest that covers (.*)$/, "规格：能满足 $2 的最小规格是 $1"],
+  [/^Price: (.*) an hour for one pod$/, "每个 Pod 每小时：$1"],
+  [/^Price on the (\S+) plan: (.*) an hour for one pod$/, "每个 Pod 每小时（$1 方案）：$2"],
+  [/^Time: (\d+) s is billed as (\d+) s, by .*$/, "时长：按最短时长和计费粒度，$1 秒计为 $2 秒"],
+  [/^Pods: one on each of (\d+) nodes$/, "Pod 数：$1 个节点各一个"],
+  [/^Pods: the autoscaler brings (\d+) to (\d+)$/, "Pod 数：自动伸缩器将 $1 调整为 $2"],
+  [
+    /^Runs: (.*) \((\S+), concurrency (\w+)\) starts (\d+) in the period, of up to (\d+) s each, billed as (\d+) s$/,
+    "运行：$1（$2，并发策略 $3）在此期间启动 $4 次，每次最长 $5 秒，计为 $6 秒",
+  ],
+  [/^It is suspended, so it runs no pods$/, "已暂停，不运行 Pod"],
+  [/^Amount: (\d+) pods? x (\d+) s at (\S+) an hour = (\S+)$/, "金额：$1 个 Pod × $2 秒 × 每小时 $3 = $4"],
+];
+
+// Each has a space or an anchor in it, so that none can match inside a Kubernetes name.
+const TERMS = [
+  [/^Memory：/, "内存："],
+  [/requests of (\d+) containers /, "$1 个容器的请求 "],
+  [/requests (?=\d)/, "请求 "],
+  [/peak request during init /, "初始化期间的请求峰值 "],
+  [/pod-level request /, "Pod 级请求 "],
+  [/\+ overhead /, "+ 运行时开销 "],
+  [/, largest limit /, ", 最大上限 "],
+  [/a request of /, "请求 "],
+  [/ and a limit of /, " 和上限 "],
+  [/a limit of /, "上限 "],
+  [/ CPU and /g, " 核 "],
+  [/ GPU, /g, " GPU、"],
+  [/ x (\S+) a core-/g, " × $1/核·"],
+  [/ x (\S+) a card-/g, " × $1/卡·"],
+  [/ x (\S+) a (GiB|pod)-/g, " × $1/$2·"],
+  [/·hour /g, "·时 "],
+  [/·second /g, "·秒 "],
+];
+
+export default function translateStep(step) {
+  const sentence = SENTENCES.find(([pattern]) => pattern.test(step));
+  return sentence && [sentence, ...TERMS].reduce((text, [from, to]) => text.replace(from, to), step);
+}

@@ -1,0 +1,51 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import require
+from tests.support.server import serve
+
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one module only: while Playwright runs, its event loop is the thread's."""
+    program = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture(scope="session")
+def server():
+    with serve(workers=1) as running:
+        running.podplan("catalog", "import", "config/catalogs/tencent-eks.yaml")
+        yield running
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Opens a view. The test fails on a script error, a breach of the policy, or a request to elsewhere."""
+    contexts, faults = [], []
+
+    def open_view(view, *, url=server.url, **options):
+        contexts.append(browser.new_context(**{"locale": "en-GB", **options}))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: url not in request.url and faults.append(request.url))
+        page.goto(f"{url}/#{view}")
+        return page
+
+    yield open_view
+    for context in contexts:
+        context.close()
+    assert faults == []

@@ -1,0 +1,191 @@
+import gzip
+import json
+import re
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+from tests.console.actions import MARKUP, drop, hold, load_example, wait_for_requests
+
+
+def deployment(name="web", replicas=1, **resources):
+    container = {"name": "app", "resources": resources or {"requests": {"cpu": "1", "memory": "2Gi"}}}
+    spec = {"replicas": replicas, "template": {"spec": {"containers": [container]}}}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec}
+
+
+def as_yaml(*objects):
+    return yaml.safe_dump_all(objects)
+
+
+def editor(page, name="Manifest"):
+    return page.get_by_role("textbox", name=name, exact=True)
+
+
+def hourly(page):
+    return expect(page.locator("#hourly-total"))
+
+
+@pytest.fixture
+def page(visit):
+    return visit("cost")
+
+
+def test_the_example_shows_totals_bars_steps_and_hints(page):
+    load_example(page, "cost")
+    hourly(page).to_have_text("4.72")  # 3 x 0.88 + 2 x 1.04
+    expect(page.locator("#monthly-total")).to_have_text("3,445.60")
+    item = page.locator(".item").first
+    expect(item).to_contain_text("1.75 of 4 billed")
+    expect(item).to_contain_text("45% of the price is unrequested")
+    expect(item).to_contain_text("CPU: max(requests 1500m + 250m, largest limit 4) = 4")
+    expect(item.locator(".hint", has_text="Lower app's CPU limit from 4 to 2")).to_contain_text("525.60 CNY")
+    requested, computed, billed = (
+        item.locator(f"[data-resource=memory] .{part}").bounding_box()["width"]
+        for part in ("requested", "computed", "rounded")
+    )
+    assert (requested / billed, computed / billed) == pytest.approx((5.5 / 8, 6 / 8), abs=0.01)
+    expect(page.locator(".totals")).to_contain_text("placeholders")
+
+
+def test_a_reply_that_comes_late_never_replaces_a_newer_price(page):
+    expect(page.get_by_text("The price appears here")).to_be_visible()
+    held = hold(page, lambda url: "/quote" in url)
+    editor(page).fill(as_yaml(deployment(replicas=1)))
+    wait_for_requests(page, held, 1)
+    editor(page).fill(as_yaml(deployment(replicas=10)))
+    wait_for_requests(page, held, 2)
+    *older, newest = held
+    newest.continue_()
+    hourly(page).to_have_text("2.20")
+    for route in older:
+        route.fulfill(response=route.fetch())
+    page.wait_for_timeout(200)
+    hourly(page).to_have_text("2.20")
+
+
+@pytest.mark.parametrize(
+    "write", [as_yaml, lambda *items: json.dumps({"kind": "List", "items": items}, indent=2)]
+)
+def test_a_fault_is_marked_at_its_line_and_no_price_remains(page, write):
+    load_example(page, "cost")
+    text = write(deployment(), deployment("api", requests={"memory": "1Gi", "cpu": "lots"}))
+    [line] = [number for number, each in enumerate(text.splitlines(), 1) if "lots" in each]
+    editor(page).fill(text)
+    page.get_by_role("button", name=f"Line {line}", exact=True).click()
+    assert "lots" in editor(page).evaluate("area => area.value.slice(area.selectionStart, area.selectionEnd)")
+    expect(editor(page)).to_have_accessible_description(re.compile("'lots' is not a quantity"))
+    hourly(page).to_have_count(0)
+
+
+def test_the_form_prices_containers_and_marks_the_faulty_field(page):
+    page.get_by_role("tab", name="Form").click()
+    hourly(page).to_have_text("0.22")
+    page.get_by_label("Replicas").fill("\uff13")  # a full-width 3
+    page.get_by_role("button", name="Add a container").click()
+    hourly(page).to_have_text("1.32")  # 3 pods of 2 cores and 4 GiB
+
+    first, second = page.get_by_label("Memory limit").all()
+    second.fill("6 gigs")
+    expect(second).to_have_accessible_description(re.compile("not a quantity"))
+    expect(first).not_to_have_attribute("aria-invalid", "true")
+
+    page.get_by_role("button", name="Remove").last.click()
+    page.get_by_label("GPUs").fill("1")
+    page.get_by_label("GPU type").select_option("t4")
+    hourly(page).to_have_text("23.28")  # 3 x 7.76
+
+    page.get_by_label("Replicas").fill("1.5")
+    expect(page.get_by_label("Replicas")).to_have_attribute("aria-invalid", "true")
+
+
+def test_dropped_files_are_priced_together_however_each_was_saved(page):
+    savers = {
+        "plain.yaml": str.encode,
+        "marked.yaml": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        "powershell.yaml": lambda text: text.encode("utf-16"),
+        "big-endian.yaml": lambda text: text.encode("utf-16-be"),
+        "packed.yaml.gz": lambda text: gzip.compress(text.encode("utf-16")),
+        "chinese.yaml": lambda text: f"# 前端\n{text}".encode("gb18030"),
+    }
+    files = {"first.json": json.dumps(deployment(), indent=4).encode()}
+    files |= {name: save(as_yaml(deployment(name))) for name, save in savers.items()}
+    drop(page, "#cost-view", files)
+    hourly(page).to_have_text("1.54")  # 7 x 0.22
+
+
+@pytest.mark.parametrize("data", [gzip.compress(b"kind: Pod\n" * 99)[:-9], b"PK\3\4\0\0\0\0"])
+def test_a_file_that_is_not_text_is_refused_by_name(page, data):
+    drop(page, "#cost-view", {"chart.bin": data})
+    expect(page.get_by_role("alert")).to_contain_text("chart.bin is neither text")
+
+
+def test_a_manifest_too_long_to_edit_is_priced_and_paged(page):
+    text = as_yaml(*(deployment(f"web-{number}") for number in range(25))) + "# padding\n" * 110_000
+    page.set_input_files(
+        "#cost-manifest input", {"name": "all.yaml", "mimeType": "", "buffer": text.encode()}
+    )
+    hourly(page).to_have_text("5.50")
+    expect(page.get_by_text("too long to show")).to_be_visible()
+    page.get_by_role("button", name="Last page").click()
+    expect(page.locator(".item h2")).to_have_text([f"default/web-{number}" for number in range(20, 25)])
+
+
+def test_a_baseline_gives_the_difference_and_keeps_its_own_faults(page):
+    editor(page).fill(as_yaml(deployment(replicas=3)))
+    page.get_by_text("Compare with a baseline").click()
+    page.get_by_role("button", name="Use the current one").click()
+    editor(page).fill(as_yaml(deployment(replicas=1)))
+    expect(page.locator(".comparison .price")).to_contain_text("\u2212321.20")  # 2 x 0.22 x 730
+
+    drop(page, "#cost-baseline", {"old.yaml": as_yaml(deployment(requests={"cpu": "lots"})).encode()})
+    expect(editor(page, "Baseline")).to_have_accessible_description(re.compile(r"Line \d+ 'lots'"))
+    expect(editor(page)).not_to_have_attribute("aria-invalid", "true")
+    expect(editor(page)).to_have_value(as_yaml(deployment(replicas=1)))
+
+
+def test_the_catalog_and_rate_plan_are_chosen_and_a_plan_does_not_outlive_its_catalog(page):
+    editor(page).fill(as_yaml(deployment(replicas=100)))
+    catalog = page.locator("#cost-options").get_by_label("Catalog")
+    catalog.select_option("tencent-eks")
+    hourly(page).to_have_text("22.00")  # 100 x 3600 x (0.00003334 + 2 x 0.00001389)
+    page.get_by_label("Rate plan").select_option("spot")
+    hourly(page).to_have_text("4.40")
+    catalog.select_option("example")
+    expect(page.locator("#monthly-total")).to_have_text("16,060.00")
+
+
+def test_the_catalog_view_shows_the_specs_and_calls_the_example_a_placeholder(visit):
+    page = visit("catalog")
+    expect(page.get_by_text("Its prices are placeholders")).to_be_visible()
+    expect(page.locator(".cpu tbody tr").nth(2)).to_have_text(
+        "4" + "4Gi 0.68" + "8Gi 0.88" + "16Gi 1.28" + "32Gi 2.08"
+    )
+    page.get_by_role("combobox").select_option("tencent-eks")
+    expect(page.locator(".families h2")).to_have_text(["intel", "amd", "V100", "T4"])
+
+
+def test_money_keeps_digits_that_a_float_would_lose(page):
+    def inflate(route):
+        route.fulfill(json=route.fetch().json() | {"monthlyTotal": "9007199254740993.07"})
+
+    page.route(lambda url: "/quote" in url, inflate)
+    load_example(page, "cost")
+    expect(page.locator("#monthly-total")).to_have_text("9,007,199,254,740,993.07")
+
+
+def test_a_name_stays_text(page):
+    editor(page).fill(as_yaml(deployment(MARKUP)))
+    expect(page.locator(".item h2")).to_have_text(f"default/{MARKUP}")
+    expect(page.locator("#planted")).to_have_count(0)
+
+
+def test_an_outage_is_named_and_can_be_retried(page):
+    load_example(page, "cost")
+    page.route(lambda url: "/quote" in url, lambda route: route.abort())
+    editor(page).fill(as_yaml(deployment()))
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.unroute_all()
+    page.get_by_role("button", name="Try again").click()
+    hourly(page).to_have_text("0.22")

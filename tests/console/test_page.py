@@ -1,0 +1,183 @@
+"""What holds for every view: languages, keyboard, phone width, the policy and tokens."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from playwright.sync_api import expect
+
+from app.planning.profiles import DESCRIPTIONS
+from app.planning.report import NodeClass, Outcome, Verdict
+from app.planning.strategies.registry import STRATEGIES
+from app.pricing.reply import SkipCode, Source
+from tests.console.actions import load_example
+from tests.support.server import ROOT, serve, wait_until
+
+UNUSUAL_WORKLOADS = """
+kind: LimitRange
+metadata: {name: l, namespace: ruled}
+spec: {limits: [{type: Container, default: {cpu: 2}}]}
+---
+{kind: Pod, metadata: {name: a, namespace: ruled}, spec: {containers: [{name: c}]}}
+---
+{kind: Pod, metadata: {name: b, annotations: {podplan/memory: 3Gi}}, spec: {containers: [{name: c}]}}
+---
+{kind: Pod, metadata: {name: c}, spec: {containers: [{name: c, resources: {limits: {nvidia.com/gpu: 1}}}]}}
+---
+{kind: Pod, metadata: {name: d}, spec: {containers: [{name: c}]}}
+---
+kind: Pod
+metadata: {name: e}
+spec:
+  overhead: {cpu: 100m}
+  containers: [{name: c}]
+  initContainers: [{name: i, resources: {requests: {cpu: 2}}}]
+"""
+
+
+def words(page, language):
+    return page.evaluate(f"import('./console/locales/{language}.js').then(module => module.default)")
+
+
+def tab_to(page, selector):
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            return
+    raise AssertionError(f"The Tab key does not reach {selector}")
+
+
+def enter_token(page, secret):
+    page.get_by_role("dialog").get_by_label("Token", exact=True).fill(secret)
+    page.keyboard.press("Enter")
+
+
+def test_the_policy_allows_nothing_inline_and_nothing_from_elsewhere(client):
+    with client.get("/") as reply:
+        policy = dict(part.split(" ", 1) for part in reply.headers["Content-Security-Policy"].split("; "))
+    assert policy.pop("require-trusted-types-for") == "'script'"
+    assert policy["default-src"] == "'none'"
+    assert set(policy.values()) == {"'none'", "'self'"}
+
+
+def test_only_the_consoles_own_files_are_served(client):
+    assert client.get("/console/../settings.py").json["code"] == "not_found"
+
+
+def test_both_languages_have_every_message_and_label(visit):
+    page = visit("cost")
+    english, chinese = words(page, "en"), words(page, "zh")
+    for key, message in english.items():
+        assert set(re.findall(r"{\w+}", str(message))) == set(re.findall(r"{\w+}", chinese[key])), key
+
+    source = "".join(path.read_text() for path in Path(ROOT, "app/console").rglob("*.*"))
+    used = re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source)
+    protections = re.findall(r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/protections.py").read_text())
+    codes = {"profile": DESCRIPTIONS, "strategy": STRATEGIES, "code": protections}
+    literals = {
+        "outcome": Outcome,
+        "class": NodeClass,
+        "verdict": Verdict,
+        "skipped": SkipCode,
+        "source": Source,
+    }
+    codes |= {group: get_args(literal) for group, literal in literals.items()}
+    assert used
+    assert protections
+    assert {*used, *(f"{group}.{code}" for group in codes for code in codes[group])} <= english.keys()
+
+
+def test_the_language_follows_the_browser_until_it_is_switched(visit):
+    page = visit("plan", locale="zh-CN")
+    load_example(page, "plan")
+    expect(page.locator("html")).to_have_attribute("lang", "zh-Hans")
+    expect(page.locator("#plan-evictions tr", has_text="mailer")).to_contain_text(
+        re.compile("节点污点.*迁移")
+    )
+    page.get_by_role("button", name="English").click()
+    expect(page.locator("#plan-evictions tr", has_text="mailer")).to_contain_text("Node taints")
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Eviction plan")
+
+
+def test_the_steps_of_a_quote_are_in_chinese_too(visit):
+    page = visit("cost", locale="zh-CN")
+    load_example(page, "cost")
+    expect(page.locator(".working li").nth(2)).to_have_text(
+        re.compile("能满足 4 核 6Gi 的最小规格是 4 核 8Gi")
+    )
+    page.locator("#cost-manifest textarea").fill(UNUSUAL_WORKLOADS)
+    expect(page.locator(".item")).to_have_count(5)
+    steps = " ".join(page.locator(".working li").all_text_contents())
+    assert set(re.findall(r"\b[a-z]{2,}\b", steps)) == {
+        "max",
+        "podplan",
+        "memory",
+    }  # and the annotation's name
+
+
+def test_both_views_work_by_keyboard(visit):
+    page = visit("cost")
+    tab_to(page, "[role=tab]")
+    page.keyboard.press("ArrowRight")
+    tab_to(page, "#cost-replicas")
+    page.keyboard.type("5")
+    expect(page.get_by_role("status")).to_have_text("803.00 CNY a month · 1.10 an hour")
+
+    tab_to(page, "nav [href='#plan']")
+    page.keyboard.press("Enter")
+    tab_to(page, "#plan-example")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("Plan ready")
+    tab_to(page, "#plan-file")
+    tab_to(page, "#plan-evictions .link")
+    page.keyboard.press("Enter")
+    expect(page.locator(".verdict")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("#plan-evictions .link").first).to_be_focused()
+
+
+@pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
+def test_nothing_spills_over_the_edge_of_a_small_phone(visit, locale):
+    page = visit("cost", locale=locale, viewport={"width": 320, "height": 640})
+    for view in ("cost", "catalog", "plan"):
+        page.click(f"nav [href='#{view}']")
+        if view != "catalog":
+            load_example(page, view)
+        expect(page.locator(f"#{view}-result .card").first).to_have_css("width", "288px")
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_the_page_loads_without_a_token_and_asks_for_one_when_it_must(visit):
+    with serve(workers=1) as server:
+        previews = server.podplan("token", "create", "shop", "--scope", "preview")
+        plans = server.podplan("token", "create", "operator", "--scope", "plan")
+        wait_until(lambda: server.get("/profiles", {"Authorization": f"Bearer {plans}"}).status_code == 200)
+        page = visit("cost", url=server.url)
+        dialog = page.get_by_role("dialog")
+
+        dialog.get_by_role("button", name="Cancel").click()
+        page.click("#cost-example")
+        expect(page.locator("#cost-result")).to_have_attribute("aria-busy", "false")
+        expect(dialog).to_be_hidden()
+
+        page.get_by_role("button", name="Enter a token").click()
+        enter_token(page, "mistyped")
+        expect(dialog).to_contain_text("unknown or revoked")
+        enter_token(page, f" {previews} ")
+        expect(page.locator("#hourly-total")).to_have_text("4.72")
+
+        page.click("nav [href='#plan']")
+        expect(dialog).to_contain_text("lacks the scope “plan”")
+        enter_token(page, plans)
+        load_example(page, "plan")
+
+        page.reload()
+        page.click("nav [href='#catalog']")
+        expect(page.get_by_role("heading", name="general")).to_be_visible()
+        assert page.evaluate("localStorage.length") == 0
+
+        page.click("#token-open")
+        page.get_by_role("button", name="Forget my tokens").click()
+        expect(page.locator("#catalog-result")).to_contain_text("A valid token is needed")
