@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
+from app.cli.tables import TERMINAL_ROWS
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 READABLE = click.Path(exists=True, readable=False, allow_dash=True)
@@ -55,9 +57,7 @@ def common_flags(*formats: str) -> Callable[[F], F]:
             "--max-rows",
             metavar="N",
             type=click.IntRange(0),
-            default=100,
-            show_default=True,
-            help="The most rows that one table shows; 0 for all.",
+            help=f"The most rows of a table; 0 for all. Default: {TERMINAL_ROWS} on a terminal, else all.",
         ),
         click.option(
             "--server",

@@ -18,7 +18,7 @@ _CLASS_STYLES = {"underused": "cyan", "overused": "red", "excluded": "dim"}
 _NAMED_NODES = 10
 
 
-def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int) -> None:
+def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
     """The summary comes last, where a terminal leaves it in view."""
     page, summary = Page(max_rows), plan.summary
     profiles = ", ".join(summary.profiles) or "What-if"

@@ -52,7 +52,9 @@ def _amount(_: click.Context, __: click.Parameter, text: str | None) -> Decimal 
 @click.option("--explain", is_flag=True, help="Show the steps of each price, and what was not priced.")
 @flags.common_flags("table", "json", "yaml", "csv")
 @printable_problems()
-def quote(output: str, max_monthly: Decimal | None, explain: bool, max_rows: int, **given: Any) -> None:
+def quote(
+    output: str, max_monthly: Decimal | None, explain: bool, max_rows: int | None, **given: Any
+) -> None:
     """Price the workloads in manifests.
 
     Each FILE is YAML or JSON, a folder of those, or - for standard input.

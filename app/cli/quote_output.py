@@ -24,7 +24,7 @@ _ITEM_HEADER = (
 )
 
 
-def print_quote_tables(quote: Quote, explain: bool, max_rows: int) -> None:
+def print_quote_tables(quote: Quote, explain: bool, max_rows: int | None) -> None:
     page = Page(max_rows)
     plan = f", plan {quote.plan}" if quote.plan else ""
     versions = " and ".join(str(part.catalog_version) for part in quote.parts)

@@ -20,6 +20,7 @@ from app.intake.documents import Document
 from app.intake.envelope import read_body
 from app.intake.objects import RawObject, flatten
 from app.planning.snapshot.decoding import decode_object, kind_of
+from app.planning.snapshot.reader import CONFIG_KINDS
 from app.planning.snapshot.wire import KINDS
 from app.settings import Limits, Settings
 
@@ -99,7 +100,7 @@ def _from_files(files: Sequence[str], limits: Limits, progress: Progress) -> lis
     whole = require_objects(read_input(files, limits, "max_snapshot_bytes", progress, "snapshot"), "--from")
     with Request("snapshot", whole, {}, {}).explaining_faults(limits):
         items = _flatten(whole.documents, limits, progress)
-        if any(item.kind in ("KubeDescheduler", "DeschedulerPolicy") for item in items):
+        if any(item.kind in CONFIG_KINDS and b"Descheduler" in bytes(item.json) for item in items):
             progress.warn("The descheduler's configuration is left out; give it to podplan plan as --config")
         return list(dict.fromkeys(_slimmed(items)))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import click
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -12,6 +13,7 @@ from rich.text import Text
 
 from app.cli.terminal import printable
 
+TERMINAL_ROWS = 100
 _UNBOUNDED = 100_000
 _GAP = 2
 
@@ -31,11 +33,13 @@ Cell = str | int | Styled | None
 
 
 class Page:
-    def __init__(self, max_rows: int) -> None:
-        self._max_rows = max_rows or None
+    def __init__(self, max_rows: int | None) -> None:
         self._console = Console(markup=False, emoji=False, highlight=False)
         if not self._console.is_terminal:  # for grep, a row is a line
             self._console.width = _UNBOUNDED
+        elif max_rows is None:
+            max_rows = TERMINAL_ROWS
+        self._max_rows = max_rows or None
 
     def line(self, *parts: Cell, indent: int = 0) -> None:
         text = Text.assemble(*map(_text, parts))
@@ -55,10 +59,12 @@ class Page:
             for index, column in enumerate(columns)
             if any(row[index] is not None for row in shown)
         }
-        if sum(_width(column, texts) + _GAP for column, texts in cells.items()) > self._console.width:
-            cells = _stacked(cells)
         self.heading(title)
-        self._console.print(_table(cells))
+        if self._console.is_terminal:
+            width = sum(_width(column, texts) + _GAP for column, texts in cells.items()) - _GAP
+            self._console.print(_table(cells if width <= self._console.width else _stacked(cells)))
+        else:
+            click.echo(_plain(cells))
         if hidden := len(rows) - len(shown):
             self.line(Styled(f"and {hidden:,} more; --max-rows 0 shows all", "dim"))
 
@@ -84,6 +90,16 @@ def _stacked(cells: dict[Column, list[Text]]) -> dict[Column, list[Text]]:
             if lower:
                 upper.append("\n").append_text(Text.assemble(lower, style="" if lower.spans else "dim"))
     return {column: texts for column, texts in cells.items() if column.under not in by_header}
+
+
+def _plain(cells: dict[Column, list[Text]]) -> str:
+    """Many times faster than rich's layout, which a table that is never wrapped has no use for."""
+    columns = []
+    for column, texts in cells.items():
+        width = _width(column, texts)
+        gaps = ((text, " " * (width - cell_len(text))) for text in (column.header, *map(str, texts)))
+        columns.append([gap + text if column.is_number else text + gap for text, gap in gaps])
+    return "\n".join((" " * _GAP).join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def _table(cells: dict[Column, list[Text]]) -> Table:

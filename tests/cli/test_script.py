@@ -87,11 +87,12 @@ class Cluster:
 
     def script(self, *arguments):
         """Take a snapshot, write the script, and return the plan that it carries out."""
-        podplan(
-            "snapshot", "slim.json", "--kubectl", require("kubectl"), "--kubeconfig", self.plane.kubeconfig
+        write(
+            "cluster.json",
+            self.plane.kubectl("get", "nodes,pods,pdb,ns,deploy,rs,sts,svc", "-A", "-o", "json"),
         )
-        write("plan.sh", podplan(*arguments, "slim.json", "-o", "script").stdout)
-        return reply(*arguments, "slim.json")
+        write("plan.sh", podplan(*arguments, "cluster.json", "-o", "script").stdout)
+        return reply(*arguments, "cluster.json")
 
     def run(self, *options, exit_code=0, timeout=30, meanwhile=lambda output: None):
         target = ["--kubectl", require("kubectl"), f"--kubeconfig={self.plane.kubeconfig}"]
@@ -141,9 +142,11 @@ def test_the_snapshot_of_a_real_cluster_gives_the_plan_that_kubectl_gives(cluste
     cluster.protect(2)
     cluster.patch_nodes("a", taints=[MAINTENANCE])
     plan = cluster.script("plan")
-    whole = cluster.plane.kubectl("get", "nodes,pods,pdb,ns,deploy,rs,svc,pc", "-A", "-o", "json")
+    podplan(
+        "snapshot", "slim.json", "--kubectl", require("kubectl"), "--kubeconfig", cluster.plane.kubeconfig
+    )
     assert (len(plan["evictions"]), len(plan["blocked"])) == (2, 2)
-    assert plan == reply("plan", stdin=whole)
+    assert plan == reply("plan", "slim.json")
 
 
 def test_a_pod_whose_uid_has_changed_is_skipped(cluster):

@@ -85,6 +85,11 @@ def test_the_slim_snapshot_gives_the_same_plan(seed):
     assert Path("slim").stat().st_size < Path("whole.json").stat().st_size * 0.7
 
 
+def test_a_configuration_that_is_left_out_is_a_warning():
+    items = [*tainted_cluster(), {"kind": "KubeDescheduler", "spec": {"profiles": ["LongLifecycle"]}}]
+    assert "--config" in podplan("snapshot", "--from", "-", stdin=json.dumps(items)).stderr
+
+
 def test_no_environment_value_or_other_secret_is_kept():
     container = {"image": "app", "env": [{"name": "KEY", "value": "hunter2"}], "args": ["--key=hunter2"]}
     applied = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}}
