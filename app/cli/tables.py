@@ -89,7 +89,12 @@ def _stacked(cells: dict[Column, list[Text]]) -> dict[Column, list[Text]]:
         for upper, lower in zip(by_header.get(column.under, ()), texts, strict=False):
             if lower:
                 upper.append("\n").append_text(Text.assemble(lower, style="" if lower.spans else "dim"))
-    return {column: texts for column, texts in cells.items() if column.under not in by_header}
+    stacked = {}
+    for column, texts in cells.items():
+        if column.under not in by_header:
+            headers = [column.header, *(each.header for each in cells if each.under == column.header)]
+            stacked[column._replace(header="\n".join(headers))] = texts
+    return stacked
 
 
 def _plain(cells: dict[Column, list[Text]]) -> str:
@@ -107,7 +112,7 @@ def _table(cells: dict[Column, list[Text]]) -> Table:
     for column in cells:
         # Nothing is cut short: half a name or half a price would mislead.
         table.add_column(
-            Text(printable(column.header)),
+            Text(column.header),
             justify="right" if column.is_number else "left",
             overflow="fold",
             no_wrap=column.is_number,
