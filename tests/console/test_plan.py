@@ -185,3 +185,12 @@ def test_50000_rows_and_5000_nodes_are_all_reachable_from_a_small_page(page, pla
     expect(panel.locator(".pager")).to_contain_text("of 100")
     saved = read_csv(download(page, "Download CSV"))
     assert [(row["wave"], row["name"]) for row in saved] == [("3", f"web-{n}") for n in range(23400, 23500)]
+
+
+def test_a_dropped_folder_is_refused_by_name(page, tmp_path):
+    box = page.locator(".dropzone").bounding_box()
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": box["x"], "y": box["y"], "data": data})
+    expect(page.get_by_role("alert")).to_contain_text(f"{tmp_path.name} is neither text")

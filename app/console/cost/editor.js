@@ -104,7 +104,7 @@ export class Editor {
   }
 
   #changed() {
-    if (this.#held !== null) this.#fileName.textContent = "";
+    this.#fileName.textContent = "";
     this.#held = this.problem = null;
     this.#numbers.textContent = this.#area.value
       .split("\n")

@@ -13,7 +13,12 @@ const dialog = byId("explain");
 const result = byId("explain-result");
 
 export function explainForm(explainPod) {
-  const input = h("input", { required: true, placeholder: "namespace/name", "aria-label": t("explain.pod") });
+  const input = h("input", {
+    required: true,
+    pattern: ".+/.+",
+    placeholder: "namespace/name",
+    "aria-label": t("explain.pod"),
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     explainPod(typed(input.value));

@@ -7,11 +7,20 @@ import { pager } from "../shared/pager.js";
 import { table, tableRow } from "../shared/table.js";
 
 /**
- * `fields` are the CSV's columns, and the search looks in them and in the facets' labels.
+ * `fields` are the CSV's columns, and the search looks in the facets' labels and in all but the `unsearched`.
  * A facet is `{all, value, text}`: the title for no choice, a row's value, and a value's label.
  * `heading(row, previous)` may return a line to put above a row.
  */
-export function filteredList({ name, rows, columns, fields, facets, heading, pageSize = 50 }) {
+export function filteredList({
+  name,
+  rows,
+  columns,
+  fields,
+  facets,
+  heading,
+  unsearched = [],
+  pageSize = 50,
+}) {
   const view = table(columns, [], "table.stacked");
   const nothing = h("p.nothing", t("list.noMatch"));
   const pages = pager(pageSize, drawPage);
@@ -21,6 +30,7 @@ export function filteredList({ name, rows, columns, fields, facets, heading, pag
     "aria-label": t("list.search"),
   });
   const selects = facets.map((facet) => facetSelect(facet, rows));
+  const searched = Object.keys(fields).filter((field) => !unsearched.includes(field));
   let texts;
   let matches = rows;
 
@@ -34,7 +44,7 @@ export function filteredList({ name, rows, columns, fields, facets, heading, pag
   }
 
   function searchText(row) {
-    const values = Object.values(fields).map((read) => read(row));
+    const values = searched.map((field) => fields[field](row));
     const labels = facets.map(({ value, text }) => text(value(row)));
     // Joined by slashes, so that namespace/name finds a pod.
     return [...values, ...labels].join("/").toLowerCase();

@@ -35,6 +35,7 @@ export function evictionList({ evictions, summary }, explain) {
     name: "evictions",
     rows: evictions,
     fields: EVICTION_FIELDS,
+    unsearched: ["downtime", "uid"],
     columns: [
       podColumn(explain),
       { title: t("reason"), cell: (row) => [label("strategy", row.strategy), sentence(row.reason, "small")] },

@@ -3,7 +3,7 @@
 import { call, outcomeOf } from "../shared/api.js";
 import { byId, fill, h } from "../shared/dom.js";
 import { markFields, optionsOf } from "../shared/fields.js";
-import { joined, namesOf, onFiles } from "../shared/files.js";
+import { bodyOf, namesOf, onFiles } from "../shared/files.js";
 import { fileSize } from "../shared/format.js";
 import { t } from "../shared/language.js";
 import { problemCard, problemTitle } from "../shared/messages.js";
@@ -52,7 +52,6 @@ async function plan() {
   const answer = await uploadSnapshot(request, byId("plan-progress"), controller);
   if (inFlight !== controller) return;
   inFlight = null;
-  result.ariaBusy = "false";
   show({ ...answer, request });
   if (isOutdated && !controller.signal.aborted) optionsChanged();
 }
@@ -77,7 +76,8 @@ function use(name, body) {
 }
 
 function refuse(problem) {
-  snapshot = null;
+  inFlight?.abort();
+  inFlight = snapshot = null;
   drawSnapshot();
   show({ problem });
 }
@@ -92,6 +92,7 @@ function drawSnapshot() {
 
 function show(next) {
   const { value, problem, request } = (outcome = next);
+  result.ariaBusy = String(inFlight !== null);
   markFields(options, problem?.errors);
   if (value)
     fill(
@@ -112,8 +113,7 @@ function welcome() {
 }
 
 onFiles(byId("plan-view"), byId("plan-file"), async (files) => {
-  // A single file goes as it is: the API unpacks and decodes it, and the browser never holds it.
-  const { value, problem } = files.length === 1 ? { value: files[0] } : await outcomeOf(joined(files));
+  const { value, problem } = await outcomeOf(bodyOf(files));
   if (problem) return refuse(problem);
   if (options.elements.now.value === EXAMPLE_NOW) options.elements.now.value = "";
   return use(namesOf(files), value);

@@ -25,15 +25,18 @@ export function onFiles(target, input, receive) {
   });
 }
 
+/** A single file goes as it is: the API unpacks and decodes it, and the browser never holds it. */
+export async function bodyOf(files) {
+  if (files.length > 1) return joined(files, MOST_UNPACKED_BYTES);
+  await checkReadable(files[0]);
+  return files[0];
+}
+
 /** One UTF-8 stream of documents. Packed or UTF-16 files cannot simply be put end to end. */
-export async function joined(files, mostBytes = MOST_UNPACKED_BYTES) {
+async function joined(files, mostBytes) {
   const parts = [];
   for (const file of files) {
-    const start = await file
-      .slice(0, 1)
-      .arrayBuffer()
-      .catch(() => null);
-    if (!start) throw new Problem({ code: "unreadable_file", detail: file.name }); // such as a folder
+    await checkReadable(file);
     const part = await asUtf8(await unpacked(file, mostBytes));
     parts.push(...(parts.length ? ["\n---\n", part] : [part]));
   }
@@ -52,6 +55,15 @@ export const namesOf = (files) => files.map((file) => file.name).join(", ");
 
 function hasFiles(event) {
   return event.dataTransfer.types.includes("Files");
+}
+
+/** A dropped folder looks like a file until it is read. */
+async function checkReadable(file) {
+  try {
+    await file.stream().getReader().read();
+  } catch {
+    throw new Problem({ code: "unreadable_file", detail: file.name });
+  }
 }
 
 async function firstBytes(blob) {
