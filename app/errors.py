@@ -70,6 +70,10 @@ class MalformedBodyError(ProblemError):
     status, code, title = 400, "malformed_body", "The body cannot be read"
 
 
+class EmptyBodyError(MalformedBodyError):
+    pass
+
+
 class MalformedRequestError(ProblemError):
     status, code, title = 400, "malformed_request", "The request cannot be read"
 

@@ -1,13 +1,9 @@
 """Catalog reports as a terminal shows them."""
 
-from collections.abc import Iterable, Sequence
-
 import click
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from app.catalogs.changes import flatten
+from app.cli.tables import print_table
 from app.service.catalog_reports import Report
 
 _OUTCOMES = {
@@ -26,17 +22,21 @@ def print_versions(report: Report) -> None:
         ]
         for each in report.get("versions") or report["catalogs"]
     ]
-    _table(["Catalog", "Version", "Status", "Currency", "Effective (UTC)", "Published (UTC)", "By"], rows)
+    print_table(
+        ["Catalog", "Version", "Status", "Currency", "Effective (UTC)", "Published (UTC)", "By"], rows
+    )
 
 
 def print_catalog(report: Report) -> None:
-    _table(["Setting", "Value"], flatten({key: value for key, value in report.items() if key != "families"}))
+    print_table(
+        ["Setting", "Value"], flatten({key: value for key, value in report.items() if key != "families"})
+    )
     for family in report["families"]:
         rates = [f"{rate} a {name.replace('gib', 'GiB')}" for name, rate in family["rates"].items() if rate]
         title = family["name"] + (f" (the default {family['kind'].upper()} family)" * family["default"])
-        click.echo(f"{title}: {', '.join(rates)}, each {report['rateUnit']}" if rates else title)
+        click.echo(f"\n{title}: {', '.join(rates)}, each {report['rateUnit']}" if rates else f"\n{title}")
         rows = [[spec["gpu"], spec["cpu"], spec["memory"], spec["hourlyPrice"]] for spec in family["specs"]]
-        _table(["GPUs", "CPU", "Memory", f"{report['currency']} an hour"], rows)
+        print_table(["GPUs", "CPU", "Memory", f"{report['currency']} an hour"], rows)
 
 
 def print_diff(report: Report) -> None:
@@ -46,13 +46,16 @@ def print_diff(report: Report) -> None:
     versions = [f"Version {report['comparedWith']}" if report["comparedWith"] else "Before"]
     versions.append(f"Version {report['version']}")
     if changes["settings"]:
-        _table(["Setting", *versions], [change.values() for change in changes["settings"]])
+        print_table(["Setting", *versions], [change.values() for change in changes["settings"]])
+        click.echo()
     if changes["prices"]:
         rows = [
             [each["family"], *map(each["spec"].get, ("gpu", "cpu", "memory")), each["before"], each["after"]]
             for each in changes["prices"]
         ]
-        _table(["Family", "GPUs", "CPU", "Memory", *(f"{version}, hourly" for version in versions)], rows)
+        print_table(
+            ["Family", "GPUs", "CPU", "Memory", *(f"{version}, hourly" for version in versions)], rows
+        )
 
 
 def print_publication(report: Report) -> None:
@@ -62,15 +65,3 @@ def print_publication(report: Report) -> None:
         place = f" ({warning['path']})" if warning.get("path") else ""
         click.echo(f"Warning: {warning['message']}{place}", err=True)
     click.echo(_OUTCOMES[report["outcome"]].format_map(report))
-
-
-def _table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in headers:
-        table.add_column(header, overflow="fold")  # a price that is cut short is a wrong price
-    for row in rows:
-        table.add_row(*("-" if cell is None else str(cell) for cell in row))
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 160
-    console.print(table, "")

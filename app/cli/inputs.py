@@ -11,7 +11,7 @@ from msgspec import Raw
 from app.cli.bundles import with_kind
 from app.cli.sources import Finder, Source
 from app.cli.terminal import Progress
-from app.errors import Fault, InvalidInputError, MalformedBodyError, ProblemError, join_path
+from app.errors import EmptyBodyError, Fault, InvalidInputError, ProblemError, join_path
 from app.intake.documents import Document, top_level
 from app.intake.envelope import open_envelope, read_body
 from app.intake.text import read_text
@@ -20,7 +20,6 @@ from app.settings import Limits
 # A path starts with its document's number: in a stream of documents, or in the array that is sent.
 _DOCUMENT = re.compile(r"(?:documents)?\[(\d+)\]\.?")
 _KUBERNETES_KEYS = frozenset({"kind", "metadata", "items", "spec", "containers"})
-_EMPTY = "The body is empty"
 
 Piece = bytes | Raw
 
@@ -106,10 +105,8 @@ def file_place(name: str, line: int | None, path: str) -> str:
 def _documents(text: memoryview, limits: Limits, size_limit: str) -> Sequence[Document]:
     try:
         return read_body(text, limits, size_limit)
-    except MalformedBodyError as problem:
-        if problem.detail.startswith(_EMPTY):
-            return []
-        raise
+    except EmptyBodyError:
+        return []
 
 
 def in_file(problem: ProblemError, name: str) -> ProblemError:

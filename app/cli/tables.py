@@ -1,6 +1,6 @@
 """Tables and lines for people to read. Whatever they hold stays text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import click
@@ -59,7 +59,8 @@ class Page:
             for index, column in enumerate(columns)
             if any(row[index] is not None for row in shown)
         }
-        self.heading(title)
+        if title:
+            self.heading(title)
         if self._console.is_terminal:
             width = sum(_width(column, texts) + _GAP for column, texts in cells.items()) - _GAP
             self._console.print(_table(cells if width <= self._console.width else _stacked(cells)))
@@ -67,6 +68,12 @@ class Page:
             click.echo(_plain(cells))
         if hidden := len(rows) - len(shown):
             self.line(Styled(f"and {hidden:,} more; --max-rows 0 shows all", "dim"))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print a lone table whole, with a dash for each missing value."""
+    cells = [["-" if value is None else str(value) for value in row] for row in rows]
+    Page(max_rows=0).table("", list(map(Column, headers)), cells)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,9 +4,11 @@ import json
 import os
 import time
 from datetime import datetime
+from typing import Any
 
 import click
 
+from app.cli.tables import print_table
 from app.errors import InvalidInputError, shown, suggestion
 from app.settings import Settings
 from app.store.database import Database
@@ -47,7 +49,7 @@ def create(name: str, scopes: tuple[str, ...]) -> None:
 @click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
 def list_(output: str) -> None:
     """List the tokens, without their secrets."""
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "id": each.id,
             "caller": each.caller,
@@ -60,11 +62,10 @@ def list_(output: str) -> None:
     if output == "json":
         click.echo(json.dumps(rows, indent=2, ensure_ascii=False))
         return
-    table = [["ID", "CALLER", "SCOPES", "CREATED", "REVOKED"]]
-    table += [[_cell(value) for value in row.values()] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+    if not rows:
+        click.echo("There are no tokens.")
+    cells = ({**row, "scopes": ",".join(row["scopes"])}.values() for row in rows)
+    print_table(["ID", "Caller", "Scopes", "Created", "Revoked"], cells)
 
 
 @token.command()
@@ -90,7 +91,3 @@ def _wait_for_workers() -> None:
 
 def _time(moment: datetime | None) -> str | None:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None
-
-
-def _cell(value: object) -> str:
-    return ",".join(value) if isinstance(value, list) else str(value or "-")

@@ -5,7 +5,7 @@ import re
 import msgspec
 from msgspec import Raw
 
-from app.errors import InvalidInputError, MalformedBodyError
+from app.errors import EmptyBodyError, InvalidInputError, MalformedBodyError
 from app.intake.guards import LARGEST_COUNT, has_more_objects, is_deeper, too_deep, too_many
 from app.intake.yaml_builder import read_yaml
 from app.settings import MIB, Limits
@@ -37,7 +37,7 @@ def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_
             raise too_many(limits, count_limit)
         position = _skip_gap(text, position)
     if not documents:
-        raise MalformedBodyError("The body is empty; send Kubernetes objects as JSON or YAML")
+        raise EmptyBodyError("The body is empty; send Kubernetes objects as JSON or YAML")
     return documents
 
 
