@@ -1,7 +1,7 @@
 """Sum up what the evictions do to the cluster."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -38,7 +38,7 @@ class Outcome:
             dict.fromkeys(BASIC_RESOURCES, each) for each in LOW_THRESHOLDS[Customizations().low_thresholds]
         )
         # A utilization strategy replaces this with the survey that it acted on.
-        self.survey = Survey(cluster, active, low, high, inclusive=False)
+        self.survey = self._first_survey = Survey(cluster, active, low, high, inclusive=False)
         self.notices: list[Notice] = [*cluster.snapshot.notices, *snapshot_gaps(cluster.snapshot)]
 
     def add_forecasts(self, evictor: Evictor, scoring: Scoring) -> None:
@@ -80,13 +80,18 @@ class Outcome:
             scoring=scoring,
             safe=False,
         )
-        rows = zip(cluster.snapshot.nodes, self._before, _utilization(cluster), strict=True)
-        nodes = [
-            NodeRow(node.name, before, after, *self.survey.classify(n))
-            for n, (node, before, after) in enumerate(rows)
-        ]
         warnings = sorted(set(self.notices), key=lambda notice: (notice.code, notice.message))
-        return Plan(summary, warnings, evictions, blocked, [], nodes)
+        return Plan(summary, warnings, evictions, blocked, [], list(self._node_rows()))
+
+    def _node_rows(self) -> Iterator[NodeRow]:
+        changed = (self.survey.load != self._first_survey.load).any(axis=0)
+        for place, after in enumerate(_utilization(self._cluster)):
+            node_class, reason = self.survey.classify(place)
+            if changed[place]:
+                reason = f"{reason} (after the evictions of earlier strategies)"
+            yield NodeRow(
+                self._cluster.snapshot.nodes[place].name, self._before[place], after, node_class, reason
+            )
 
     def _freed(self, evictor: Evictor) -> list[Node]:
         """Return the nodes that the evictions leave with only their own DaemonSet and static pods."""

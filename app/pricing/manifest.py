@@ -162,7 +162,7 @@ class _Reader:
 def _has(raw: RawObject, *keys: str) -> bool:
     value = raw.json
     for key in keys:
-        if memoryview(value)[:1] != b"{" or key not in (mapping := decode(_MAPPING, value, raw.path)):
+        if memoryview(value)[0] != ord("{") or key not in (mapping := decode(_MAPPING, value, raw.path)):
             return False
         value = mapping[key]
     return True

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 import yaml
-from yaml.cyaml import CParser
 
 from app.errors import Fault, join_path
 from app.intake.documents import read_documents
@@ -74,14 +73,18 @@ def _find(text: bytes, wanted: set[str]) -> list[_Lines]:
         return []
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 class _Finder:
     def __init__(self, text: bytes, wanted: set[str]) -> None:
-        self._next: Any = CParser(text).get_event
+        self._next: Any = yaml.CBaseLoader(text).get_event
         self._wanted = wanted
         self.documents: list[_Lines] = []
         while event := self._next():
             if isinstance(event, yaml.CollectionStartEvent):
-                self.documents.append({"": event.start_mark.line + 1})
+                self.documents.append({"": _line(event)})
                 self._node(event, "")
 
     def _node(self, event: Any, path: str) -> None:
@@ -102,13 +105,13 @@ class _Finder:
         while not isinstance(key := self._next(), yaml.MappingEndEvent):
             name = getattr(key, "value", "*")
             if not path and name == first and name in ("apiVersion", "kind"):  # files joined with `cat`
-                self.documents.append({"": key.start_mark.line + 1})
+                self.documents.append({"": _line(key)})
             first = first or name
             self._visit(key, self._next(), join_path(path, name or "*"))
 
     def _visit(self, start: Any, value: Any, path: str) -> None:
         if path in self._wanted:
-            self.documents[-1][path] = start.start_mark.line + 1
+            self.documents[-1][path] = _line(start)
         self._node(value, path)
 
     def _skip(self) -> None:

@@ -16,6 +16,13 @@ def test_each_node_has_its_class_and_the_measure_that_decided_it():
     assert [(row["before"]["cpu"], row["after"]["cpu"]) for row in rows[1:3]] == [(60, 20), (0, 40)]
 
 
+def test_a_class_says_when_it_rests_on_earlier_evictions():
+    items = [node("a", taints=[MAINTENANCE]), node("b"), pod("x-0", "a", "6")]
+    row = plan(items, "AffinityAndTaints", "LongLifecycle")["nodes"][0]
+    assert (row["before"]["cpu"], row["class"]) == (60, "underused")
+    assert row["reason"].endswith("(after the evictions of earlier strategies)")
+
+
 def test_a_strategy_that_evicts_nothing_says_why():
     items = [
         node("a", taints=[MAINTENANCE]),

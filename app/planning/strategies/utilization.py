@@ -49,7 +49,7 @@ class Survey:
         inclusive: bool,
     ) -> None:
         self.cluster, self.active, self.low, self.high = cluster, active, low, high
-        self._cordoned = cluster.cordoned.copy()
+        self.load = cluster.load.copy()
         self._percents = {resource: cluster.percent_used(resource) for resource in sorted(low)}
         self.underused: Mask = active.copy()
         for resource, used in self._percents.items():
@@ -57,7 +57,7 @@ class Survey:
         self._below = self.underused.copy()
         self.overused: Mask = ~cluster.nodes.everywhere
         if high:
-            self.underused &= ~self._cordoned  # it is there to take pods
+            self.underused &= ~cluster.cordoned  # it is there to take pods
             for resource, used in self._percents.items():
                 self.overused |= active & (used > high[resource])
         self.ceilings: dict[str, Amounts] = {}
