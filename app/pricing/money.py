@@ -12,7 +12,7 @@ MONTH = 730 * HOUR
 # One yuan or dollar. A second's share of an hourly rate, for a single byte, is still a whole number.
 ONE: int = HOUR * 10**90
 PLACES = 10
-STEP = ONE // 10**PLACES  # the last place of an unrounded amount
+STEP: int = ONE // 10**PLACES  # the last place of an unrounded amount
 
 
 @lru_cache(maxsize=256)
