@@ -1,6 +1,6 @@
 """Fuzz one parser: `python -m tests.fuzz TARGET SECONDS`, after `pip install atheris`.
 
-A failing input is saved in the temporary folder. Fix the fault, and add the input to test_targets.py.
+A failing input is saved in the temporary folder. Fix the fault, and add the input to SEEDS.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""The fuzzer's targets, on its seeds and on small inputs that once broke a parser."""
+"""The fuzzer's targets, on their seeds and on prefixes of those."""
 
 import pytest
 
