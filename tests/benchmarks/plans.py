@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import quantiles
 
@@ -23,17 +24,19 @@ URL = (
 )
 MB = 10**6
 ROUNDS = 3
+TARGETS = {"forecast=false": 2.5, "forecast=true": 6, "safe=true": 12}
 
 
 def _loads_seconds(path):
+    """Time a second load: the first also pays for getting the memory, which would flatter the service."""
     gc.disable()
-    data, times = path.read_bytes(), []
-    for _ in range(ROUNDS):
-        started = time.perf_counter()
-        value = json.loads(data)
-        times.append(time.perf_counter() - started)
-        del value
-    return min(times)
+    data = path.read_bytes()
+    json.loads(data)
+    started = time.perf_counter()
+    value = json.loads(data)
+    seconds = time.perf_counter() - started
+    del value
+    return seconds
 
 
 def _send(server, path, query):
@@ -47,10 +50,16 @@ def _send(server, path, query):
         return reply.status, time.perf_counter() - started
 
 
-def _seconds(server, path, query, rounds=ROUNDS):
-    statuses, times = zip(*(_send(server, path, query) for _ in range(rounds)), strict=True)
-    assert set(statuses) == {200}, statuses
-    return min(times)
+def _seconds(server, path, query):
+    status, seconds = _send(server, path, query)
+    assert status == 200, status
+    return seconds
+
+
+def _best(*measures):
+    """The measures take turns, so that a slow spell of the machine does not fall on one of them alone."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 @contextmanager
@@ -66,9 +75,9 @@ def speed():
     with _table("Plans (best of 3)", *columns) as (server, row):
         for size in (MEDIUM, LARGE):
             path = body(size)
-            yardstick = in_subprocess(_loads_seconds, path)
-            for query, target in (("forecast=false", 2.5), ("forecast=true", 6), ("safe=true", 12)):
-                seconds = _seconds(server, path, query)
+            requests = (partial(_seconds, server, path, query) for query in TARGETS)
+            yardstick, *times = _best(partial(in_subprocess, _loads_seconds, path), *requests)
+            for (query, target), seconds in zip(TARGETS.items(), times, strict=True):
                 figures = (f"{yardstick:.2f} s", query, f"{seconds:.2f} s", f"{seconds / yardstick:.1f}")
                 shown = "" if (size, target) == (MEDIUM, 12) else str(target)
                 row(f"{size[1]:,}", f"{path.stat().st_size / MB:.0f} MB", *figures, shown)
@@ -89,7 +98,7 @@ def memory():
             path, pid = body(LARGE, form), server.process.pid
             before = peak = _anonymous_memory(pid)
             with ThreadPoolExecutor(1) as pool:
-                request = pool.submit(_seconds, server, path, "safe=true", 1)
+                request = pool.submit(_seconds, server, path, "safe=true")
                 while not request.done():
                     peak = max(peak, _anonymous_memory(pid))
                     time.sleep(0.05)
@@ -104,9 +113,8 @@ def shapes():
     columns = ("Shape", "15,000 pods", "150,000 pods", "Growth")
     with _table("Ten times the pods, forecast=false (target: at most 13)", *columns) as (server, row):
         for shape in (None, *SHAPES):
-            small, large = (
-                _seconds(server, body(size, shape=shape), "forecast=false") for size in (MEDIUM, LARGE)
-            )
+            paths = [body(size, shape=shape) for size in (MEDIUM, LARGE)]
+            small, large = _best(*(partial(_seconds, server, path, "forecast=false") for path in paths))
             name = shape.__name__.replace("_", " ") if shape else "as generated"
             row(name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}")
 
@@ -114,7 +122,7 @@ def shapes():
 def yaml_speed():
     with _table("YAML, forecast=false (target: 5 MB/s)", "Body", "Request", "Speed") as (server, row):
         path = body(MEDIUM, "yaml")
-        size, seconds = path.stat().st_size / MB, _seconds(server, path, "forecast=false")
+        size, [seconds] = path.stat().st_size / MB, _best(partial(_seconds, server, path, "forecast=false"))
         row(f"{size:.0f} MB", f"{seconds:.1f} s", f"{size / seconds:.1f} MB/s")
 
 

@@ -109,6 +109,8 @@ class Cluster:
 
     def clear(self):
         """There is no garbage collector either."""
+        # A terminating namespace takes nothing new, so a controller that lags cannot leave a pod behind.
+        self.plane.request("DELETE", f"/api/v1/namespaces/{self.namespace}")
         self.plane.remove(self.created)
         self.plane.call("DELETE", f"/apis/apps/v1/namespaces/{self.namespace}/replicasets")
         self.plane.wait(lambda: not (self.plane.remove(self.pods()) or self.pods()), "the pods to go")
