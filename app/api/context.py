@@ -6,6 +6,7 @@ from flask import Flask, current_app, request
 
 from app.api.metrics import Metrics
 from app.service.catalogs import Catalogs
+from app.service.quote_forms import QuoteForms
 from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache
@@ -21,6 +22,7 @@ class Services:
     settings: Settings
     database: Database
     catalogs: Catalogs
+    forms: QuoteForms
     tokens: TokenCache
     metrics: Metrics
 

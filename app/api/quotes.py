@@ -13,7 +13,6 @@ from app.schemas.quote_options import BatchSchema, QuoteOptionsSchema
 from app.schemas.quote_replies import BatchReplySchema, QuoteSchema
 from app.service.quote_batches import quote_batch
 from app.service.quote_requests import Query, read_request
-from app.service.quoting import quote
 
 blueprint = Blueprint("quotes", __name__)
 
@@ -51,7 +50,7 @@ def create_quote() -> Response:
     if _KEY in environ:
         return recorded_quotes.record(asked, environ[_KEY])
     history = service.catalogs.history(asked.options.catalog or settings.default_catalog)
-    return json_reply(quote(asked, history, datetime.now(UTC), settings.limits))
+    return json_reply(service.forms.quote_json(asked, history, datetime.now(UTC), settings.limits))
 
 
 @blueprint.post("/quote/batch")
@@ -80,6 +79,7 @@ def create_batch() -> Response:
             lambda name: service.catalogs.history(name or settings.default_catalog),
             datetime.now(UTC),
             settings.limits,
+            service.forms,
         )
     )
 

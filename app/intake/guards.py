@@ -29,11 +29,12 @@ def is_deeper(json: memoryview, depth: int) -> bool:
     if len(json) > _DEPTH_CHECKED_UP_TO:
         return False
     text = bytes(json)
-    if text.count(b"{") + text.count(b"[") <= depth:
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    structure = text.translate(_AS_BRACKETS, _NOT_STRUCTURE)
+    if structure.count(b"[") <= depth:
         return False
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    structure = unescaped.translate(_AS_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(structure.split(b'"')[::2])
+    brackets = b"".join(structure.replace(b'""', b"").split(b'"')[::2])
     for _ in range(depth):
         brackets = brackets.replace(b"[]", b"")
     return bool(brackets)

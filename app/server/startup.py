@@ -1,5 +1,6 @@
 """What happens before a worker serves its first request."""
 
+import gc
 import logging
 import os
 import threading
@@ -37,6 +38,7 @@ def start_app(settings: Settings | None = None) -> Flask:
         _log.warning("The database is unavailable; it will be migrated when it answers")
         threading.Thread(target=_prepare_later, args=[own], name="migrate", daemon=True).start()
     own.tokens.watch()
+    gc.freeze()  # a full collection would hold up every request while it walks the imported libraries
     return app
 
 

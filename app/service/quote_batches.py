@@ -15,8 +15,8 @@ from app.pricing.catalog import CatalogVersion
 from app.pricing.runs import RunCounter
 from app.schemas.base import load
 from app.schemas.quote_options import BatchSchema
+from app.service.quote_forms import QuoteForms
 from app.service.quote_requests import Query, read_batched_request, read_options
-from app.service.quoting import quote
 from app.settings import Limits
 
 History = Callable[[str | None], Sequence[CatalogVersion]]  # None asks for the default catalog's
@@ -25,7 +25,9 @@ _ENCODE = msgspec.json.Encoder().encode
 _LEAST_ALIAS_NODES = 2000
 
 
-def quote_batch(body: bytes, query: Query, history: History, now: datetime, limits: Limits) -> bytes:
+def quote_batch(
+    body: bytes, query: Query, history: History, now: datetime, limits: Limits, forms: QuoteForms
+) -> bytes:
     """Return the reply as JSON. Options in the query hold for each request that does not give its own."""
     read_options(query, {}, limits)  # a fault here is the whole batch's
     requests = _read_batch(body, limits)
@@ -38,8 +40,8 @@ def quote_batch(body: bytes, query: Query, history: History, now: datetime, limi
     for sent in requests:
         try:
             request = read_batched_request(sent, query, limits)
-            priced = quote(request, history(request.options.catalog), now, limits, counter)
-            results.append(_ENCODE({"status": 200, "quote": priced, "problem": None}))
+            priced = forms.quote_json(request, history(request.options.catalog), now, limits, counter)
+            results.append(b'{"status":200,"quote":%b,"problem":null}' % priced)
         except ProblemError as error:
             if error.status >= 500:
                 raise

@@ -27,6 +27,7 @@ _NULL = Raw(b"null")
 _ENCODE = msgspec.json.Encoder().encode
 _KINDS = {_ENCODE(kind): kind for kind in KINDS}
 _LARGEST_CACHED_BYTES = 512
+_PERIOD = frozenset({"start", "end"})
 
 
 class QuoteRequest(msgspec.Struct, gc=False):
@@ -102,14 +103,23 @@ def _baseline(value: Raw, limits: Limits) -> Manifest:
 
 
 def read_options(query: Query, given: dict[str, Any], limits: Limits) -> QuoteOptions:
-    """Callers repeat their options, apart from `reference`, and loading them costs more than pricing does."""
-    reference = given.get("reference")
-    if type(reference) is str and is_reference(reference) and "reference" not in dict(query):
-        others = {name: given[name] for name in given if name != "reference"}
-        return msgspec.structs.replace(read_options(query, others, limits), reference=reference)
-    json = _ENCODE(given)
+    """Loading options costs more than pricing does, and callers repeat all but these two."""
+    reference, seconds = given.get("reference"), given.get("durationSeconds")
+    own: dict[str, Any] = {}
+    others, queried = dict(given), dict(query)
+    if type(reference) is str and is_reference(reference) and "reference" not in queried:
+        own["reference"] = others.pop("reference")
+    if (
+        type(seconds) is int
+        and 0 < seconds <= limits.max_period_seconds
+        and "durationSeconds" not in queried
+        and _PERIOD.isdisjoint(given | queried)
+    ):
+        own["duration_seconds"] = others.pop("durationSeconds")
+    json = _ENCODE(others)
     load = _load_cached if len(json) <= _LARGEST_CACHED_BYTES else _load
-    return load(tuple(query), json, limits.max_replicas, limits.max_period_seconds)
+    options = load(tuple(query), json, limits.max_replicas, limits.max_period_seconds)
+    return msgspec.structs.replace(options, **own)
 
 
 def _load(query: Query, json: bytes, max_replicas: int, max_period_seconds: int) -> QuoteOptions:
