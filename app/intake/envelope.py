@@ -16,6 +16,7 @@ from app.settings import Limits
 _COUNT_LIMITS = {"max_quote_bytes": "max_manifest_objects", "max_batch_bytes": "max_batch_requests"}
 _ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _TEXT = msgspec.json.Decoder(str)
+_NULL = Raw(b"null")
 
 
 def open_envelope(
@@ -31,7 +32,7 @@ def open_envelope(
     options = {
         name: value if name in embedded else decode(_ANY, value, name)
         for name, value in envelope.items()
-        if name != key and value != Raw(b"null")
+        if name != key and value != _NULL
     }
     return embedded_documents(envelope[key], key, limits), options
 

@@ -21,6 +21,7 @@ from app.settings import MIB, Limits
 _Key = tuple[Tariff, QuoteOptions, bytes]
 
 _ENCODE = msgspec.json.Encoder().encode
+_MOST_SEEN = 2**15
 _BLANK: Any = msgspec.Raw(b"\0")  # JSON escapes this byte, so no text can pass for it
 
 
@@ -30,6 +31,7 @@ class QuoteForms:
     def __init__(self, capacity_bytes: int = 32 * MIB) -> None:
         self._capacity = self._room = capacity_bytes
         self._forms: dict[_Key, list[bytes]] = {}
+        self._seen: set[int] = set()
 
     def quote_json(
         self,
@@ -43,13 +45,22 @@ class QuoteForms:
         key = _key(request, history, now)
         if not (form := key and self._forms.get(key)):
             priced = quote(request, history, now, limits, counter)
-            if not key or priced.warnings:  # their messages hold names too
+            if not key or priced.warnings or not self._is_repeat(key):  # warnings hold names too
                 return _ENCODE(priced)
             form = self._remember(key, priced)
         workload = request.manifest.workloads[0]
         reference, name = _ENCODE(request.options.reference), _ENCODE(workload.name)
         namespace = _ENCODE(workload.namespace)
         return b"".join((form[0], reference, form[1], namespace, form[2], name, form[3], namespace, form[4]))
+
+    def _is_repeat(self, key: _Key) -> bool:
+        """Requests that come only once, such as pods with their own lifetimes, would push out the rest."""
+        if (mark := hash(key)) in self._seen:
+            return True
+        if len(self._seen) >= _MOST_SEEN:
+            self._seen.clear()
+        self._seen.add(mark)
+        return False
 
     def _remember(self, key: _Key, priced: Quote) -> list[bytes]:
         [item], [total] = priced.items, priced.namespaces
