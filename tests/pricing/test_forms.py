@@ -82,7 +82,7 @@ def test_every_reply_is_that_of_pricing_afresh(capacity):
     for _ in range(3000):
         manifest = rng.choice(manifests(rng.choice(NAMES), rng.choice(NAMES)))
         request = request_for(manifest, reference=rng.choice([None, "a", 'b"%s']), **rng.choice(OPTIONS))
-        arguments = (request, HISTORY, NOW + rng.randrange(3) * HOUR, LIMITS)
+        arguments = (request, HISTORY[: rng.randint(1, 2)], NOW + rng.randrange(3) * HOUR, LIMITS)
         assert outcome(forms.quote_json, *arguments) == outcome(fresh_json, *arguments)
 
 
