@@ -97,7 +97,9 @@ def test_a_scheduled_version_waits_for_its_time_and_can_be_replaced(client, cata
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"at": NOW - 2 * DAY}, {"start": NOW - 5 * DAY, "end": NOW - DAY}], ids=str
+    "options",
+    [{}, {"at": NOW - 2 * DAY}, {"start": NOW - 5 * DAY, "end": NOW - DAY}],
+    ids=["now", "at", "period"],
 )
 def test_a_version_is_never_back_dated_over_a_recorded_quote(client, catalogs, options):
     record(client, **options)

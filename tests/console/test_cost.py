@@ -115,7 +115,9 @@ def test_dropped_files_are_priced_together_however_each_was_saved(page):
     hourly(page).to_have_text("1.54")  # 7 x 0.22
 
 
-@pytest.mark.parametrize("data", [gzip.compress(b"kind: Pod\n" * 99)[:-9], b"PK\3\4\0\0\0\0"])
+@pytest.mark.parametrize(
+    "data", [gzip.compress(b"kind: Pod\n" * 99)[:-9], b"PK\3\4\0\0\0\0"], ids=["cut gzip", "zip"]
+)
 def test_a_file_that_is_not_text_is_refused_by_name(page, data):
     drop(page, "#cost-view", {"chart.bin": data})
     expect(page.get_by_role("alert")).to_contain_text("chart.bin is neither text")
