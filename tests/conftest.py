@@ -6,7 +6,7 @@ from hypothesis import settings as hypothesis_settings
 
 from app.api.context import services
 from app.api.factory import create_app
-from app.server.startup import prepare
+from app.service.catalogs import Catalogs
 from app.settings import Settings
 from app.store.database import Database
 from tests.support.postgres import running_postgres
@@ -20,7 +20,7 @@ def prepared_sqlite(tmp_path_factory):
     """A migrated database with the example catalog. Copying it is quicker than migrating again."""
     path = tmp_path_factory.mktemp("template") / "podplan.db"
     database = Database(f"sqlite:///{path}")
-    prepare(database)
+    Catalogs(database).prepare()
     database.close()
     return path
 

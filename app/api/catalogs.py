@@ -1,16 +1,14 @@
 """The routes under /catalogs."""
 
-from typing import Any
-
 from flask import Blueprint, Response, request
 
 from app.api.bodies import json_reply, read_bytes
-from app.api.context import caller, catalogs, settings
+from app.api.context import caller, catalogs, query_options, settings
 from app.api.operations import operation
 from app.catalogs.files import write_catalog
 from app.errors import CatalogConflictError, NotFoundError
 from app.schemas import catalogs as schemas
-from app.schemas.base import Options, load_options
+from app.schemas.base import Options
 from app.service import catalog_reports as reports
 from app.service.catalog_publishing import import_catalog
 from app.service.catalogs import Catalogs
@@ -34,7 +32,7 @@ _EXAMPLE = {
 @operation(summary="List the catalogs", scope="preview", reply=schemas.CatalogsReply)
 def list_catalogs() -> Response:
     """Each is shown by its version in force, or by its first if that is still to come."""
-    _options(Options())
+    query_options(Options())
     return json_reply(reports.list_catalogs(_latest(), settings().default_catalog))
 
 
@@ -54,7 +52,7 @@ def publish() -> Response:
 
     A dry run, and a file that says what is in force already, publish nothing and get a 200.
     """
-    options = _options(schemas.ImportOptions())
+    options = query_options(schemas.ImportOptions())
     data = read_bytes("max_catalog_bytes")
     publication = import_catalog(catalogs(), data, settings().limits, publisher=caller(), **options)
     reply = json_reply(reports.publication_report(publication))
@@ -75,7 +73,7 @@ def publish() -> Response:
 )
 def show(name: str) -> Response:
     """Its settings, and every spec with its hourly price."""
-    return json_reply(reports.show(_latest(), name, **_options(schemas.VersionOptions())))
+    return json_reply(reports.show(_latest(), name, **query_options(schemas.VersionOptions())))
 
 
 @blueprint.get("/catalogs/<name>/versions")
@@ -87,7 +85,7 @@ def show(name: str) -> Response:
 )
 def list_versions(name: str) -> Response:
     """Who published each, when, and from when it holds."""
-    _options(Options())
+    query_options(Options())
     return json_reply(reports.list_versions(_latest(), name))
 
 
@@ -101,7 +99,7 @@ def list_versions(name: str) -> Response:
 )
 def diff(name: str) -> Response:
     """The settings, rates and hourly prices that differ."""
-    return json_reply(reports.diff(_latest(), name, **_options(schemas.DiffOptions())))
+    return json_reply(reports.diff(_latest(), name, **query_options(schemas.DiffOptions())))
 
 
 @blueprint.get("/catalogs/<name>/export")
@@ -114,16 +112,12 @@ def diff(name: str) -> Response:
 )
 def export(name: str) -> Response:
     """Importing the file gives the same catalog."""
-    options = _options(schemas.ExportOptions())
+    options = query_options(schemas.ExportOptions())
     file_format = options.pop("format")
     version = _latest().find(name, **options)
     reply = Response(write_catalog(version.catalog, file_format), mimetype=schemas.MEDIA_TYPES[file_format])
     reply.headers.set("Content-Disposition", "attachment", filename=f"{name}-{version.number}.{file_format}")
     return reply
-
-
-def _options(schema: Options) -> Any:
-    return load_options(schema, request.args.items(multi=True), {})
 
 
 def _latest() -> Catalogs:

@@ -1,10 +1,12 @@
-"""What a route can ask for: the app's services, and who is calling."""
+"""What a route can ask for: the app's services, who is calling, and the query's options."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from flask import Flask, current_app, request
 
 from app.api.metrics import Metrics
+from app.schemas.base import Options, load_options
 from app.service.catalogs import Catalogs
 from app.service.quote_forms import QuoteForms
 from app.settings import Settings
@@ -48,3 +50,8 @@ def caller() -> str:
     """Return the caller's name, which stays the same when its token is replaced."""
     name: str = request.environ[CALLER]
     return name
+
+
+def query_options(schema: Options) -> Any:
+    """Load the options of a route that takes them in the query alone."""
+    return load_options(schema, request.args.items(multi=True), {})

@@ -14,11 +14,11 @@ from app.api.operations import operation
 from app.api.shared_directory import shared_directory
 from app.errors import BusyError, ProblemError, ProfileConflictError
 from app.planning.saving import UnitRates
+from app.pricing.catalog import in_force_at
 from app.schemas.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
 from app.schemas.plan_options import PlanOptionsSchema, WhatIfOptionsSchema
 from app.schemas.plan_replies import PlanReply, ProfilesReply
 from app.service import planning
-from app.service.catalogs import in_force_at
 from app.service.plan_process import Launcher, Planner
 from app.service.plan_profiles import describe_profiles
 from app.service.plan_rates import unit_rates

@@ -5,10 +5,10 @@ from itertools import chain
 from flask import Blueprint, Response, request
 
 from app.api.bodies import json_reply
-from app.api.context import caller, catalogs, database, settings
+from app.api.context import caller, catalogs, database, query_options, settings
 from app.api.operations import operation
 from app.errors import NotFoundError
-from app.schemas.base import Options, load_options
+from app.schemas.base import Options
 from app.schemas.quote_replies import QuoteSchema
 from app.schemas.recorded_quotes import PageOptions, PageReply, SelectionOptions
 from app.service import ledger, recording
@@ -32,7 +32,7 @@ def record(quote_request: QuoteRequest, key: str) -> Response:
 @operation(summary="List your recorded quotes", scope="quotes", options=PageOptions, reply=PageReply)
 def list_quotes() -> Response:
     """Oldest first. Pass `nextCursor` as `cursor`, with the same filters, until it is null."""
-    options = load_options(PageOptions(), request.args.items(multi=True), {})
+    options = query_options(PageOptions())
     cursor, limit = options.pop("cursor"), options.pop("limit")
     rows, next_cursor = ledger.read_page(database(), Selection(caller(), **options), cursor, limit)
     return json_reply(PageReply().dump({"quotes": rows, "next_cursor": next_cursor}))
@@ -47,7 +47,7 @@ def list_quotes() -> Response:
 )
 def export() -> Response:
     """A row for each line item, tax and rounding, under the column names of FinOps FOCUS."""
-    options = load_options(SelectionOptions(), request.args.items(multi=True), {})
+    options = query_options(SelectionOptions())
     chunks = focus_csv(ledger.read_batches(database(), Selection(caller(), **options)))
     first = next(chunks)  # read while an outage can still be answered with a 503
     reply = Response(chain([first], chunks), mimetype="text/csv")
@@ -59,7 +59,7 @@ def export() -> Response:
 @operation(summary="Read a recorded quote", scope="quotes", reply=QuoteSchema, problems=[NotFoundError])
 def read(id: str) -> Response:
     """The same bytes as when it was recorded. Another caller's quote is not found."""
-    load_options(Options(), request.args.items(multi=True), {})
+    query_options(Options())
     return json_reply(ledger.read_body(database(), caller(), id))
 
 
@@ -72,5 +72,5 @@ def read(id: str) -> Response:
 )
 def read_request(id: str) -> Response:
     """The options, and those fields of the manifest that the price depends on. Nothing else is kept."""
-    load_options(Options(), request.args.items(multi=True), {})
+    query_options(Options())
     return json_reply(ledger.read_request(database(), caller(), id))

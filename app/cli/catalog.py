@@ -127,9 +127,8 @@ def _settings() -> Settings:
 def _catalogs() -> Catalogs:
     database = Database(_settings().database_url)
     click.get_current_context().call_on_close(database.close)
-    database.migrate()
     catalogs = Catalogs(database)
-    catalogs.seed()
+    catalogs.prepare()
     return catalogs
 
 

@@ -20,6 +20,7 @@ from app.cli.script import print_script
 from app.cli.terminal import Progress
 from app.errors import ProblemError, shown, suggestion
 from app.planning.report import Plan
+from app.pricing.catalog import in_force_at
 from app.settings import Settings
 
 if TYPE_CHECKING:
@@ -220,5 +221,5 @@ def _rates(given: dict[str, Any], settings: Settings, progress: Progress) -> "Un
             raise type(problem)(problem.detail) from None
         progress.warn(f"Freed nodes have no catalog price: {problem}")
         return None
-    in_force = [version for version in history if version.effective_at <= datetime.now(UTC)]
-    return unit_rates(in_force[-1].catalog) if in_force else None
+    version = in_force_at(history, datetime.now(UTC))
+    return unit_rates(version.catalog) if version else None

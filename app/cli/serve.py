@@ -5,7 +5,7 @@ import os
 import click
 
 from app.server.runner import Server
-from app.server.startup import prepare
+from app.service.catalogs import Catalogs
 from app.settings import Settings
 from app.store.database import Database
 
@@ -32,5 +32,5 @@ def migrate() -> None:
 
 def _prepare(settings: Settings) -> None:
     database = Database(settings.database_url)
-    prepare(database)
+    Catalogs(database).prepare()
     database.close()

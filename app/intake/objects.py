@@ -63,11 +63,15 @@ def decode_items(array: Raw, path: str, limits: Limits, count_limit: str) -> lis
         raise _refusal(error, path) from None
 
 
+def too_nested(path: str) -> ProblemError:
+    return TooLargeError.at(path, "the nesting is past the limit (PODPLAN_MAX_DEPTH); flatten it")
+
+
 def _refusal(error: Exception, path: str) -> ProblemError:
     if isinstance(error, msgspec.ValidationError):
         return field_error(error, path)
     if isinstance(error, RecursionError):
-        return TooLargeError.at(path, "the nesting is past the limit (PODPLAN_MAX_DEPTH); flatten it")
+        return too_nested(path)
     return MalformedBodyError.at(path, "this text is not valid UTF-8; save the file as UTF-8")
 
 

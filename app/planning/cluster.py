@@ -82,7 +82,7 @@ class Cluster:
     def fitting(self, template: Template) -> Mask:
         """Return the nodes that a pod fits by the descheduler's test, which is laxer than the scheduler's."""
         nodes = self.nodes
-        mask = nodes.suiting(template.node_rules) & nodes.tolerable(template.tolerations) & ~self.cordoned
+        mask = nodes.eligible(template) & ~self.cordoned
         for _, room in self.room_by_resource(template.demand):
             mask &= room
         for term in template.anti_affinity:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.kube.selectors import NodeTerm, Requirement, Selector
 from app.kube.taints import CORDON, NOT_READY, UNREACHABLE, Taint, Toleration, untolerated
-from app.planning.model import LARGEST_AMOUNT, Node, NodeRules
+from app.planning.model import LARGEST_AMOUNT, Node, NodeRules, Template
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
@@ -26,6 +26,12 @@ class Domains(NamedTuple):
     of_node: Indexes
     names: list[str | None]
     labelled: Mask
+
+    def tally(self, occupied: Indexes, among: Mask) -> tuple[Indexes, Mask]:
+        """Return how many pods each domain has on the nodes `among`, and which domains have such a node."""
+        present = np.zeros(len(self.names), dtype=bool)
+        present[self.of_node[among]] = True
+        return np.bincount(self.of_node[occupied[among[occupied]]], minlength=len(present)), present
 
 
 class NodeTable:
@@ -58,6 +64,10 @@ class NodeTable:
         for requirement in selector:
             mask = mask & self.accepting(requirement)
         return mask
+
+    def eligible(self, template: Template) -> Mask:
+        """Nodes that meet the pod's node rules and whose taints it tolerates, with or without room."""
+        return self.suiting(template.node_rules) & self.tolerable(template.tolerations)
 
     def matching_any(self, terms: Iterable[NodeTerm]) -> Mask:
         mask = ~self.everywhere

@@ -40,6 +40,10 @@ class Turn:
     def sees(self, pod: Pod) -> bool:
         return pod.home != NOWHERE and self.active.item(pod.home) and pod not in self.evictor.evictions
 
+    def age(self, pod: Pod) -> int:
+        """Return the whole seconds since the pod was created."""
+        return max(0, int((self.now - pod.created).total_seconds())) if pod.created else 0
+
     def running_on(self, node: int) -> list[Pod]:
         """Return the node's own pods that still run, the most expendable first."""
         pods = self.cluster.residents[node]

@@ -1,5 +1,6 @@
 """A price list and its published versions. Both are immutable."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -66,3 +67,11 @@ class CatalogVersion:
     effective_at: datetime
     published_at: datetime
     published_by: str
+
+
+def in_force_at(history: Sequence[CatalogVersion], moment: datetime) -> CatalogVersion | None:
+    """`history` is ordered by effective time."""
+    for version in reversed(history):
+        if version.effective_at <= moment:
+            return version
+    return None

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from app.errors import InvalidInputError
-from app.pricing.catalog import CatalogVersion
+from app.pricing.catalog import CatalogVersion, in_force_at
 from app.pricing.options import QuoteOptions
 from app.pricing.tariff import Tariff, tariff_of
 
@@ -46,9 +46,8 @@ def split_period(options: QuoteOptions, history: Sequence[CatalogVersion], now: 
 
 
 def _in_force(history: Sequence[CatalogVersion], moment: datetime, option: str) -> CatalogVersion:
-    for version in reversed(history):
-        if version.effective_at <= moment:
-            return version
+    if version := in_force_at(history, moment):
+        return version
     first = history[0]
     raise InvalidInputError.at(
         option,

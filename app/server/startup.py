@@ -14,18 +14,11 @@ from app.api.context import Services, services
 from app.api.factory import create_app
 from app.api.logs import send_all_to_json
 from app.errors import DatabaseUnavailableError
-from app.service.catalogs import Catalogs
 from app.settings import Limits, Settings
-from app.store.database import Database, SchemaMismatchError
+from app.store.database import SchemaMismatchError
 
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)
-
-
-def prepare(database: Database) -> None:
-    """Migrate the database, and load the example catalog into an empty one."""
-    database.migrate()
-    Catalogs(database).seed()
 
 
 def start_app(settings: Settings | None = None) -> Flask:
@@ -51,8 +44,7 @@ def _warn_of_misspelt_settings() -> None:
 
 def _try_to_prepare(own: Services) -> bool:
     try:
-        prepare(own.database)
-        own.catalogs.refresh()  # so that a worker can preview in an outage that precedes its first request
+        own.catalogs.prepare()  # with its cache filled, a worker can preview even if an outage comes first
     except SchemaMismatchError:
         raise
     except DatabaseUnavailableError:

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from app.catalogs.changes import Changes, compare
 from app.catalogs.files import FileOptions, import_file
 from app.errors import CatalogConflictError, Notice
-from app.pricing.catalog import Catalog, CatalogVersion
+from app.pricing.catalog import Catalog, CatalogVersion, in_force_at
 from app.schemas.common import rfc3339
-from app.service.catalogs import Catalogs, in_force_at
+from app.service.catalogs import Catalogs
 from app.settings import Limits
 from app.store import catalogs as rows
 from app.store.database import clock

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.catalogs.files import sample
 from app.errors import DatabaseUnavailableError, InvalidInputError, NotFoundError, shown, suggestion
-from app.pricing.catalog import CatalogVersion
+from app.pricing.catalog import CatalogVersion, in_force_at
 from app.schemas.common import rfc3339
 from app.store import catalogs as rows
 from app.store.database import Database, clock
@@ -30,6 +30,11 @@ class Catalogs:
         self._in_outage = False
         self._checking = threading.Lock()
         self._merging = threading.Lock()
+
+    def prepare(self) -> None:
+        """Migrate the database, then seed it."""
+        self.database.migrate()
+        self.seed()
 
     def seed(self) -> None:
         """Publish the example catalog if there is no catalog at all, and fill the cache."""
@@ -126,10 +131,6 @@ class Catalogs:
                 self._checking.release()
         else:
             self._in_outage = True
-
-
-def in_force_at(history: Sequence[CatalogVersion], moment: datetime) -> CatalogVersion | None:
-    return next((version for version in reversed(history) if version.effective_at <= moment), None)
 
 
 def _number(version: CatalogVersion) -> int:

@@ -36,10 +36,6 @@ class QuoteRequest(msgspec.Struct, gc=False):
     baseline: Manifest | None
     body: bytes | Raw  # kept to find the lines of faults
 
-    @property
-    def reference(self) -> str | None:
-        return self.options.reference
-
     def priced_input(self) -> bytes:
         """Return, as canonical JSON, all that the quote depends on and nothing else that was sent."""
         fields: dict[str, Any] = {"options": self.options}

@@ -1,7 +1,7 @@
 import pytest
 
 from app.api.context import services
-from app.server.startup import prepare
+from app.service.catalogs import Catalogs
 
 
 @pytest.fixture
@@ -10,7 +10,7 @@ def make_replica(make_app, database_url):
 
     def make():
         app = make_app(database_url=database_url)
-        prepare(services(app).database)
+        Catalogs(services(app).database).prepare()
         return app
 
     return make

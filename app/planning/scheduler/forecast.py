@@ -71,7 +71,7 @@ def _why_not_modelled(template: Template) -> str | None:
 
 def _land_at_home(scheduler: Scheduler, pod: Pod) -> Landing:
     template, nodes = pod.template, scheduler.cluster.nodes
-    eligible = nodes.suiting(template.node_rules) & nodes.tolerable(template.tolerations)
+    eligible = nodes.eligible(template)
     if pod.home == NOWHERE or not (template.is_static or eligible[pod.home]):
         return Landing(Forecast("gone", None, reason="It belongs to its node, which no longer accepts it"))
     forecast = Forecast("returns", pod.node_name, reason="It belongs to its node, and is recreated there")

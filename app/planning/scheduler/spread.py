@@ -40,10 +40,7 @@ def spread_filters(cluster: Cluster, template: Template) -> Iterator[tuple[str, 
         domains = cluster.nodes.domains(spread.topology_key)
         yield f"{_REFUSAL} (missing required label)", domains.labelled
         counted = _labelled(cluster, hard) & included_nodes(cluster, template, spread)
-        occupied = _occupied(cluster, template, spread)
-        counts = np.bincount(domains.of_node[occupied[counted[occupied]]], minlength=len(domains.names))
-        present = np.zeros(len(domains.names), dtype=bool)
-        present[domains.of_node[counted]] = True
+        counts, present = domains.tally(_occupied(cluster, template, spread), counted)
         enough = np.count_nonzero(present) >= max(1, spread.min_domains)
         least = counts[present].min() if enough else 0
         newcomer = matches(spread.selector, template.labels)

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from app.errors import InvalidInputError, TooLargeError, join_path, shown
-from app.intake.objects import RawObject, decode
+from app.errors import InvalidInputError, join_path, shown
+from app.intake.objects import RawObject, decode, too_nested
 from app.kube.quantity import parse_milli, whole
 from app.planning.snapshot import wire
 from app.planning.snapshot.conversion import convert
@@ -78,9 +78,7 @@ def decode_any(item: RawObject) -> Any:
     try:
         return _tidied(decode(_ANY, item.json, item.path))
     except RecursionError:
-        raise TooLargeError.at(
-            item.path, "the nesting is past the limit (PODPLAN_MAX_DEPTH); flatten it"
-        ) from None
+        raise too_nested(item.path) from None
 
 
 def _tidied(value: Any) -> Any:

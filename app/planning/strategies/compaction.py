@@ -107,12 +107,7 @@ class Compaction:
         while not self._empty(node, trial):
             proposal, refusal = trial.failed[node]
             template = proposal.pod.template
-            usable = (
-                nodes.suiting(template.node_rules)
-                & nodes.tolerable(template.tolerations)
-                & cordoned
-                & ~before
-            )
+            usable = nodes.eligible(template) & cordoned & ~before
             spare = next((other for other in waiting if usable[other]), None)
             if refusal.code != "would_pend" or spare is None or len(released) == _MAX_RELEASES:
                 cordoned[released], cordoned[node] = True, before[node]

@@ -23,14 +23,13 @@ class FailedPods(PodRule[FailedPodsArgs]):
     for_placement = False
     sees_finished = True
 
-    def _age(self, pod: Pod) -> float:
-        return max(0.0, (self.turn.now - pod.created).total_seconds()) if pod.created else 0.0
-
     def suspects(self) -> Iterable[Pod]:
         return (pod for pod in self.cluster.snapshot.pods if pod.phase == "Failed")
 
     def violation(self, pod: Pod) -> str | None:
-        return None if self.why_spared(pod) else f"Has failed, and is {format_duration(self._age(pod))} old"
+        return (
+            None if self.why_spared(pod) else f"Has failed, and is {format_duration(self.turn.age(pod))} old"
+        )
 
     def why_idle(self) -> str:
         failed = sum(map(self.turn.sees, self.suspects()))
@@ -44,7 +43,7 @@ class FailedPods(PodRule[FailedPodsArgs]):
         args = self.args
         if pod.phase != "Failed":
             return "It has not failed"
-        if (age := self._age(pod)) < args.min_pod_lifetime_seconds:
+        if (age := self.turn.age(pod)) < args.min_pod_lifetime_seconds:
             least = format_duration(args.min_pod_lifetime_seconds)
             return f"It is {format_duration(age)} old; the minimum is {least}"
         if pod.template.owned_by(*args.exclude_owner_kinds):

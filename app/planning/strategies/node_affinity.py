@@ -68,7 +68,7 @@ class NodeAffinity(PodRule[NodeAffinityArgs]):
 
     def _fits_some_node(self, pod: Pod) -> bool:
         template, nodes = pod.template, self.cluster.nodes
-        at_home = nodes.suiting(template.node_rules) & nodes.tolerable(template.tolerations) & ~nodes.cordoned
+        at_home = nodes.eligible(template) & ~nodes.cordoned
         return bool(at_home[pod.home]) or self.cluster.fits_elsewhere(pod, self.turn.active)
 
     def _weight_gained(self, move: Move) -> float:

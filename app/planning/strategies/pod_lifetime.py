@@ -57,25 +57,22 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
     for_placement = False
     sees_finished = True
 
-    def _age(self, pod: Pod) -> int:
-        return max(0, int((self.turn.now - pod.created).total_seconds())) if pod.created else 0
-
     def suspects(self) -> Iterable[Pod]:
         limit = self.args.max_pod_life_time_seconds
-        return (pod for pod in self.cluster.snapshot.pods if limit is None or self._age(pod) > limit)
+        return (pod for pod in self.cluster.snapshot.pods if limit is None or self.turn.age(pod) > limit)
 
     def violation(self, pod: Pod) -> str | None:
         if self._mismatch(pod):
             return None
-        limit, age = self.args.max_pod_life_time_seconds, format_duration(self._age(pod))
+        limit, age = self.args.max_pod_life_time_seconds, format_duration(self.turn.age(pod))
         if limit is None:
             return f"Is {age} old, and in a state that the policy lists"
         return f"Is {age} old; the limit is {format_duration(limit)}"
 
     def _mismatch(self, pod: Pod) -> str | None:
         args, limit = self.args, self.args.max_pod_life_time_seconds
-        if limit is not None and self._age(pod) <= limit:
-            return f"It is {format_duration(self._age(pod))} old; the limit is {format_duration(limit)}"
+        if limit is not None and self.turn.age(pod) <= limit:
+            return f"It is {format_duration(self.turn.age(pod))} old; the limit is {format_duration(limit)}"
         if args.owner_kinds is not ANY and not args.owner_kinds.admits(
             *(each.kind for each in pod.template.owners)
         ):
@@ -95,7 +92,7 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
 
     def in_order(self, pods: list[Pod]) -> list[Pod]:
         return sorted(
-            pods, key=lambda pod: (-self._age(pod), pod.expendability(), pod.home, pod.name, pod.index)
+            pods, key=lambda pod: (-self.turn.age(pod), pod.expendability(), pod.home, pod.name, pod.index)
         )
 
     def offenders(self) -> list[Pod]:
@@ -112,7 +109,7 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
         limit = self.args.max_pod_life_time_seconds
         if limit is None or self.args.reads_status or self.args.owner_kinds != ANY:
             return "No pod meets all of the policy's filters"
-        oldest = max(map(self._age, filter(self.turn.sees, self.cluster.snapshot.pods)), default=0)
+        oldest = max(map(self.turn.age, filter(self.turn.sees, self.cluster.snapshot.pods)), default=0)
         return f"No pod is older than {format_duration(limit)}; the oldest is {format_duration(oldest)}"
 
     def why_spared(self, pod: Pod) -> str:

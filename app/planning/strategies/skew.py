@@ -38,11 +38,7 @@ class Constraint:
 
     def counts(self) -> tuple[Indexes, Mask]:
         """Return the pods in each domain and which domains count, as the scheduler sees them."""
-        domains, eligible = self.domains, self.eligible_nodes()
-        nodes = self.cluster.nodes_of(self.members)
-        present = np.zeros(len(domains.names), dtype=bool)
-        present[domains.of_node[eligible]] = True
-        return np.bincount(domains.of_node[nodes[eligible[nodes]]], minlength=len(present)), present
+        return self.domains.tally(self.cluster.nodes_of(self.members), self.eligible_nodes())
 
     def change(self, move: Move) -> int:
         """Return how many more moves the constraint would need after this one, at worst."""
