@@ -3,9 +3,9 @@
 import * as catalog from "./catalog/view.js";
 import * as cost from "./cost/view.js";
 import * as plan from "./plan/view.js";
-import { byId } from "./shared/dom.js";
-import { otherLanguage, switchLanguage, t, translatePage } from "./shared/language.js";
-import { askForToken, onTokenChange } from "./shared/token.js";
+import { byId } from "./common/dom.js";
+import { otherLanguage, switchLanguage, t, translatePage } from "./common/language.js";
+import { askForToken, onTokenChange } from "./common/token.js";
 
 const VIEWS = { cost, catalog, plan };
 

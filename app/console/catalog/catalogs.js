@@ -1,8 +1,8 @@
 // The catalogs, and the one that the cost and catalog views have both chosen.
 
-import { call, outcomeOf } from "../shared/api.js";
-import { fillSelect } from "../shared/dom.js";
-import { label } from "../shared/language.js";
+import { call, outcomeOf } from "../common/api.js";
+import { fillSelect } from "../common/dom.js";
+import { label } from "../common/language.js";
 
 export const catalogs = { all: [], chosen: null, problem: null };
 let latest = 0;

@@ -1,11 +1,11 @@
 // The catalog view: a catalog's terms, and the spec table of each family.
 
-import { byId, fill, h } from "../shared/dom.js";
-import { isZero, money } from "../shared/format.js";
-import { label, t } from "../shared/language.js";
-import { badge, problemCard } from "../shared/messages.js";
-import { describeSize, readable } from "../shared/quantities.js";
-import { table } from "../shared/table.js";
+import { byId, fill, h } from "../common/dom.js";
+import { isZero, money } from "../common/format.js";
+import { label, t } from "../common/language.js";
+import { badge, problemCard } from "../common/messages.js";
+import { describeSize, readable } from "../common/quantities.js";
+import { table } from "../common/table.js";
 import { catalogs, describeCatalog, drawCatalogChoice, loadCatalogs } from "./catalogs.js";
 
 export const scope = "preview";

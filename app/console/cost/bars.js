@@ -1,8 +1,8 @@
 // Bars of what a pod requests, what its limits make of that, and what is billed.
 
-import { h } from "../shared/dom.js";
-import { t } from "../shared/language.js";
-import { magnitude, readable } from "../shared/quantities.js";
+import { h } from "../common/dom.js";
+import { t } from "../common/language.js";
+import { magnitude, readable } from "../common/quantities.js";
 
 export function resourceBars(item) {
   const resources = ["cpu", "memory", "gpu"].filter((name) => name !== "gpu" || item.spec.gpu);

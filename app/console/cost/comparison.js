@@ -1,11 +1,11 @@
 // The manifest against its baseline.
 
-import { h } from "../shared/dom.js";
-import { isNegative, isZero, money, qualifiedName, signedMoney } from "../shared/format.js";
-import { label, t } from "../shared/language.js";
-import { badge } from "../shared/messages.js";
-import { describeSize } from "../shared/quantities.js";
-import { pagedTable } from "../shared/table.js";
+import { h } from "../common/dom.js";
+import { isNegative, isZero, money, qualifiedName, signedMoney } from "../common/format.js";
+import { label, t } from "../common/language.js";
+import { badge } from "../common/messages.js";
+import { describeSize } from "../common/quantities.js";
+import { pagedTable } from "../common/table.js";
 
 export function comparisonCard({ before, after, difference, workloads }, currency) {
   const changed = workloads.filter(({ change }) => change !== "unchanged");

@@ -1,11 +1,11 @@
 // A text area for a manifest, with line numbers, that takes files and marks the lines of faults.
 
-import { outcomeOf } from "../shared/api.js";
-import { fill, h } from "../shared/dom.js";
-import { namesOf, onFiles, textOf } from "../shared/files.js";
-import { fileSize } from "../shared/format.js";
-import { t } from "../shared/language.js";
-import { sentence, shortList } from "../shared/messages.js";
+import { outcomeOf } from "../common/api.js";
+import { fill, h } from "../common/dom.js";
+import { namesOf, onFiles, textOf } from "../common/files.js";
+import { fileSize } from "../common/format.js";
+import { t } from "../common/language.js";
+import { sentence, shortList } from "../common/messages.js";
 import { jsonLines } from "./json-lines.js";
 
 const MOST_EDITED = 1_000_000; // past this a text area stutters, so the text is priced without being shown

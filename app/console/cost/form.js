@@ -1,8 +1,8 @@
 // The small form, which stands for a Deployment. The API checks its values, so they are sent as typed.
 
-import { byId, fillSelect, h } from "../shared/dom.js";
-import { typed } from "../shared/fields.js";
-import { translatePage } from "../shared/language.js";
+import { byId, fillSelect, h } from "../common/dom.js";
+import { typed } from "../common/fields.js";
+import { translatePage } from "../common/language.js";
 
 const FIELDS = [
   { text: "form.cpuRequest", side: "requests", resource: "cpu", initial: "1" },

@@ -1,11 +1,11 @@
 // One workload of a quote: requested against billed, hints, and the steps of the calculation.
 
-import { h } from "../shared/dom.js";
-import { money, qualifiedName } from "../shared/format.js";
-import { label, language, t } from "../shared/language.js";
-import { badge, sentence } from "../shared/messages.js";
-import { describeSize } from "../shared/quantities.js";
-import { table } from "../shared/table.js";
+import { h } from "../common/dom.js";
+import { money, qualifiedName } from "../common/format.js";
+import { label, language, t } from "../common/language.js";
+import { badge, sentence } from "../common/messages.js";
+import { describeSize } from "../common/quantities.js";
+import { table } from "../common/table.js";
 import { resourceBars } from "./bars.js";
 
 const unfolded = new Map(); // by workload, so that typing does not fold the steps up again

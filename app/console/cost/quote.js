@@ -1,12 +1,12 @@
 // A quote as cards: totals, warnings, the comparison, each workload, and what is not billed.
 
 import { describeCatalog } from "../catalog/catalogs.js";
-import { fill, h } from "../shared/dom.js";
-import { isZero, money, qualifiedName } from "../shared/format.js";
-import { label, t } from "../shared/language.js";
-import { warningsCard } from "../shared/messages.js";
-import { pager } from "../shared/pager.js";
-import { pagedTable } from "../shared/table.js";
+import { fill, h } from "../common/dom.js";
+import { isZero, money, qualifiedName } from "../common/format.js";
+import { label, t } from "../common/language.js";
+import { warningsCard } from "../common/messages.js";
+import { pager } from "../common/pager.js";
+import { pagedTable } from "../common/table.js";
 import { comparisonCard } from "./comparison.js";
 import { itemCard } from "./item.js";
 

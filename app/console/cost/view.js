@@ -1,13 +1,13 @@
 // The cost view: prices the manifest or the form whenever either changes.
 
 import { catalogs, drawCatalogChoice, loadCatalogs } from "../catalog/catalogs.js";
-import { call, outcomeOf } from "../shared/api.js";
-import { byId, fill, fillSelect, h } from "../shared/dom.js";
-import { markFields, optionsOf } from "../shared/fields.js";
-import { money } from "../shared/format.js";
-import { t } from "../shared/language.js";
-import { problemCard, problemTitle } from "../shared/messages.js";
-import { connectTabs } from "../shared/tabs.js";
+import { call, outcomeOf } from "../common/api.js";
+import { byId, fill, fillSelect, h } from "../common/dom.js";
+import { markFields, optionsOf } from "../common/fields.js";
+import { money } from "../common/format.js";
+import { t } from "../common/language.js";
+import { problemCard, problemTitle } from "../common/messages.js";
+import { connectTabs } from "../common/tabs.js";
 import { Editor } from "./editor.js";
 import { EXAMPLE } from "./example.js";
 import { WorkloadForm } from "./form.js";

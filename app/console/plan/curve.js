@@ -1,7 +1,7 @@
 // One resource over all nodes, ranked from fullest to emptiest. A plan that balances flattens the curve.
 
-import { h, svg } from "../shared/dom.js";
-import { number, t } from "../shared/language.js";
+import { h, svg } from "../common/dom.js";
+import { number, t } from "../common/language.js";
 
 const WIDTH = 300;
 const HEIGHT = 170;

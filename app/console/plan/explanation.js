@@ -1,10 +1,10 @@
 // One pod's verdict under every strategy and protection, in a dialog.
 
-import { byId, fill, h } from "../shared/dom.js";
-import { typed } from "../shared/fields.js";
-import { label, t } from "../shared/language.js";
-import { badge, problemCard, sentence } from "../shared/messages.js";
-import { table } from "../shared/table.js";
+import { byId, fill, h } from "../common/dom.js";
+import { typed } from "../common/fields.js";
+import { label, t } from "../common/language.js";
+import { badge, problemCard, sentence } from "../common/messages.js";
+import { table } from "../common/table.js";
 import { strategyColumn } from "./strategies.js";
 import { uploadSnapshot } from "./upload.js";
 

@@ -1,10 +1,10 @@
 // A table that can be searched, narrowed, paged and downloaded.
 
-import { fill, fillSelect, h } from "../shared/dom.js";
-import { downloadCsv } from "../shared/download.js";
-import { number, t } from "../shared/language.js";
-import { pager } from "../shared/pager.js";
-import { table, tableRow } from "../shared/table.js";
+import { fill, fillSelect, h } from "../common/dom.js";
+import { downloadCsv } from "../common/download.js";
+import { number, t } from "../common/language.js";
+import { pager } from "../common/pager.js";
+import { table, tableRow } from "../common/table.js";
 
 /**
  * `fields` are the CSV's columns, and the search looks in the facets' labels and in all but the `unsearched`.

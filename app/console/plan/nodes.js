@@ -1,8 +1,8 @@
 // Node utilization before and after, against the thresholds: a row for each node, and curves for many.
 
-import { h } from "../shared/dom.js";
-import { label, number, t } from "../shared/language.js";
-import { badge, sentence } from "../shared/messages.js";
+import { h } from "../common/dom.js";
+import { label, number, t } from "../common/language.js";
+import { badge, sentence } from "../common/messages.js";
 import { curve } from "./curve.js";
 import { filteredList } from "./list.js";
 

@@ -1,9 +1,9 @@
 // The lists of evictions, by wave, and of blocked pods.
 
-import { h } from "../shared/dom.js";
-import { qualifiedName } from "../shared/format.js";
-import { label, t } from "../shared/language.js";
-import { badge, sentence } from "../shared/messages.js";
+import { h } from "../common/dom.js";
+import { qualifiedName } from "../common/format.js";
+import { label, t } from "../common/language.js";
+import { badge, sentence } from "../common/messages.js";
 import { filteredList } from "./list.js";
 import { outcomeBadge, someNames } from "./summary.js";
 

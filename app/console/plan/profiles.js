@@ -1,7 +1,7 @@
 // The profile checkboxes and threshold presets, from GET /profiles. A ticked profile disables its conflicts.
 
-import { byId, fill, fillSelect, h } from "../shared/dom.js";
-import { label, t } from "../shared/language.js";
+import { byId, fill, fillSelect, h } from "../common/dom.js";
+import { label, t } from "../common/language.js";
 
 const list = byId("plan-profiles");
 let described = { profiles: [], thresholdPresets: {} };

@@ -1,10 +1,10 @@
 // A plan as cards: its summary, the nodes, and the pods and strategies in tabs.
 
-import { h } from "../shared/dom.js";
-import { downloadJson } from "../shared/download.js";
-import { number, t } from "../shared/language.js";
-import { warningsCard } from "../shared/messages.js";
-import { connectTabs } from "../shared/tabs.js";
+import { h } from "../common/dom.js";
+import { downloadJson } from "../common/download.js";
+import { number, t } from "../common/language.js";
+import { warningsCard } from "../common/messages.js";
+import { connectTabs } from "../common/tabs.js";
 import { explainForm } from "./explanation.js";
 import { nodesCard } from "./nodes.js";
 import { blockedList, evictionList } from "./pods.js";

@@ -1,9 +1,9 @@
 // What each strategy did, and why one did nothing.
 
-import { h } from "../shared/dom.js";
-import { label, number, t } from "../shared/language.js";
-import { sentence } from "../shared/messages.js";
-import { table } from "../shared/table.js";
+import { h } from "../common/dom.js";
+import { label, number, t } from "../common/language.js";
+import { sentence } from "../common/messages.js";
+import { table } from "../common/table.js";
 
 export const strategyColumn = () => ({
   title: t("plan.strategy"),

@@ -1,9 +1,9 @@
 // The headline figures of a plan.
 
-import { h } from "../shared/dom.js";
-import { money } from "../shared/format.js";
-import { label, number, t } from "../shared/language.js";
-import { badge } from "../shared/messages.js";
+import { h } from "../common/dom.js";
+import { money } from "../common/format.js";
+import { label, number, t } from "../common/language.js";
+import { badge } from "../common/messages.js";
 
 const MOST_NAMED = 8;
 const TONES = { moves: "good", returns: "warn", pending: "bad" };

@@ -1,9 +1,9 @@
 // Sends a snapshot to be planned, with a progress bar and a way to cancel.
 
-import { call, outcomeOf } from "../shared/api.js";
-import { fill, h } from "../shared/dom.js";
-import { fileSize } from "../shared/format.js";
-import { t } from "../shared/language.js";
+import { call, outcomeOf } from "../common/api.js";
+import { fill, h } from "../common/dom.js";
+import { fileSize } from "../common/format.js";
+import { t } from "../common/language.js";
 
 export async function uploadSnapshot({ body, query }, holder, controller) {
   const text = h("span", { id: `${holder.id}-stage` });

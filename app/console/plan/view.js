@@ -1,12 +1,12 @@
 // The plan view: sends a snapshot with the chosen options, and shows the plan.
 
-import { call, outcomeOf } from "../shared/api.js";
-import { byId, fill, h } from "../shared/dom.js";
-import { markFields, optionsOf } from "../shared/fields.js";
-import { bodyOf, namesOf, onFiles } from "../shared/files.js";
-import { fileSize } from "../shared/format.js";
-import { t } from "../shared/language.js";
-import { problemCard, problemTitle } from "../shared/messages.js";
+import { call, outcomeOf } from "../common/api.js";
+import { byId, fill, h } from "../common/dom.js";
+import { markFields, optionsOf } from "../common/fields.js";
+import { bodyOf, namesOf, onFiles } from "../common/files.js";
+import { fileSize } from "../common/format.js";
+import { t } from "../common/language.js";
+import { problemCard, problemTitle } from "../common/messages.js";
 import { EXAMPLE_NOW, EXAMPLE_PROFILES, exampleSnapshot } from "./example.js";
 import { explain } from "./explanation.js";
 import { drawProfiles, setProfiles, tickProfiles } from "./profiles.js";
