@@ -1,1 +1,5 @@
 """podplan: prices Kubernetes workloads and plans evictions."""
+
+from app import moved
+
+moved.install()

@@ -6,7 +6,7 @@ from hypothesis import settings as hypothesis_settings
 
 from app.api.context import services
 from app.api.factory import create_app
-from app.service.catalogs import Catalogs
+from app.catalogs.versions.cache import Catalogs
 from app.settings import Settings
 from app.store.database import Database
 from tests.support.postgres import running_postgres

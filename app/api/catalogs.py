@@ -5,13 +5,13 @@ from flask import Blueprint, Response, request
 from app.api.bodies import json_reply, read_bytes
 from app.api.context import caller, catalogs, query_options, settings
 from app.api.operations import operation
+from app.catalogs import options as schemas
 from app.catalogs.files import write_catalog
+from app.catalogs.versions import reports
+from app.catalogs.versions.cache import Catalogs
+from app.catalogs.versions.publishing import import_catalog
 from app.errors import CatalogConflictError, NotFoundError
-from app.schemas import catalogs as schemas
-from app.schemas.base import Options
-from app.service import catalog_reports as reports
-from app.service.catalog_publishing import import_catalog
-from app.service.catalogs import Catalogs
+from app.intake.options import Options
 
 blueprint = Blueprint("catalogs", __name__)
 

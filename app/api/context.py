@@ -6,9 +6,9 @@ from typing import Any
 from flask import Flask, current_app, request
 
 from app.api.metrics import Metrics
-from app.schemas.base import Options, load_options
-from app.service.catalogs import Catalogs
-from app.service.quote_forms import QuoteForms
+from app.catalogs.versions.cache import Catalogs
+from app.intake.options import Options, load_options
+from app.pricing.quote.forms import QuoteForms
 from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache

@@ -11,8 +11,8 @@ from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
 from app.api.problems import problem_reply
-from app.service.catalogs import Catalogs
-from app.service.quote_forms import QuoteForms
+from app.catalogs.versions.cache import Catalogs
+from app.pricing.quote.forms import QuoteForms
 from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache

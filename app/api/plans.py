@@ -11,17 +11,17 @@ from flask import Blueprint, Response, request
 from app.api.bodies import json_reply, spool
 from app.api.context import catalogs, settings
 from app.api.operations import operation
+from app.api.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
+from app.api.plan_process import Launcher, Planner
 from app.api.shared_directory import shared_directory
+from app.catalogs.model import in_force_at
 from app.errors import BusyError, ProblemError, ProfileConflictError
-from app.planning.saving import UnitRates
-from app.pricing.catalog import in_force_at
-from app.schemas.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
-from app.schemas.plan_options import PlanOptionsSchema, WhatIfOptionsSchema
-from app.schemas.plan_replies import PlanReply, ProfilesReply
-from app.service import planning
-from app.service.plan_process import Launcher, Planner
-from app.service.plan_profiles import describe_profiles
-from app.service.plan_rates import unit_rates
+from app.planning import requests as planning
+from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
+from app.planning.policy.descriptions import describe_profiles
+from app.planning.report.rates import unit_rates
+from app.planning.report.reply_schemas import PlanReply, ProfilesReply
+from app.planning.report.saving import UnitRates
 
 blueprint = Blueprint("plans", __name__)
 

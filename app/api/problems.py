@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from app.api.bodies import discard_rest
 from app.api.context import PROBLEM_CODE, REQUEST_ID
+from app.api.plan_process import PlanCrashError
 from app.errors import (
     BusyError,
     DiskFullError,
@@ -22,7 +23,6 @@ from app.errors import (
     shown,
     suggestion,
 )
-from app.service.plan_process import PlanCrashError
 
 MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER_SECONDS = 5

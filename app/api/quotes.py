@@ -9,10 +9,10 @@ from app.api.bodies import json_reply, read_bytes
 from app.api.context import services
 from app.api.operations import operation
 from app.errors import IdempotencyConflictError, InvalidInputError, NoMatchingSpecError
-from app.schemas.quote_options import BatchSchema, QuoteOptionsSchema
-from app.schemas.quote_replies import BatchReplySchema, QuoteSchema
-from app.service.quote_batches import quote_batch
-from app.service.quote_requests import Query, read_request
+from app.pricing.quote.batches import quote_batch
+from app.pricing.quote.options import BatchSchema, QuoteOptionsSchema
+from app.pricing.quote.reply_schemas import BatchReplySchema, QuoteSchema
+from app.pricing.quote.request import Query, read_request
 
 blueprint = Blueprint("quotes", __name__)
 

@@ -7,13 +7,13 @@ from flask import Blueprint, Response, request
 from app.api.bodies import json_reply
 from app.api.context import caller, catalogs, database, query_options, settings
 from app.api.operations import operation
+from app.billing.recorded import ledger, recording
+from app.billing.recorded.export import focus_csv
+from app.billing.recorded.options import PageOptions, PageReply, SelectionOptions
 from app.errors import NotFoundError
-from app.schemas.base import Options
-from app.schemas.quote_replies import QuoteSchema
-from app.schemas.recorded_quotes import PageOptions, PageReply, SelectionOptions
-from app.service import ledger, recording
-from app.service.ledger_export import focus_csv
-from app.service.quote_requests import QuoteRequest
+from app.intake.options import Options
+from app.pricing.quote.reply_schemas import QuoteSchema
+from app.pricing.quote.request import QuoteRequest
 from app.store.quotes import Selection
 
 blueprint = Blueprint("recorded_quotes", __name__)

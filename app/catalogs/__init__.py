@@ -1,1 +1,1 @@
-"""Catalogs as files: YAML, JSON, CSV and xlsx, and the differences between two of them."""
+"""Specs, prices and money, as files and as published versions."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from app.catalogs.document import default_families, rates_of, settings_of
-from app.pricing.catalog import Catalog, CatalogVersion, Family, Spec
+from app.catalogs.model import Catalog, CatalogVersion, Family, Spec
 from app.pricing.tariff import tariff_of
 
 

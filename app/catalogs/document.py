@@ -5,12 +5,12 @@ from dataclasses import fields
 from itertools import chain, groupby, pairwise
 from typing import Any
 
+from app.catalogs.fields import plain
+from app.catalogs.model import Catalog, Family, RatePlan, Spec
+from app.catalogs.schema import CatalogFile, CatalogSettings, Rates
 from app.errors import Fault, InvalidInputError, shown
+from app.intake.options import load
 from app.kube.quantity import format_cpu, format_memory
-from app.pricing.catalog import Catalog, Family, RatePlan, Spec
-from app.schemas.base import load
-from app.schemas.catalog_fields import plain
-from app.schemas.catalog_file import CatalogFile, CatalogSettings, Rates
 from app.settings import Limits
 
 TOTALS = frozenset({"total", "totals", "subtotal", "grand total", "sum", "合计", "总计", "小计"})

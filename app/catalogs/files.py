@@ -9,17 +9,24 @@ from typing import Any
 
 import yaml
 
-from app.catalogs.cells import Cell, Row, csv_text
-from app.catalogs.csv_file import find_delimiter, read_csv
 from app.catalogs.document import to_document
-from app.catalogs.draft import Draft
-from app.catalogs.sheets import NO_HEADER, SETTINGS_SHEET, choose_sheet, read_sheet, settings_rows, spec_rows
+from app.catalogs.formats.cells import Cell, Row, csv_text
+from app.catalogs.formats.csv_file import find_delimiter, read_csv
+from app.catalogs.formats.draft import Draft
+from app.catalogs.formats.sheets import (
+    NO_HEADER,
+    SETTINGS_SHEET,
+    choose_sheet,
+    read_sheet,
+    settings_rows,
+    spec_rows,
+)
+from app.catalogs.model import Catalog
 from app.errors import InvalidInputError, MalformedBodyError, Notice, shown
 from app.intake.documents import read_documents
 from app.intake.text import read_text
 from app.intake.yaml_builder import read_yaml
 from app.intake.yaml_scalars import resolve
-from app.pricing.catalog import Catalog
 from app.settings import Limits, bundled
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -76,7 +83,7 @@ def sample_names() -> list[str]:
 
 def write_catalog(catalog: Catalog, file_format: str) -> bytes:
     if file_format == "xlsx":
-        from app.catalogs.xlsx_file import write_xlsx  # openpyxl is slow to import, and seldom needed
+        from app.catalogs.formats.xlsx_file import write_xlsx  # openpyxl is slow to import, and seldom needed
 
         settings: list[list[Cell]] = [["Setting", "Value"], *settings_rows(catalog)]
         return write_xlsx({"Prices": spec_rows(catalog), SETTINGS_SHEET: settings})
@@ -113,7 +120,7 @@ def _content(
     if data.startswith(_OLD_EXCEL):
         raise MalformedBodyError("The workbook is .xls or has a password; save it as plain xlsx or CSV")
     if data.startswith(_ZIP):
-        from app.catalogs.xlsx_file import read_xlsx
+        from app.catalogs.formats.xlsx_file import read_xlsx
 
         return choose_sheet(read_xlsx(data, limits), options.sheet)
     text = _decode(data, draft)

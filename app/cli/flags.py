@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from app.cli.tables import TERMINAL_ROWS
+from app.cli.output.tables import TERMINAL_ROWS
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,14 +8,14 @@ import click
 from app.errors import ProblemError, suggestion
 
 _COMMANDS = {
-    "catalog": "app.cli.catalog:catalog",
-    "migrate": "app.cli.serve:migrate",
-    "plan": "app.cli.plan:plan",
-    "quote": "app.cli.quote:quote",
-    "serve": "app.cli.serve:serve",
-    "snapshot": "app.cli.snapshot:snapshot",
-    "token": "app.cli.token:token",
-    "what-if": "app.cli.plan:what_if",
+    "catalog": "app.cli.commands.catalog:catalog",
+    "migrate": "app.cli.commands.serve:migrate",
+    "plan": "app.cli.commands.plan:plan",
+    "quote": "app.cli.commands.quote:quote",
+    "serve": "app.cli.commands.serve:serve",
+    "snapshot": "app.cli.commands.snapshot:snapshot",
+    "token": "app.cli.commands.token:token",
+    "what-if": "app.cli.commands.plan:what_if",
 }
 # By HTTP status. Click exits with 2 for wrong usage, and 1 is any other failure.
 _EXIT_CODES = {400: 3, 413: 3, 422: 3, 401: 4, 403: 4, 404: 5, 409: 6, 408: 7, 503: 7}

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
-from app.cli.inputs import Piece
-from app.cli.terminal import Progress
+from app.cli.inputs.combined import Piece
+from app.cli.output.terminal import Progress
 from app.errors import Fault, ProblemError, UnauthorizedError, shown
 from app.settings import MIB
 

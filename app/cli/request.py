@@ -9,11 +9,11 @@ from typing import Any
 
 import msgspec
 
-from app.cli.inputs import Input, Origin, Piece, file_place
-from app.cli.sources import Source
-from app.cli.terminal import printable
+from app.cli.inputs.combined import Input, Origin, Piece, file_place
+from app.cli.inputs.sources import Source
+from app.cli.output.terminal import printable
 from app.errors import Fault, ProblemError, join_path
-from app.service.quote_lines import with_lines
+from app.pricing.quote.fault_lines import with_lines
 from app.settings import Limits
 
 _ROOT = re.compile(r"[^.\[]*")

@@ -8,26 +8,26 @@ import numpy as np
 
 from app.errors import Notice
 from app.kube.selectors import EVERYTHING
-from app.planning.cluster import Cluster
-from app.planning.evictor import Evictor
-from app.planning.explanation import Inquiry, strategy_row
-from app.planning.gaps import policy_gaps
-from app.planning.model import Snapshot
-from app.planning.nodes import Mask
-from app.planning.outcome import NodeCosts, Outcome
-from app.planning.policy import Policy
-from app.planning.protections import Protections
-from app.planning.report import Plan
-from app.planning.safe import SafeEvictor
+from app.planning.cluster.nodes import Mask
+from app.planning.cluster.state import Cluster
+from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.protections import Protections
+from app.planning.eviction.safe import SafeEvictor
+from app.planning.eviction.turn import Turn
+from app.planning.eviction.waves import Share
+from app.planning.policy.model import Policy
+from app.planning.report.explanation import Inquiry, strategy_row
+from app.planning.report.gaps import policy_gaps
+from app.planning.report.outcome import NodeCosts, Outcome
+from app.planning.report.reply import Plan
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot import wire
+from app.planning.snapshot.model import Snapshot
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.high_utilization import HighUtilization
 from app.planning.strategies.low_utilization import LowUtilization
 from app.planning.strategies.registry import STRATEGIES
-from app.planning.turn import Turn
-from app.planning.waves import Share
 
 _MAX_PASSES = 8
 _SETTLED = 200  # a pass that adds less than this fraction of the evictions so far is the last

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from app.errors import InvalidInputError, Notice, shown, suggestion
-from app.planning.cluster import Cluster
-from app.planning.evictor import Evictor, Proposal
-from app.planning.gaps import some
-from app.planning.model import Pod, Snapshot
-from app.planning.outcome import NodeCosts, Outcome
-from app.planning.policy import EvictionLimits
-from app.planning.report import Plan, Refusal
+from app.planning.cluster.state import Cluster
+from app.planning.eviction.evictor import Evictor, Proposal
+from app.planning.policy.model import EvictionLimits
+from app.planning.report.gaps import some
+from app.planning.report.outcome import NodeCosts, Outcome
+from app.planning.report.reply import Plan, Refusal
 from app.planning.scheduler.scores import Scoring
+from app.planning.snapshot.model import Pod, Snapshot
 
 _STATIC = Refusal("static", "A drain leaves static and mirror pods in place")
 _DAEMON = Refusal("daemonset", "A drain leaves DaemonSet pods in place")

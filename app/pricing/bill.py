@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import msgspec
 
+from app.catalogs.money import rounded, to_step, unrounded
 from app.pricing.charges import Charge, charge
 from app.pricing.items import write_item
 from app.pricing.manifest import Manifest
-from app.pricing.money import rounded, to_step, unrounded
 from app.pricing.options import QuoteOptions
 from app.pricing.period import Span
 from app.pricing.reply import Item, NamespaceTotal, Part, Quote

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from app.catalogs.money import minor_digits, rounded, unrounded
 from app.pricing.bill import Bill
 from app.pricing.charges import Charge
-from app.pricing.money import minor_digits, rounded, unrounded
 from app.pricing.reply import Comparison, Difference, Side, Totals, WorkloadChange
 
 _Key = tuple[str, str, str, int]  # the last tells apart workloads that have no name

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from app.catalogs.money import STEP, rounded, to_step, unrounded
 from app.pricing.charges import Charge, Stretch
-from app.pricing.money import STEP, rounded, to_step, unrounded
 from app.pricing.reply import Autoscaling, Change, Hint, Item, ItemPart, LineItem
 from app.pricing.runs import MONTHS_A_YEAR
 from app.pricing.sizing import SizedPod

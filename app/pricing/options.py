@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from app.pricing.money import HOUR
+from app.catalogs.money import HOUR
 
 
 class QuoteOptions(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):

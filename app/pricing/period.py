@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 import msgspec
 
+from app.catalogs.model import CatalogVersion, in_force_at
 from app.errors import InvalidInputError
-from app.pricing.catalog import CatalogVersion, in_force_at
 from app.pricing.options import QuoteOptions
 from app.pricing.tariff import Tariff, tariff_of
 

@@ -1,4 +1,4 @@
-"""A quote as callers see it. `app.schemas.quote_replies` documents each field."""
+"""A quote as callers see it. `app.pricing.quote.reply_schemas` documents each field."""
 
 from collections.abc import Sequence
 from datetime import datetime

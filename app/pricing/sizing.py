@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from app.catalogs.money import HOUR, unrounded
 from app.errors import Fault
 from app.kube.quantity import MILLI
 from app.pricing import annotations, explanation
@@ -14,7 +15,6 @@ from app.pricing.findings import Findings
 from app.pricing.fitting import Fitter, fitter_for
 from app.pricing.hints import Advisor, Cut
 from app.pricing.limit_ranges import NamespaceRules
-from app.pricing.money import HOUR, unrounded
 from app.pricing.objects import PodSpec
 from app.pricing.quantities import CPU, GPU, LIKELY_SLIP, MEMORY, RESOURCES, Amounts, read_amounts, written
 from app.pricing.reply import Size, Source, Unrequested

@@ -7,10 +7,10 @@ from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
 
+from app.catalogs.model import CatalogVersion, Family, Spec
+from app.catalogs.money import HOUR, exact, minor_digits, plain, unrounded
 from app.errors import InvalidInputError, shown, suggestion
 from app.kube.quantity import GIB, MILLI, format_cpu, format_memory
-from app.pricing.catalog import CatalogVersion, Family, Spec
-from app.pricing.money import HOUR, exact, minor_digits, plain, unrounded
 from app.pricing.quantities import CPU, GPU, MEMORY, RESOURCES, Amounts
 from app.pricing.reply import CatalogName, StandardSize
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
+from app.catalogs.money import MONTH
 from app.errors import join_path
 from app.pricing.findings import Findings
-from app.pricing.money import MONTH
 from app.pricing.options import QuoteOptions
 from app.pricing.period import Span
 from app.pricing.reply import Scheduled

@@ -1,7 +1,7 @@
 import pytest
 
 from app.api.context import services
-from app.service.catalogs import Catalogs
+from app.catalogs.versions.cache import Catalogs
 
 
 @pytest.fixture

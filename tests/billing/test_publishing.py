@@ -6,8 +6,8 @@ import pytest
 
 from app.api.context import services
 from app.catalogs.files import sample, write_catalog
+from app.catalogs.versions.publishing import publish
 from app.errors import CatalogConflictError
-from app.service.catalog_publishing import publish
 from app.store.tokens import create_token
 from tests.support.catalogs import POD, example_with
 
@@ -139,7 +139,7 @@ def test_concurrent_publishers_get_consecutive_versions(app, catalogs):
 
 def test_a_preview_sees_another_replicas_version_within_a_second(client, catalogs, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 100.0)
-    monkeypatch.setattr("app.service.catalogs.time", clock)
+    monkeypatch.setattr("app.catalogs.versions.cache.time", clock)
     assert client.post("/quote", json=POD).json["total"] == "0.22"
     publish(catalogs, example_with("0.2"), "finance")
     clock.monotonic = lambda: 100.9

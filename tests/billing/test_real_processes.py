@@ -6,7 +6,7 @@ from datetime import datetime
 from http.client import HTTPException
 
 from app.catalogs.files import write_catalog
-from app.service.catalog_publishing import publish
+from app.catalogs.versions.publishing import publish
 from tests.support.catalogs import POD, example_with
 from tests.support.server import serve, wait_until
 

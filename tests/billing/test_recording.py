@@ -8,10 +8,10 @@ from decimal import Decimal
 import pytest
 
 from app.api.context import services
+from app.catalogs.model import RatePlan
+from app.catalogs.versions.publishing import publish
 from app.errors import CatalogConflictError
-from app.pricing.catalog import RatePlan
-from app.service import quoting
-from app.service.catalog_publishing import publish
+from app.pricing.quote import quoting
 from app.store.tokens import create_token
 from tests.support.catalogs import POD, example_with
 
@@ -69,7 +69,7 @@ def test_an_unusable_key_is_refused(client, key):
 
 
 def test_a_recorded_quote_does_not_trust_the_cache(client, catalogs, monkeypatch):
-    monkeypatch.setattr("app.service.catalogs._FRESH_SECONDS", 3600)
+    monkeypatch.setattr("app.catalogs.versions.cache._FRESH_SECONDS", 3600)
     client.post("/quote", json=POD)
     publish(catalogs, example_with("0.2"), "finance")
     assert client.post("/quote", json=POD).json["total"] == "0.22"
@@ -116,7 +116,7 @@ def test_quotes_are_listed_by_time_and_by_reference(client):
 def test_paging_gives_each_quote_once_even_if_they_share_a_time(client, monkeypatch):
     for key in "abc":
         record(client, key)
-    monkeypatch.setattr("app.service.recording.clock", lambda _: datetime(2040, 1, 1, tzinfo=UTC))
+    monkeypatch.setattr("app.billing.recorded.recording.clock", lambda _: datetime(2040, 1, 1, tzinfo=UTC))
     for key in "def":
         record(client, key)
     pages = [client.get("/quotes?limit=2").json]
@@ -152,7 +152,7 @@ def test_the_export_adds_up_to_the_total_across_a_price_change(client, catalogs)
 
 
 def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
-    monkeypatch.setattr("app.service.ledger._BATCH", 2)
+    monkeypatch.setattr("app.billing.recorded.ledger._BATCH", 2)
     references = ['=HYPERLINK("x")', "+1", "@a", 'a,"b"', "订单"]
     for key, reference in enumerate(references):
         record(client, str(key), POD | {"metadata": {"name": "-2+3"}}, reference=reference)

@@ -3,8 +3,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from app.catalogs.options import MEDIA_TYPES
 from app.cli.main import main
-from app.schemas.catalogs import MEDIA_TYPES
 
 
 @pytest.fixture

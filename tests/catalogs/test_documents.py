@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from app.catalogs.files import read_catalog, sample, sample_names, write_catalog
+from app.catalogs.model import Catalog, Family, RatePlan, Sizing, Spec
+from app.catalogs.options import MEDIA_TYPES
 from app.errors import InvalidInputError, MalformedBodyError, TooLargeError
-from app.pricing.catalog import Catalog, Family, RatePlan, Sizing, Spec
-from app.schemas.catalogs import MEDIA_TYPES
 from app.settings import Limits
 
 GIB = 2**30

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from app.cli import bundles
+from app.cli.inputs import bundles
 from app.planning.snapshot.wire import KINDS
 from tests.support import objects
 from tests.support.commands import podplan, reply, tainted_cluster, write

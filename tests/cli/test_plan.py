@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from app.cli import sources
+from app.cli.inputs import sources
 from tests.support import objects
 from tests.support.clusters import Shape, make_cluster
 from tests.support.commands import NOW, podplan, reply, tainted_cluster, write

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from app.cli.commands.plan import plan, what_if
+from app.cli.commands.quote import quote
 from app.cli.flags import ApiFlag
-from app.cli.plan import plan, what_if
-from app.cli.quote import quote
-from app.schemas.plan_options import PlanOptionsSchema, WhatIfOptionsSchema
-from app.schemas.quote_options import QuoteOptionsSchema
+from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
+from app.pricing.quote.options import QuoteOptionsSchema
 from tests.support.commands import deployment, podplan, reply, tainted_cluster, write
 from tests.support.server import environment_with
 
@@ -194,5 +194,5 @@ def test_a_command_imports_only_what_it_needs(command, objects, unwanted):
     )
     arguments = [sys.executable, "-c", probe, command, write("objects.json", objects)]
     loaded = set(subprocess.check_output(arguments, env=environment_with(), text=True).split())
-    assert f"app.cli.{command}" in loaded
+    assert f"app.cli.commands.{command}" in loaded
     assert loaded & unwanted == set()

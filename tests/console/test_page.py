@@ -7,8 +7,8 @@ from typing import get_args
 import pytest
 from playwright.sync_api import expect
 
-from app.planning.profiles import DESCRIPTIONS
-from app.planning.report import NodeClass, Outcome, Verdict
+from app.planning.policy.profiles import DESCRIPTIONS
+from app.planning.report.reply import NodeClass, Outcome, Verdict
 from app.planning.strategies.registry import STRATEGIES
 from app.pricing.reply import SkipCode, Source
 from tests.console.actions import load_example
@@ -73,7 +73,7 @@ def test_both_languages_have_every_message_and_label(visit):
 
     source = "".join(path.read_text() for path in Path(ROOT, "app/console").rglob("*.*"))
     used = re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source)
-    protections = re.findall(r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/protections.py").read_text())
+    protections = re.findall(r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/eviction/protections.py").read_text())
     codes = {"profile": DESCRIPTIONS, "strategy": STRATEGIES, "code": protections}
     literals = {
         "outcome": Outcome,

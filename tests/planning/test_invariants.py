@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from app.schemas.plan_replies import PlanReply
+from app.planning.report.reply_schemas import PlanReply
 from tests.support.clusters import Shape, make_cluster
 from tests.support.objects import EVICT, carried_out, for_placement, key, plan
 

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from app.errors import InvalidInputError, ProfileConflictError
-from app.planning.profiles import DESCRIPTIONS
-from app.service import planning
+from app.planning import requests as planning
+from app.planning.policy.profiles import DESCRIPTIONS
 from tests.support.objects import (
     EVICT,
     MAINTENANCE,

@@ -9,9 +9,9 @@ import pytest
 
 from app.intake.envelope import read_body
 from app.intake.objects import flatten
-from app.planning.cluster import Cluster
-from app.planning.model import NOWHERE
+from app.planning.cluster.state import Cluster
 from app.planning.scheduler.scheduler import Scheduler
+from app.planning.snapshot.model import NOWHERE
 from app.planning.snapshot.reader import read_snapshot
 from app.settings import Limits
 from tests.support.objects import key, plan, what_if

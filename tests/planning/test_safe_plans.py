@@ -3,8 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from app.planning.saving import UnitRates
-from app.service import planning
+from app.planning import requests as planning
+from app.planning.report.saving import UnitRates
 from tests.support.clusters import HOST, ZONE
 from tests.support.objects import (
     MAINTENANCE,

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from app.errors import ProblemError
-from app.schemas.quote_replies import QuoteSchema
+from app.pricing.quote.reply_schemas import QuoteSchema
 from tests.support.manifests import priced
 
 DATA = Path(__file__).parents[1] / "data"

@@ -1,4 +1,4 @@
-from app.schemas.quote_replies import QuoteSchema
+from app.pricing.quote.reply_schemas import QuoteSchema
 from tests.support.manifests import GPU, container, item, pod, priced, refusal, size, template, workload
 
 

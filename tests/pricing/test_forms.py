@@ -8,12 +8,12 @@ import msgspec
 import pytest
 
 from app.errors import ProblemError
-from app.schemas.base import load_options
-from app.schemas.quote_options import QuoteOptionsSchema
-from app.service import quote_forms
-from app.service.quote_forms import QuoteForms
-from app.service.quote_requests import read_options, read_request
-from app.service.quoting import quote
+from app.intake.options import load_options
+from app.pricing.quote import forms as quote_forms
+from app.pricing.quote.forms import QuoteForms
+from app.pricing.quote.options import QuoteOptionsSchema
+from app.pricing.quote.quoting import quote
+from app.pricing.quote.request import read_options, read_request
 from app.settings import MIB, Limits
 from tests.support.catalogs import example_with
 from tests.support.manifests import NOW, container, cron_job, pod, resource, size, template, version, workload

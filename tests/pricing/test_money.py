@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from app.catalogs.files import sample
-from app.pricing.catalog import Family, RatePlan, Spec
-from app.schemas.quote_replies import QuoteSchema
+from app.catalogs.model import Family, RatePlan, Spec
+from app.pricing.quote.reply_schemas import QuoteSchema
 from tests.support.catalogs import example_with
 from tests.support.manifests import GPU, NOW, container, cron_job, item, pod, priced, refusal, size, version
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from app.catalogs.files import sample
 from app.errors import NoMatchingSpecError, ProblemError
 from app.kube.quantity import parse_milli
-from app.schemas.quote_replies import QuoteSchema
+from app.pricing.quote.reply_schemas import QuoteSchema
 from tests.support.catalogs import example_with
 from tests.support.manifests import (
     GPU,

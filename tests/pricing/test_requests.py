@@ -4,8 +4,8 @@ import json
 import pytest
 import yaml
 
-from app.schemas.quote_replies import BatchReplySchema
-from app.service.quote_requests import read_request
+from app.pricing.quote.reply_schemas import BatchReplySchema
+from app.pricing.quote.request import read_request
 from app.settings import Limits
 from tests.support.manifests import container, cron_job, pod, priced, refusal, size, template, workload
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from app.catalogs.files import sample
-from app.pricing.catalog import Sizing
+from app.catalogs.model import Sizing
 from tests.support.manifests import (
     GPU,
     codes,

@@ -12,10 +12,10 @@ from sqlalchemy import inspect, text
 from sqlalchemy.exc import ProgrammingError
 
 from app.catalogs.files import sample, sample_names
+from app.catalogs.model import Spec
+from app.catalogs.versions.cache import Catalogs
+from app.catalogs.versions.publishing import publish
 from app.errors import DatabaseUnavailableError, InvalidInputError
-from app.pricing.catalog import Spec
-from app.service.catalog_publishing import publish
-from app.service.catalogs import Catalogs
 from app.store.database import Database, SchemaMismatchError
 from app.store.models import Base
 from tests.support.catalogs import example_with

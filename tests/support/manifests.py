@@ -7,10 +7,10 @@ import msgspec
 import pytest
 
 from app.catalogs.files import sample
+from app.catalogs.model import CatalogVersion
 from app.errors import ProblemError
-from app.pricing.catalog import CatalogVersion
-from app.service.quote_requests import read_request
-from app.service.quoting import quote
+from app.pricing.quote.quoting import quote
+from app.pricing.quote.request import read_request
 from app.settings import Limits
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

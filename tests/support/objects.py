@@ -7,7 +7,7 @@ from datetime import timedelta
 import msgspec
 
 from app.intake.envelope import read_body
-from app.service import planning
+from app.planning import requests as planning
 from app.settings import Limits
 from tests.support.clusters import HOST, NOW, ZONE
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.cluster import Cluster
-from app.planning.labels import SelectorIndex
-from app.planning.model import PodTerm, Template
-from app.planning.nodes import Amounts, Indexes, Mask, highest, lowest
+from app.planning.cluster.labels import SelectorIndex
+from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest, lowest
+from app.planning.cluster.state import Cluster
+from app.planning.snapshot.model import PodTerm, Template
 
 _REQUIRED_WEIGHT = 1  # hardPodAffinityWeight
 

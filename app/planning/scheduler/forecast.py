@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.model import NOWHERE, Pod, Template
-from app.planning.nodes import Indexes
-from app.planning.report import Forecast
+from app.planning.cluster.nodes import Indexes
+from app.planning.report.reply import Forecast
 from app.planning.scheduler.scheduler import Scheduler
+from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 _NO_NODES: Indexes = np.zeros(0, dtype=np.intp)
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.planning.cluster import Cluster
-from app.planning.model import Template
-from app.planning.nodes import Amounts, Indexes, Mask, highest
+from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest
+from app.planning.cluster.state import Cluster
 from app.planning.scheduler.affinity import PodAffinity
 from app.planning.scheduler.scores import (
     ImageScores,
@@ -17,6 +16,7 @@ from app.planning.scheduler.scores import (
     taint_score,
 )
 from app.planning.scheduler.spread import spread_filters, spread_score
+from app.planning.snapshot.model import Template
 
 _SHORTAGES = ("Insufficient ", "Too many pods")
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from app.planning.cluster import Cluster
-from app.planning.model import Demand, Template
-from app.planning.nodes import Amounts, Indexes, NodeTable, highest, percent_of
+from app.planning.cluster.nodes import Amounts, Indexes, NodeTable, highest, percent_of
+from app.planning.cluster.state import Cluster
+from app.planning.snapshot.model import Demand, Template
 from app.settings import MIB
 
 Scoring = Literal["LeastAllocated", "MostAllocated"]

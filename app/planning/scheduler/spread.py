@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from app.kube.selectors import matches
-from app.planning.cluster import Cluster
-from app.planning.model import HOSTNAME, ZONE, Spread, Template
-from app.planning.nodes import Amounts, Indexes, Mask, highest, lowest, percent_of
+from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest, lowest, percent_of
+from app.planning.cluster.state import Cluster
+from app.planning.snapshot.model import HOSTNAME, ZONE, Spread, Template
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
 _REFUSAL = "node(s) didn't match pod topology spread constraints"

@@ -6,9 +6,9 @@ from typing import Any
 from app.errors import InvalidInputError, join_path
 from app.intake.objects import RawObject
 from app.kube.selectors import selector_of
-from app.planning.model import NOWHERE, Controller, Node, Pod, Snapshot
 from app.planning.snapshot import wire
 from app.planning.snapshot.decoding import amounts, decode_object, kind_of
+from app.planning.snapshot.model import NOWHERE, Controller, Node, Pod, Snapshot
 from app.planning.snapshot.templates import Templates, main_owner
 from app.settings import Limits
 

@@ -8,9 +8,9 @@ from app.errors import join_path
 from app.kube.resources import effective_request
 from app.kube.selectors import NOTHING, Requirement, Selector, selector_of
 from app.kube.taints import Toleration
-from app.planning.model import LARGEST_AMOUNT, Demand, HostPort, NodeRules, PodTerm, Spread, Template
 from app.planning.snapshot import wire
 from app.planning.snapshot.decoding import amounts
+from app.planning.snapshot.model import LARGEST_AMOUNT, Demand, HostPort, NodeRules, PodTerm, Spread, Template
 from app.settings import MIB, Limits
 
 _SCORED_WHEN_MISSING = {"cpu": 100, "memory": 200 * MIB}

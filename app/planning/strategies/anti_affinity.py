@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
 from app.kube.selectors import describe
-from app.planning.model import Pod, PodTerm
-from app.planning.policy import ScopedArgs
+from app.planning.policy.model import ScopedArgs
+from app.planning.snapshot.model import Pod, PodTerm
 from app.planning.strategies.base import PodRule
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
-from app.planning.evictor import Move
-from app.planning.model import Pod
-from app.planning.policy import EvictionLimits, StrategyArgs
-from app.planning.turn import Turn
+from app.planning.eviction.evictor import Move
+from app.planning.eviction.turn import Turn
+from app.planning.policy.model import EvictionLimits, StrategyArgs
+from app.planning.snapshot.model import Pod
 
 A = TypeVar("A", bound=StrategyArgs)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from app.planning.evictor import Move, Proposal
-from app.planning.model import Pod
-from app.planning.nodes import Mask
-from app.planning.report import Refusal
-from app.planning.safe import SafeEvictor
+from app.planning.cluster.nodes import Mask
+from app.planning.eviction.evictor import Move, Proposal
+from app.planning.eviction.safe import SafeEvictor
+from app.planning.eviction.turn import Turn
+from app.planning.report.reply import Refusal
 from app.planning.scheduler.forecast import Landing
-from app.planning.turn import Turn
+from app.planning.snapshot.model import Pod
 
 _Failure = tuple[Proposal, Refusal]
 _MAX_RELEASES = 3  # other nodes given up to make room for one node's pods

@@ -4,10 +4,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from app.planning.evictor import Move
-from app.planning.labels import indexes
-from app.planning.model import Pod, Template
-from app.planning.policy import ANY, Choice, StrategyArgs
+from app.planning.cluster.labels import indexes
+from app.planning.eviction.evictor import Move
+from app.planning.policy.model import ANY, Choice, StrategyArgs
+from app.planning.snapshot.model import Pod, Template
 from app.planning.snapshot.wire import LabelSelector
 from app.planning.strategies.base import Strategy
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterable
 
 from app.kube.duration import format_duration
-from app.planning.model import Pod
-from app.planning.policy import ScopedArgs
+from app.planning.policy.model import ScopedArgs
+from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count
 from app.planning.strategies.base import PodRule
 from app.planning.strategies.states import container_states, exit_codes, reasons

@@ -1,13 +1,13 @@
 from typing import Literal
 
-from app.planning.evictor import Move
-from app.planning.model import Pod
-from app.planning.report import Refusal
-from app.planning.safe import SafeEvictor
+from app.planning.eviction.evictor import Move
+from app.planning.eviction.safe import SafeEvictor
+from app.planning.eviction.turn import Turn
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.compaction import Compaction
 from app.planning.strategies.utilization import UNWELCOME, Pool, Survey, UtilizationArgs, label
-from app.planning.turn import Turn
 
 
 class HighUtilizationArgs(UtilizationArgs, frozen=True):

@@ -1,9 +1,10 @@
 from functools import partial
 
-from app.planning.evictor import Move
-from app.planning.model import Pod
-from app.planning.policy import Args
-from app.planning.report import Refusal
+from app.planning.eviction.evictor import Move
+from app.planning.eviction.turn import Turn
+from app.planning.policy.model import Args
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.utilization import (
@@ -15,7 +16,6 @@ from app.planning.strategies.utilization import (
     label,
     percent,
 )
-from app.planning.turn import Turn
 
 
 class NodeLimit(Args, frozen=True):

@@ -3,10 +3,10 @@ from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 
-from app.planning.evictor import Move
-from app.planning.model import NodeRules, Pod
-from app.planning.policy import ScopedArgs
-from app.planning.report import Refusal
+from app.planning.eviction.evictor import Move
+from app.planning.policy.model import ScopedArgs
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import NodeRules, Pod
 from app.planning.strategies.base import PodRule
 
 AffinityType = Literal[

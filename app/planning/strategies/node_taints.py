@@ -4,10 +4,10 @@ from functools import cached_property
 import numpy as np
 
 from app.kube.taints import Taint, untolerated
-from app.planning.evictor import Move
-from app.planning.model import Pod
-from app.planning.nodes import Indexes
-from app.planning.policy import ScopedArgs
+from app.planning.cluster.nodes import Indexes
+from app.planning.eviction.evictor import Move
+from app.planning.policy.model import ScopedArgs
+from app.planning.snapshot.model import Pod
 from app.planning.strategies.base import PodRule
 
 

@@ -2,8 +2,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from app.kube.duration import format_duration
-from app.planning.model import Pod
-from app.planning.policy import ANY, Args, Choice, ScopedArgs
+from app.planning.policy.model import ANY, Args, Choice, ScopedArgs
+from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Condition, Count
 from app.planning.strategies.base import PodRule
 from app.planning.strategies.states import container_states, exit_codes, reasons

@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from app.planning.model import Pod
-from app.planning.policy import ScopedArgs
+from app.planning.policy.model import ScopedArgs
+from app.planning.snapshot.model import Pod
 from app.planning.strategies.base import PodRule
 from app.planning.strategies.states import container_states
 

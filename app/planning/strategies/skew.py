@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.planning.cluster import Cluster
-from app.planning.evictor import Move
-from app.planning.model import Spread, Template
-from app.planning.nodes import Domains, Indexes, Mask
+from app.planning.cluster.nodes import Domains, Indexes, Mask
+from app.planning.cluster.state import Cluster
+from app.planning.eviction.evictor import Move
 from app.planning.scheduler.spread import included_nodes
+from app.planning.snapshot.model import Spread, Template
 
 
 @dataclass(eq=False, slots=True)

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from app.planning.evictor import Move, Objection
-from app.planning.labels import SelectorIndex
-from app.planning.model import Pod, Template
-from app.planning.policy import ScopedArgs
-from app.planning.report import Refusal
+from app.planning.cluster.labels import SelectorIndex
+from app.planning.eviction.evictor import Move, Objection
+from app.planning.policy.model import ScopedArgs
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod, Template
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.skew import Constraint
 

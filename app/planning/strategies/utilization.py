@@ -7,11 +7,11 @@ import numpy as np
 from msgspec import Meta
 
 from app.kube.taints import untolerated
-from app.planning.cluster import BASIC_RESOURCES, Cluster
-from app.planning.model import Pod
-from app.planning.nodes import Amounts, Mask, Tolerations
-from app.planning.policy import ANY, Choice, StrategyArgs
-from app.planning.report import NodeClass, Refusal
+from app.planning.cluster.nodes import Amounts, Mask, Tolerations
+from app.planning.cluster.state import BASIC_RESOURCES, Cluster
+from app.planning.policy.model import ANY, Choice, StrategyArgs
+from app.planning.report.reply import NodeClass, Refusal
+from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count, LabelSelector
 
 Thresholds = Annotated[dict[str, Annotated[float, Meta(ge=0, le=100)]], Meta(min_length=1)]

@@ -1,0 +1,1 @@
+"""What a billing system keeps: recorded quotes and their export."""

@@ -1,0 +1,1 @@
+"""Quotes recorded under an idempotency key."""

@@ -1,0 +1,88 @@
+"""Record a quote once for each idempotency key."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from sqlalchemy.exc import IntegrityError
+
+from app.catalogs.model import CatalogVersion
+from app.catalogs.versions.cache import Catalogs
+from app.catalogs.versions.rows import lock_name
+from app.errors import IdempotencyConflictError, InvalidInputError, shown
+from app.pricing.quote import quoting
+from app.pricing.quote.request import QuoteRequest
+from app.settings import Limits, Settings
+from app.store import quotes
+from app.store.database import clock
+
+_KEY = re.compile(r"[ -~]{1,255}")
+_INSTANT = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    id: str
+    body: bytes
+    replayed: bool
+
+
+def record(catalogs: Catalogs, settings: Settings, request: QuoteRequest, caller: str, key: str) -> Recorded:
+    """Return the quote that the key stands for. By then it is on disk."""
+    if not _KEY.fullmatch(key):
+        message = f"{shown(key)} is not 1 to 255 printable ASCII characters; use a UUID, for example"
+        raise InvalidInputError.at("Idempotency-Key", message)
+    name = request.options.catalog or settings.default_catalog
+    priced_input = request.priced_input()
+    digest = hashlib.sha256(priced_input).hexdigest()
+    try:
+        # While this lock is held nobody publishes, so the versions read here are the latest at the commit.
+        with catalogs.database.locked(lock_name(name), shared=True) as session:
+            if earlier := quotes.by_key(session, caller, key):
+                return _replay(earlier, digest)
+            catalogs.catch_up(session)
+            values = _price(request, catalogs.known(name), clock(session), settings.limits)
+            values |= {"request": priced_input.decode(), "request_digest": digest}
+            quotes.add(session, {"caller": caller, "idempotency_key": key, **values})
+    except IntegrityError:
+        with catalogs.database.session() as session:
+            if earlier := quotes.by_key(session, caller, key):  # a concurrent retry was first
+                return _replay(earlier, digest)
+        raise
+    return Recorded(values["id"], values["body"], replayed=False)
+
+
+def _replay(earlier: quotes.Answer, digest: str) -> Recorded:
+    if earlier.request_digest != digest:
+        raise IdempotencyConflictError.at(
+            "Idempotency-Key",
+            f"this key recorded the quote {earlier.id}, for another request; repeat that, or use a new key",
+        )
+    return Recorded(earlier.id, earlier.body, replayed=True)
+
+
+def _price(
+    request: QuoteRequest, history: Sequence[CatalogVersion], now: datetime, limits: Limits
+) -> dict[str, Any]:
+    quote = quoting.quote(request, history, now, limits)
+    quote.id = str(uuid.uuid4())
+    options = request.options
+    start = options.at or options.start or now
+    return {
+        "id": quote.id,
+        "reference": options.reference,
+        "recorded_at": now,
+        "catalog": quote.catalog.name,
+        "catalog_version": quote.catalog.version,
+        "priced_from": start,
+        "priced_until": options.end if options.end and not options.at else start + _INSTANT,
+        "currency": quote.currency,
+        "total": Decimal(quote.total),
+        "body": msgspec.json.encode(quote),
+    }

@@ -1,0 +1,129 @@
+"""A catalog as a spreadsheet: settings above the header, or on a sheet of their own, then a spec a row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from babel.numbers import get_currency_symbol
+
+from app.catalogs.document import default_families, settings_of
+from app.catalogs.fields import plain
+from app.catalogs.formats.cells import Cell, Row
+from app.catalogs.formats.draft import Draft
+from app.catalogs.formats.headers import SETTINGS, is_header, with_units
+from app.catalogs.formats.numbers import Numbers, unambiguous
+from app.catalogs.formats.sheet_settings import read_setting_row
+from app.catalogs.formats.sheet_table import Table
+from app.catalogs.model import Catalog
+from app.errors import InvalidInputError, shown, suggestion
+from app.kube.quantity import GIB, MILLI
+
+SETTINGS_SHEET = "Settings"
+NO_HEADER = (
+    "no row is a header; the table needs columns such as Family, GPUs, Cores, Memory (GiB) and Price, "
+    "of which cores, memory and a price are required"
+)
+
+
+def choose_sheet(sheets: Mapping[str, list[Row]], name: str | None) -> tuple[list[Row], list[Row]]:
+    """Return the rows of the sheet with the table, and those of the settings sheet."""
+    tables = [title for title, rows in sheets.items() if any(map(is_header, rows))]
+    if not tables:
+        raise InvalidInputError.at("", NO_HEADER)
+    if name is not None and name not in tables:
+        raise InvalidInputError.at("sheet", f"no sheet {shown(name)} has prices; {suggestion(name, tables)}")
+    if name is None and len(tables) > 1:
+        raise InvalidInputError.at("sheet", f"several sheets have prices; choose one of {', '.join(tables)}")
+    others = [title for title in sheets if title not in tables and title.strip().title() == SETTINGS_SHEET]
+    return sheets[name or tables[0]], [row for title in others for row in sheets[title]]
+
+
+def read_sheet(
+    rows: Sequence[Row],
+    setting_rows: Sequence[Row],
+    decimal_mark: str | None,
+    draft: Draft,
+    apply_options: Callable[[], Catalog | None],
+) -> None:
+    """Fill the draft. `apply_options` adds the caller's settings, and returns the version in force."""
+    start = next(index for index, row in enumerate(rows) if is_header(row))
+    header, *body = rows[start:]
+    if body and (joined := with_units(header, body[0])) and is_header(joined):
+        header, body = joined, body[1:]
+    table = Table(header, body, draft)
+    draft.check()
+    numbers = Numbers(table.numeric_cells(), decimal_mark)
+    for row in (*setting_rows, *rows[:start]):
+        read_setting_row(row, numbers, draft)
+    table.read_settings(numbers)
+    current = apply_options()
+    defaults = default_families(current) if current else {}
+    table.read_specs(numbers, defaults.get("cpu", "general"))
+    _choose_defaults(draft, defaults)
+    if current and (taken := draft.inherit(settings_of(current))):
+        draft.warn("inherited_settings", f"Taken from the version in force: {', '.join(taken)}")
+    _check_money(draft, table.currency_signs)
+
+
+def _choose_defaults(draft: Draft, inherited: Mapping[str, str]) -> None:
+    """Sorting a sheet's rows must not change which family is the default."""
+    stated = draft.document.pop("defaultFamily", {})
+    families = {family["name"].casefold(): family for family in draft.document["families"]}
+    for kind, name in stated.items():
+        if family := families.get(name.casefold()):
+            family["name"] = name  # its rows may differ in letter case
+        else:
+            names = [family["name"] for family in families.values()]
+            message = f"no row has the family {shown(name)}; {suggestion(name, names)}"
+            draft.refuse(draft.places[f"defaultFamily.{kind}"], message)
+    draft.default_families = {**inherited, **stated}
+
+
+def _check_money(draft: Draft, signs: Mapping[str, str]) -> None:
+    """No guess is safe here: an hourly price taken for one by the second is 3,600 times too much."""
+    if "rateUnit" not in draft.document:
+        cure = "say so in the header (Price per hour), or set the option rateUnit (--rate-unit)"
+        draft.refuse("rateUnit", f"the sheet does not say if prices are by the hour or the second; {cure}")
+    if not (currency := draft.document.get("currency")):
+        cure = "name it in the header, as in Price (USD), or set the option currency (--currency)"
+        draft.refuse("currency", f"the sheet does not say which currency it is in; {cure}")
+        return
+    for sign, place in signs.items():
+        if sign not in get_currency_symbol(currency, "en"):
+            draft.refuse(place, f"{sign} is not the sign of {shown(currency)}; correct it, or remove it")
+
+
+def settings_rows(catalog: Catalog) -> list[list[Cell]]:
+    settings = settings_of(catalog) | {"defaultFamily": default_families(catalog)}
+    settings["taxRate"] = _number(catalog.tax_rate)
+    rows: list[list[Cell]] = []
+    for label, path in SETTINGS.items():
+        if path == "plans":
+            rows += [[label, plan.name, _number(plan.multiplier)] for plan in catalog.plans] or [[label]]
+            continue
+        parent, _, leaf = path.partition(".")
+        value: Any = settings[parent].get(leaf, "") if leaf else settings[parent]
+        if isinstance(value, int):
+            value = str(value).lower() if isinstance(value, bool) else Decimal(value)
+        rows.append([label, value])
+    return rows
+
+
+def spec_rows(catalog: Catalog) -> list[list[Cell]]:
+    prices = [f"{what} price per {catalog.rate_unit}" for what in ("Core", "GiB", "Card", "Fixed")]
+    rows: list[list[Cell]] = [["Family", "GPUs", "Cores", "Memory (GiB)", *prices]]
+    for family in catalog.families:
+        rates = [_number(rate) for rate in (family.core_rate, family.gib_rate, family.card_rate)]
+        for spec in family.specs:
+            size = [Decimal(spec.cards), _number(Decimal(spec.millicores) / MILLI), _gib(spec.memory_bytes)]
+            rows.append([family.name, *size, *rates, _number(spec.fixed_price)])
+    return rows
+
+
+def _number(value: Decimal | None) -> Cell:
+    return "" if value is None else unambiguous(Decimal(plain(value)))
+
+
+def _gib(size: int) -> Cell:
+    """Ten places still tell every byte apart. Rounding down undoes the rounding up on the way in."""
+    return _number(Decimal(size * 10**10 // GIB).scaleb(-10))

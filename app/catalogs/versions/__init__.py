@@ -1,0 +1,1 @@
+"""Publishing catalog versions, and reading them from the database."""

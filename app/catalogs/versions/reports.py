@@ -1,0 +1,68 @@
+"""What the catalog routes reply and `podplan catalog` prints."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from app.catalogs.changes import compare, hourly_prices
+from app.catalogs.document import default_families, setting_values
+from app.catalogs.model import CatalogVersion, Family
+from app.catalogs.options import CatalogReply, CatalogsReply, DiffReply, PublicationReply, VersionsReply
+from app.catalogs.versions.cache import Catalogs
+from app.catalogs.versions.publishing import Publication
+
+Report = dict[str, Any]
+
+
+def list_catalogs(catalogs: Catalogs, default: str) -> Report:
+    current = [_summary(catalogs, catalogs.find(name)) for name in catalogs.names()]
+    return dict(CatalogsReply().dump({"default": default, "catalogs": current}))
+
+
+def list_versions(catalogs: Catalogs, name: str) -> Report:
+    versions = [_summary(catalogs, version) for version in catalogs.versions(name)]
+    return dict(VersionsReply().dump({"versions": versions}))
+
+
+def show(catalogs: Catalogs, name: str, version: int | None = None, at: datetime | None = None) -> Report:
+    found = catalogs.find(name, version, at)
+    families = [_family(found, family) for family in found.catalog.families]
+    values = setting_values(found.catalog) | _summary(catalogs, found) | {"families": families}
+    return dict(CatalogReply().dump(values))
+
+
+def diff(catalogs: Catalogs, name: str, before: int | None = None, after: int | None = None) -> Report:
+    new = catalogs.find(name, after or len(catalogs.versions(name)))
+    before = before or new.number - 1 or None
+    changes = compare(catalogs.find(name, before) if before else None, new)
+    values = {"name": name, "version": new.number, "compared_with": before, "changes": changes}
+    return dict(DiffReply().dump(values))
+
+
+def publication_report(publication: Publication) -> Report:
+    version = publication.version
+    values = {"name": version.catalog.name, "version": version.number, "effective_at": version.effective_at}
+    return dict(PublicationReply().dump(vars(publication) | values))
+
+
+def _summary(catalogs: Catalogs, version: CatalogVersion) -> Report:
+    return {
+        "name": version.catalog.name,
+        "version": version.number,
+        "status": catalogs.status(version),
+        "currency": version.catalog.currency,
+        "description": version.catalog.description,
+        "effective_at": version.effective_at,
+        "published_at": version.published_at,
+        "published_by": version.published_by,
+    }
+
+
+def _family(version: CatalogVersion, family: Family) -> Report:
+    return {
+        "name": family.name,
+        "kind": family.kind,
+        "default": default_families(version.catalog)[family.kind] == family.name,
+        "rates": family,
+        "specs": [asdict(spec) | {"hourly_price": price} for spec, price in hourly_prices(version, family)],
+    }

@@ -1,0 +1,93 @@
+"""`podplan token create|list|revoke`."""
+
+import json
+import os
+import time
+from datetime import datetime
+from typing import Any
+
+import click
+
+from app.cli.output.tables import print_table
+from app.errors import InvalidInputError, shown, suggestion
+from app.settings import Settings
+from app.store.database import Database
+from app.store.tokens import MAX_STALE_SECONDS, SCOPES, create_token, list_tokens, revoke_token
+
+
+@click.group()
+def token() -> None:
+    """Manage the bearer tokens in PODPLAN_DATABASE_URL."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--scope",
+    "--scopes",
+    "scopes",
+    multiple=True,
+    required=True,
+    help=f"What it may do: {', '.join(SCOPES)}. Repeat the option, or use commas.",
+)
+def create(name: str, scopes: tuple[str, ...]) -> None:
+    """Print a new token for the caller NAME.
+
+    Tokens with the same NAME share their recorded quotes, so a token can be replaced.
+    """
+    wanted = [scope.strip() for given in scopes for scope in given.split(",")]
+    for scope in wanted:
+        if scope not in SCOPES:
+            raise InvalidInputError.at("--scope", f"{shown(scope)} is unknown; {suggestion(scope, SCOPES)}")
+    created, secret = create_token(_database(), name, wanted)
+    _wait_for_workers()
+    click.echo(secret)
+    click.echo(f"Token {created.id} for {name}. Keep it now: it cannot be shown again.", err=True)
+
+
+@token.command("list")
+@click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
+def list_(output: str) -> None:
+    """List the tokens, without their secrets."""
+    rows: list[dict[str, Any]] = [
+        {
+            "id": each.id,
+            "caller": each.caller,
+            "scopes": each.scopes.split(),
+            "createdAt": _time(each.created_at),
+            "revokedAt": _time(each.revoked_at),
+        }
+        for each in list_tokens(_database())
+    ]
+    if output == "json":
+        click.echo(json.dumps(rows, indent=2, ensure_ascii=False))
+        return
+    if not rows:
+        click.echo("There are no tokens.")
+    cells = ({**row, "scopes": ",".join(row["scopes"])}.values() for row in rows)
+    print_table(["ID", "Caller", "Scopes", "Created", "Revoked"], cells)
+
+
+@token.command()
+@click.argument("token_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
+def revoke(token_id: int) -> None:
+    """Revoke the token with this ID."""
+    revoked = revoke_token(_database(), token_id)
+    _wait_for_workers()
+    click.echo(f"Token {token_id} for {revoked.caller} is revoked.")
+
+
+def _database() -> Database:
+    database = Database(Settings.from_environment(os.environ).database_url)
+    click.get_current_context().call_on_close(database.close)
+    database.migrate()
+    return database
+
+
+def _wait_for_workers() -> None:
+    """Outwait the workers' copies, so that the change is in force when the command returns."""
+    time.sleep(MAX_STALE_SECONDS)
+
+
+def _time(moment: datetime | None) -> str | None:
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if moment else None

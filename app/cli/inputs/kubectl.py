@@ -1,0 +1,53 @@
+"""List a cluster's objects with the user's own kubectl, which holds their credentials."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+
+from app.cli.inputs.sources import contents
+from app.cli.output.terminal import printable
+from app.cli.remote import UnavailableError
+from app.errors import ForbiddenError, UnauthorizedError
+
+
+class Kubectl:
+    def __init__(self, program: str | None, context: str | None, kubeconfig: str | None) -> None:
+        choices = [program] if program else ["kubectl", "oc"]
+        found = next(filter(None, map(shutil.which, choices)), None)
+        if found is None:
+            raise UnavailableError(f"{' or '.join(choices)} is not found; install it, or set --kubectl")
+        self._program = found
+        chosen = {"context": context, "kubeconfig": kubeconfig}
+        self._options = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
+
+    def get(self, resource: str) -> memoryview:
+        """Return the resource's objects in all namespaces, as JSON."""
+        command = [self._program, "get", resource, "--all-namespaces", "-o", "json", *self._options]
+        with tempfile.TemporaryFile() as output:
+            try:
+                process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE)
+            except OSError as error:
+                raise UnavailableError(f"{self._program} cannot be run: {error.strerror}") from None
+            with process:
+                complaints = [_passed_on(line) for line in process.stderr or ()]
+            if process.returncode:
+                raise _failure(resource, complaints)
+            return contents(output)
+
+
+def _passed_on(line: bytes) -> str:
+    """Show it at once: it may ask the user to log in."""
+    text = line.decode(errors="replace").rstrip()
+    print(printable(text), file=sys.stderr)
+    return text
+
+
+def _failure(resource: str, complaints: Sequence[str]) -> Exception:
+    said = "\n".join(complaints).lower()
+    if "forbidden" in said:
+        return ForbiddenError(f"You may not list {resource} in the whole cluster; ask for a role that may")
+    if "unauthorized" in said or "must be logged in" in said:
+        return UnauthorizedError("The cluster does not accept your credentials; log in again")
+    return UnavailableError(f"kubectl could not list {resource}; check --context and --kubeconfig")

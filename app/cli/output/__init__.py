@@ -1,0 +1,1 @@
+"""Replies as tables, files and scripts."""

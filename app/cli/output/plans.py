@@ -1,0 +1,189 @@
+"""A plan as tables, and as CSV."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from app.cli.output.formats import Field, print_csv
+from app.cli.output.tables import Cell, Column, Page, Styled, counted
+from app.planning.report.reply import Blocked, Eviction, Explanation, Forecast, NodeRow, Plan, Summary
+
+_RESOURCES = ("cpu", "memory", "pods")
+_OUTCOME_STYLES = {
+    "moves": "green",
+    "returns": "yellow",
+    "pending": "red",
+    "gone": "dim",
+    "unknown": "yellow",
+}
+_CLASS_STYLES = {"underused": "cyan", "overused": "red", "excluded": "dim"}
+_NAMED_NODES = 10
+
+
+def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
+    """The summary comes last, where a terminal leaves it in view."""
+    page, summary = Page(max_rows), plan.summary
+    profiles = ", ".join(summary.profiles) or "What-if"
+    size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
+    page.line(Styled(profiles + ", safe" * summary.safe, "bold"), f" on {size}")
+    for name in sections or (() if plan.explanation else SECTIONS):
+        SECTIONS[name](page, plan)
+    if plan.explanation:
+        _explanation(page, plan.explanation)
+    page.line()
+    _summary(page, summary)
+
+
+def _nodes(page: Page, plan: Plan) -> None:
+    def usage(node: NodeRow, resource: str) -> str:
+        before, after = (f"{side.get(resource, 0):.0f}%" for side in (node.before, node.after))
+        return before if before == after else f"{before} → {after}"
+
+    rows: list[list[Cell]] = [
+        [
+            node.name,
+            Styled(node.node_class, _CLASS_STYLES.get(node.node_class, "")),
+            *(usage(node, resource) for resource in _RESOURCES),
+        ]
+        for node in sorted(plan.nodes, key=lambda node: node.before == node.after)
+    ]
+    numbers = [Column(header, is_number=True) for header in ("CPU", "Memory", "Pods")]
+    page.table(
+        "Nodes: requests before → after", [Column("Node"), Column("Class", under="Node"), *numbers], rows
+    )
+
+
+def _strategies(page: Page, plan: Plan) -> None:
+    numbers = [Column(header, is_number=True) for header in ("Evicts", "Blocked")]
+    rows: list[list[Cell]] = [
+        [each.strategy, each.evicted, each.blocked, None if each.evicted else each.reason]
+        for each in plan.strategies
+    ]
+    page.table("Strategies", [Column("Strategy"), *numbers, Column("Why none", under="Strategy")], rows)
+
+
+def _blocked(page: Page, plan: Plan) -> None:
+    columns = [Column("Pod"), Column("Node"), Column("Code", under="Node"), Column("Reason", under="Pod")]
+    rows: list[list[Cell]] = [
+        [_pod(each), each.node, Styled(each.code, "yellow"), each.reason] for each in plan.blocked
+    ]
+    page.table("Blocked", columns, rows)
+
+
+def _evictions(page: Page, plan: Plan) -> None:
+    columns = [
+        Column("Wave", is_number=True),
+        Column("Pod"),
+        Column("Node"),
+        Column("Forecast", under="Node"),
+        Column("Reason", under="Pod"),
+        Column("Note", under="Pod"),
+    ]
+    rows: list[list[Cell]] = [
+        [each.wave, _pod(each), each.node, _forecast(each.forecast), each.reason, _note(each)]
+        for each in plan.evictions
+    ]
+    page.table("Evictions", columns, rows)
+
+
+SECTIONS: dict[str, Callable[[Page, Plan], None]] = {
+    "nodes": _nodes,
+    "strategies": _strategies,
+    "blocked": _blocked,
+    "evictions": _evictions,
+}
+
+
+def _pod(entry: Eviction | Blocked | Explanation) -> str:
+    return f"{entry.namespace}/{entry.name}"
+
+
+def _forecast(forecast: Forecast | None) -> Styled | None:
+    if forecast is None:
+        return None
+    text = f"→ {forecast.node}" if forecast.outcome == "moves" else forecast.outcome
+    return Styled(text, _OUTCOME_STYLES[forecast.outcome])
+
+
+def _note(eviction: Eviction) -> Styled | None:
+    notes = [
+        eviction.downtime and "Downtime: the only replica",
+        eviction.forecast and eviction.forecast.reason,
+    ]
+    text = ". ".join(note for note in notes if isinstance(note, str))
+    return Styled(text, "yellow") if text else None
+
+
+def _explanation(page: Page, pod: Explanation) -> None:
+    protections: list[list[Cell]] = [
+        [each.code, Styled("yes", "yellow") if each.applies else "no", each.reason]
+        for each in pod.protections
+    ]
+    page.table("Protections", [Column("Protection"), Column("Applies"), Column("Reason")], protections)
+    verdicts = [[each.strategy, each.verdict, each.reason] for each in pod.strategies]
+    page.table(
+        "Verdicts", [Column("Strategy"), Column("Verdict"), Column("Reason", under="Strategy")], verdicts
+    )
+    page.heading(f"{_pod(pod)}{f' on {pod.node}' if pod.node else ''}: {pod.verdict.replace('_', ' ')}")
+    page.line(pod.reason)
+
+
+def _summary(page: Page, summary: Summary) -> None:
+    headline = f"{counted(summary.evictions, 'eviction')} in {counted(summary.waves, 'wave')}"
+    page.line(Styled(headline if summary.evictions else "No evictions", "bold"), _breakdown(summary.outcomes))
+    if summary.blocked:
+        page.line(f"{counted(summary.blocked, 'pod')} blocked", _breakdown(summary.blocked_by_code))
+    if summary.downtime:
+        page.line(Styled(f"Downtime for {counted(summary.downtime, 'workload')} with one replica", "yellow"))
+    for wave in sorted({each.before_wave for each in summary.cordon}):
+        nodes = [each.node for each in summary.cordon if each.before_wave == wave]
+        page.line(f"Cordon before wave {wave}: {', '.join(nodes)}")
+    if freed := summary.nodes_freed:
+        names = ", ".join(freed[:_NAMED_NODES]) + (" and more" if freed[_NAMED_NODES:] else "")
+        page.line(f"Frees {counted(len(freed), 'node')}: {names}")
+    if saving := summary.monthly_saving:
+        amount = " ".join(filter(None, (saving.amount, saving.currency)))
+        source = {"nodePrices": "your node prices", "catalog": "the catalog's rates"}.get(saving.source)
+        page.line(
+            "Saves ", Styled(amount, "bold"), f" a month, at {source or 'node prices and catalog rates'}"
+        )
+
+
+def _breakdown(counts: Mapping[str, int]) -> str:
+    return f" ({', '.join(f'{name}: {count:,}' for name, count in counts.items())})" if counts else ""
+
+
+def print_plan_csv(plan: Plan, section: str) -> None:
+    header, rows = _csv_table(plan, section)
+    print_csv(header.split(), rows)
+
+
+def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]]:
+    if section == "blocked":
+        return "namespace name node profile strategy wantedBecause code reason", (
+            (b.namespace, b.name, b.node, b.profile, b.strategy, b.wanted_because, b.code, b.reason)
+            for b in plan.blocked
+        )
+    if section == "nodes":
+        return "name class cpuBefore cpuAfter memoryBefore memoryAfter podsBefore podsAfter reason", (
+            (
+                n.name,
+                n.node_class,
+                *(side.get(r) for r in _RESOURCES for side in (n.before, n.after)),
+                n.reason,
+            )
+            for n in plan.nodes
+        )
+    if section == "strategies":
+        return "profile strategy evicted blocked reason", (
+            (s.profile, s.strategy, s.evicted, s.blocked, s.reason) for s in plan.strategies
+        )
+    header = "wave namespace name uid node ownerKind ownerName profile strategy reason downtime"
+    return f"{header} outcome forecastNode forecastReason", map(_eviction_row, plan.evictions)
+
+
+def _eviction_row(each: Eviction) -> list[Field]:
+    owner = (each.owner.kind, each.owner.name) if each.owner else (None, None)
+    forecast = (
+        (each.forecast.outcome, each.forecast.node, each.forecast.reason) if each.forecast else (None,) * 3
+    )
+    pod = (each.namespace, each.name, each.uid, each.node)
+    return [each.wave, *pod, *owner, each.profile, each.strategy, each.reason, each.downtime, *forecast]

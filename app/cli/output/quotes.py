@@ -1,0 +1,168 @@
+"""A quote as tables, and as CSV."""
+
+from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+from app.cli.output.formats import Field, print_csv
+from app.cli.output.tables import Cell, Column, Page, Styled, counted
+from app.kube.duration import format_duration
+from app.pricing.reply import Comparison, Item, Quote, Side, Size, StandardSize, WorkloadChange
+
+_ROUNDING = Context(prec=100, rounding=ROUND_HALF_UP)
+_AMOUNTS = ("hourlyPrice", "amount", "monthlyAmount")
+_ITEM_HEADER = (
+    "kind",
+    "namespace",
+    "name",
+    "replicas",
+    "cpu",
+    "memory",
+    "gpu",
+    "gpuType",
+    *_AMOUNTS,
+    "currency",
+)
+
+
+def print_quote_tables(quote: Quote, explain: bool, max_rows: int | None) -> None:
+    page = Page(max_rows)
+    plan = f", plan {quote.plan}" if quote.plan else ""
+    versions = " and ".join(str(part.catalog_version) for part in quote.parts)
+    page.line(
+        Styled(f"Catalog {quote.catalog.name}", "bold"), f", version {versions}{plan}, in {quote.currency}"
+    )
+    if quote.catalog_description:
+        page.line(Styled(quote.catalog_description.strip(), "dim"))
+    _print_items(page, quote)
+    if len(quote.namespaces) > 1:
+        rows = [[each.namespace, _money(each.monthly_amount, quote)] for each in quote.namespaces]
+        page.table("Namespaces", [Column("Namespace"), Column("Monthly", is_number=True)], rows)
+    hints = [[_name(item), hint.message] for item in quote.items for hint in item.hints]
+    page.table("Ways to save", [Column("Workload"), Column("Change", under="Workload")], hints)
+    if quote.baseline:
+        _print_comparison(page, quote.baseline, quote)
+    if explain:
+        _print_steps(page, quote)
+    page.line()
+    if quote.skipped and not explain:
+        page.line(Styled(f"Not priced: {counted(len(quote.skipped), 'object')}; --explain lists why", "dim"))
+    _print_totals(page, quote)
+
+
+def print_quote_csv(quote: Quote) -> None:
+    """A row for each workload, before tax. A comparison adds the workloads that were removed."""
+    if not quote.baseline:
+        print_csv(_ITEM_HEADER, (_item_row(item, quote) for item in quote.items))
+        return
+    header = [*_ITEM_HEADER, "change", "baselineMonthlyAmount", "monthlyDifference"]
+    print_csv(header, _compared_rows(quote, quote.baseline))
+
+
+def _print_items(page: Page, quote: Quote) -> None:
+    columns = [
+        Column("Workload"),
+        Column("Kind", under="Workload"),
+        Column("Pods", is_number=True),
+        Column("Billed as"),
+        Column("Computed", under="Billed as"),
+        Column("Pod-hour", is_number=True),
+        Column("Monthly", is_number=True),
+    ]
+    rows: list[list[Cell]] = [
+        [
+            _name(item),
+            item.kind + (f", {counted(item.schedule.runs, 'run')}" if item.schedule else ""),
+            item.replicas,
+            _size(item.spec),
+            _size(item.computed),
+            item.hourly_price,
+            _money(item.monthly_amount, quote),
+        ]
+        for item in sorted(quote.items, key=lambda item: -Decimal(item.monthly_amount))
+    ]
+    page.table("Workloads", columns, rows)
+
+
+def _print_comparison(page: Page, comparison: Comparison, quote: Quote) -> None:
+    def monthly(side: Side | None) -> str:
+        return _money(side.monthly_amount, quote) if side else "-"
+
+    rows: list[list[Cell]] = [
+        [
+            _name(each),
+            each.change,
+            monthly(each.before),
+            monthly(each.after),
+            _signed(each.monthly_difference, quote),
+        ]
+        for each in comparison.workloads
+        if each.change != "unchanged"
+    ]
+    numbers = [Column(header, is_number=True) for header in ("Before", "After", "Difference")]
+    page.table("Monthly, against the baseline", [Column("Workload"), Column("Change"), *numbers], rows)
+
+
+def _print_steps(page: Page, quote: Quote) -> None:
+    for item in quote.items:
+        page.heading(f"{item.kind} {_name(item)}")
+        for step in item.explanation:
+            page.line(step, indent=2)
+    rows = [
+        [each.kind, "/".join(filter(None, (each.namespace, each.name))), each.reason]
+        for each in quote.skipped
+    ]
+    page.table("Not priced", [Column("Kind"), Column("Name"), Column("Reason", under="Name")], rows)
+
+
+def _print_totals(page: Page, quote: Quote) -> None:
+    period = format_duration(quote.duration_seconds)
+    tax = f", with {_money(quote.tax, quote)} tax" if Decimal(quote.tax) else ""
+    page.line(f"Total for {period}: ", Styled(f"{quote.total} {quote.currency}", "bold"), tax)
+    if quote.low_total and quote.high_total:
+        page.line(f"With autoscaling: {quote.low_total} to {quote.high_total} {quote.currency}")
+    page.line("Monthly (730 hours): ", Styled(f"{quote.monthly_total} {quote.currency}", "bold"))
+    if comparison := quote.baseline:
+        difference = _signed(comparison.difference.monthly_total, quote)
+        page.line("Against the baseline: ", difference, f" a month, from {comparison.before.monthly_total}")
+    if quote.id:
+        page.line(f"Recorded as {quote.id}")
+
+
+def _name(workload: Item | WorkloadChange) -> str:
+    return f"{workload.namespace}/{workload.name}"
+
+
+def _size(size: Size) -> str:
+    model = size.gpu_type if isinstance(size, StandardSize) else None
+    return f"{size.cpu} CPU, {size.memory}" + (f", {size.gpu} {model or 'GPU'}" if size.gpu else "")
+
+
+def _money(amount: str, quote: Quote) -> str:
+    """Round to the currency's minor unit, as the total is."""
+    return f"{_ROUNDING.quantize(Decimal(amount), Decimal(quote.total)):f}"
+
+
+def _signed(amount: str, quote: Quote) -> Styled:
+    text = _money(amount, quote)
+    return Styled(f"+{text}", "red") if Decimal(amount) > 0 else Styled(text, "green")
+
+
+def _item_row(item: Item, quote: Quote) -> list[Field]:
+    spec, amounts = item.spec, map(Decimal, (item.hourly_price, item.amount, item.monthly_amount))
+    size: list[Field] = [spec.cpu, spec.memory, spec.gpu, spec.gpu_type]
+    return [item.kind, item.namespace, item.name, item.replicas, *size, *amounts, quote.currency]
+
+
+def _compared_rows(quote: Quote, comparison: Comparison) -> Iterator[list[Field]]:
+    changes = {(each.kind, each.namespace, each.name): each for each in comparison.workloads}
+    for item in quote.items:  # a change is told once, even if unnamed workloads share it
+        yield [*_item_row(item, quote), *_change(changes.pop((item.kind, item.namespace, item.name), None))]
+    for identity, removed in changes.items():
+        yield [*identity, 0, *[None] * 5, 0, 0, quote.currency, *_change(removed)]
+
+
+def _change(change: WorkloadChange | None) -> list[Field]:
+    if change is None:
+        return [None] * 3
+    before = Decimal(change.before.monthly_amount if change.before else 0)
+    return [change.change, before, Decimal(change.monthly_difference)]

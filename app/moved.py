@@ -1,0 +1,133 @@
+"""Keep modules importable under the names that they had in earlier releases."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+# Old name to new, both under `app.`. A module that was split lists its parts, with spaces between.
+MOVED = {
+    "catalogs.cells": "catalogs.formats.cells",
+    "catalogs.csv_file": "catalogs.formats.csv_file",
+    "catalogs.draft": "catalogs.formats.draft",
+    "catalogs.headers": "catalogs.formats.headers",
+    "catalogs.numbers": "catalogs.formats.numbers",
+    "catalogs.sheet_settings": "catalogs.formats.sheet_settings",
+    "catalogs.sheet_table": "catalogs.formats.sheet_table",
+    "catalogs.sheets": "catalogs.formats.sheets",
+    "catalogs.xlsx_file": "catalogs.formats.xlsx_file",
+    "cli.bundles": "cli.inputs.bundles",
+    "cli.catalog": "cli.commands.catalog",
+    "cli.catalog_tables": "cli.output.catalogs",
+    "cli.formats": "cli.output.formats",
+    "cli.inputs": "cli.inputs.combined",
+    "cli.kubectl": "cli.inputs.kubectl",
+    "cli.members": "cli.inputs.members",
+    "cli.plan": "cli.commands.plan",
+    "cli.plan_output": "cli.output.plans",
+    "cli.prices": "cli.inputs.prices",
+    "cli.quote": "cli.commands.quote",
+    "cli.quote_output": "cli.output.quotes",
+    "cli.script": "cli.output.script",
+    "cli.serve": "cli.commands.serve",
+    "cli.snapshot": "cli.commands.snapshot",
+    "cli.sources": "cli.inputs.sources",
+    "cli.tables": "cli.output.tables",
+    "cli.terminal": "cli.output.terminal",
+    "cli.token": "cli.commands.token",
+    "planning.budgets": "planning.eviction.budgets",
+    "planning.cluster": "planning.cluster.state",
+    "planning.evictor": "planning.eviction.evictor",
+    "planning.explanation": "planning.report.explanation",
+    "planning.gaps": "planning.report.gaps",
+    "planning.labels": "planning.cluster.labels",
+    "planning.model": "planning.snapshot.model",
+    "planning.native_policy": "planning.policy.native",
+    "planning.nodes": "planning.cluster.nodes",
+    "planning.outcome": "planning.report.outcome",
+    "planning.policy": "planning.policy.model",
+    "planning.profiles": "planning.policy.profiles",
+    "planning.protections": "planning.eviction.protections",
+    "planning.report": "planning.report.reply",
+    "planning.safe": "planning.eviction.safe",
+    "planning.saving": "planning.report.saving",
+    "planning.turn": "planning.eviction.turn",
+    "planning.waves": "planning.eviction.waves",
+    "planning.workloads": "planning.cluster.workloads",
+    "pricing.catalog": "catalogs.model",
+    "pricing.money": "catalogs.money",
+    "schemas.base": "intake.options",
+    "schemas.catalog_fields": "catalogs.fields",
+    "schemas.catalog_file": "catalogs.schema",
+    "schemas.catalogs": "catalogs.options",
+    "schemas.common": "intake.option_fields",
+    "schemas.plan_examples": "api.plan_examples",
+    "schemas.plan_options": "planning.options",
+    "schemas.plan_replies": "planning.report.reply_schemas",
+    "schemas.quote_options": "pricing.quote.options",
+    "schemas.quote_replies": "pricing.quote.reply_schemas",
+    "schemas.recorded_quotes": "billing.recorded.options",
+    "service.catalog_publishing": "catalogs.versions.publishing",
+    "service.catalog_reports": "catalogs.versions.reports",
+    "service.catalogs": "catalogs.versions.cache",
+    "service.ledger": "billing.recorded.ledger",
+    "service.ledger_export": "billing.recorded.export",
+    "service.plan_config": "planning.policy.choice",
+    "service.plan_process": "api.plan_process",
+    "service.plan_profiles": "planning.policy.descriptions",
+    "service.plan_rates": "planning.report.rates",
+    "service.planning": "planning.requests",
+    "service.quote_batches": "pricing.quote.batches",
+    "service.quote_forms": "pricing.quote.forms",
+    "service.quote_lines": "pricing.quote.fault_lines",
+    "service.quote_requests": "pricing.quote.request",
+    "service.quoting": "pricing.quote.quoting",
+    "service.recording": "billing.recorded.recording",
+    "store.catalogs": "catalogs.versions.rows",
+    "schemas": "",
+    "service": "",
+}
+
+
+def forward(old_module: str) -> Callable[[str], Any]:
+    """Return the `__getattr__` for a module that was split, or for a package that took a module's name."""
+    return partial(_find, old_module)
+
+
+def _find(old_module: str, name: str) -> Any:
+    # `from package import submodule` asks for an attribute first, and must not import the parts.
+    if not name.startswith("__") and not _is_submodule(old_module, name):
+        for part in MOVED[old_module.removeprefix("app.")].split():
+            if name in (found := vars(import_module(f"app.{part}"))):
+                return found[name]
+    raise AttributeError(f"module {old_module!r} has no attribute {name!r}")
+
+
+def _is_submodule(package: str, name: str) -> bool:
+    return PathFinder.find_spec(name, vars(sys.modules[package]).get("__path__", [])) is not None
+
+
+class _Importer:
+    """Comes last among the finders, so it is asked only for names that have no file."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        if not name.startswith("app.") or (new := MOVED.get(name.removeprefix("app."))) is None:
+            return None
+        return ModuleSpec(name, self, is_package=not new)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        parts = MOVED[module.__name__.removeprefix("app.")].split()
+        if len(parts) == 1:
+            sys.modules[module.__name__] = import_module(f"app.{parts[0]}")
+        else:
+            vars(module)["__getattr__"] = forward(module.__name__)
+
+
+def install() -> None:
+    sys.meta_path.append(_Importer())

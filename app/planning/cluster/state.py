@@ -1,0 +1,110 @@
+"""Where the pods are, with running totals for each node, as a plan moves them about."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.planning.cluster.labels import PodIndex
+from app.planning.cluster.nodes import Amounts, Indexes, Mask, NodeTable
+from app.planning.cluster.workloads import Workloads
+from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
+
+BASIC_RESOURCES = ("cpu", "memory", "pods")
+
+
+class _Free(dict[str, Amounts]):
+    """What each node has left, by resource."""
+
+    def __init__(self, nodes: NodeTable) -> None:
+        self._nodes = nodes
+
+    def __missing__(self, resource: str) -> Amounts:
+        return self.setdefault(resource, self._nodes.allocatable(resource).copy())
+
+
+class Cluster:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.nodes = NodeTable(snapshot.nodes)
+        self.pods = PodIndex(snapshot)
+        self.workloads = Workloads(snapshot, self.pods)
+        self.cordoned: Mask = self.nodes.cordoned.copy()
+        self.location: Indexes = np.array([pod.home for pod in snapshot.pods], dtype=np.intp)
+        self.residents: list[list[Pod]] = [[] for _ in snapshot.nodes]  # as in the snapshot; never updated
+        for pod in snapshot.pods:
+            if pod.home != NOWHERE:
+                self.residents[pod.home].append(pod)
+        self.free = _Free(self.nodes)
+        self.load: Amounts = np.zeros((4, self.nodes.count))  # its rows are those of `Demand.load`
+        self.version = 0  # counts the changes, so that `changed_at` can date each node's latest
+        self.changed_at: Indexes = np.zeros(self.nodes.count, dtype=np.intp)
+        self._add_up()
+
+    def _add_up(self) -> None:
+        homes: dict[Demand, list[int]] = defaultdict(list)
+        for pod in self.snapshot.pods:
+            if pod.home != NOWHERE and not pod.finished:
+                homes[pod.template.demand].append(pod.home)
+        for demand, places in homes.items():
+            nodes, counts = np.unique(places, return_counts=True)
+            for resource, amount in demand.requests.items():
+                self.free[resource][nodes] -= counts * float(amount)
+            self.load[:, nodes] += np.outer(np.array(demand.load, dtype=float), counts)
+
+    def node_of(self, pod: Pod) -> int:
+        return self.location.item(pod.index)
+
+    def nodes_of(self, members: Indexes) -> Indexes:
+        """Return the node of each of these pods that is on one."""
+        nodes = self.location[members]
+        return nodes[nodes >= 0]
+
+    def move(self, pod: Pod, node: int) -> None:
+        """Put the pod on a node, or on `NOWHERE`. A replacement is the same pod in another place."""
+        if not pod.finished:
+            self._charge(pod.template.demand, self.node_of(pod), -1.0)
+            self._charge(pod.template.demand, node, 1.0)
+        self.location[pod.index] = node
+
+    def _charge(self, demand: Demand, node: int, sign: float) -> None:
+        if node != NOWHERE:
+            for resource, amount in demand.requests.items():
+                self.free[resource][node] -= sign * amount
+            for row, amount in enumerate(demand.load):
+                self.load[row, node] += sign * amount
+            self.changed_at[node] = self.version = self.version + 1
+
+    def room_by_resource(self, demand: Demand) -> Iterator[tuple[str, Mask]]:
+        for resource, amount in demand.requests.items():
+            yield resource, self.free[resource] >= float(amount)
+
+    def fitting(self, template: Template) -> Mask:
+        """Return the nodes that a pod fits by the descheduler's test, which is laxer than the scheduler's."""
+        nodes = self.nodes
+        mask = nodes.eligible(template) & ~self.cordoned
+        for _, room in self.room_by_resource(template.demand):
+            mask &= room
+        for term in template.anti_affinity:
+            rivals = self.nodes_of(self.pods.term_members(term))
+            mask[rivals[nodes.domains(term.topology_key).labelled[rivals]]] = False
+        return mask
+
+    def fits_elsewhere(self, pod: Pod, among: Mask) -> bool:
+        mask = self.fitting(pod.template) & among
+        mask[pod.home] = False
+        return bool(mask.any())
+
+    def used(self, resource: str) -> Amounts:
+        return self.nodes.allocatable(resource) - self.free[resource]
+
+    def used_on(self, node: int, resource: str) -> float:
+        return self.nodes.allocatable(resource).item(node) - self.free[resource].item(node)
+
+    def percent_used(self, resource: str) -> Amounts:
+        allocatable = self.nodes.allocatable(resource)
+        share = np.divide(
+            self.used(resource), allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0
+        )
+        percent: Amounts = share * 100
+        return percent

@@ -1,0 +1,103 @@
+"""Which workload a pod belongs to, from its owners or, where those are missing, from its labels."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from app.kube.selectors import EVERYTHING, Selector, selector_of
+from app.planning.cluster.labels import PodIndex, SelectorIndex
+from app.planning.snapshot.model import Pod, Snapshot, Template
+
+_SPREAD_BY_DEFAULT = ("ReplicaSet", "StatefulSet", "ReplicationController")
+# Labels that a StatefulSet sets on its pods, but never selects them by.
+_PER_POD_LABELS = (
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "controller-revision-hash",
+)
+
+
+class Workload(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+
+
+class Workloads:
+    def __init__(self, snapshot: Snapshot, pods: PodIndex) -> None:
+        self._snapshot = snapshot
+        self._pods = pods
+        self._default_selectors: dict[Template, Selector] = {}
+
+    def of(self, pod: Pod) -> Workload:
+        """Return the top owner, so that the ReplicaSets of one Deployment count as one workload."""
+        return self._by_template.get(pod.template) or Workload(pod.template.namespace, "Pod", pod.name)
+
+    def size(self, workload: Workload) -> int:
+        """Count the workload's pods that have not finished and are not terminating."""
+        return self._sizes.get(workload, 1)
+
+    def scale(self, workload: Workload) -> int:
+        """Return how many replicas the workload wants or, if it is not in the snapshot, how many it has."""
+        controller = self._snapshot.controllers.get(workload)
+        return controller.replicas if controller else self.size(workload)
+
+    def default_selector(self, template: Template) -> Selector:
+        """Return what the scheduler spreads a pod without constraints by: its Services and its owner."""
+        if template not in self._default_selectors:
+            selectors = [*self._services.matching(template), self._owner_selector(template)]
+            self._default_selectors[template] = tuple(sorted({part for each in selectors for part in each}))
+        return self._default_selectors[template]
+
+    def _owner_selector(self, template: Template) -> Selector:
+        owner = template.owner
+        if owner is None or owner.kind not in _SPREAD_BY_DEFAULT:
+            return EVERYTHING
+        identity = Workload(template.namespace, owner.kind, owner.name)
+        controller = self._snapshot.controllers.get(identity)
+        return controller.selector if controller else selector_of(self._shared_labels[identity])
+
+    @cached_property
+    def _shared_labels(self) -> dict[Workload, dict[str, str]]:
+        shared: dict[Workload, dict[str, str]] = {}
+        for template in self._pods.replicas:
+            if owner := template.owner:
+                identity = Workload(template.namespace, owner.kind, owner.name)
+                shared[identity] = {
+                    key: value
+                    for key, value in shared.get(identity, template.labels).items()
+                    if template.labels.get(key) == value and key not in _PER_POD_LABELS
+                }
+        return shared
+
+    @cached_property
+    def _services(self) -> SelectorIndex[Selector]:
+        services: SelectorIndex[Selector] = SelectorIndex(self._pods)
+        for namespace, selector in self._snapshot.services:
+            services.add(namespace, selector, selector)
+        return services
+
+    @cached_property
+    def _by_template(self) -> dict[Template, Workload]:
+        found = {}
+        for template in self._pods.replicas:
+            if (owner := template.owner) is None or template.is_static:
+                continue
+            workload = Workload(template.namespace, owner.kind, owner.name)
+            controller = self._snapshot.controllers.get(workload)
+            revision = f"-{template.labels.get('pod-template-hash')}"
+            if controller and controller.owner and controller.owner.kind == "Deployment":
+                workload = Workload(template.namespace, "Deployment", controller.owner.name)
+            elif not controller and owner.kind == "ReplicaSet" and owner.name.endswith(revision):
+                workload = Workload(template.namespace, "Deployment", owner.name.removesuffix(revision))
+            found[template] = workload
+        return found
+
+    @cached_property
+    def _sizes(self) -> dict[Workload, int]:
+        sizes: dict[Workload, int] = defaultdict(int)
+        for template, workload in self._by_template.items():
+            sizes[workload] += sum(
+                not (pod.finished or pod.terminating) for pod in self._pods.replicas[template]
+            )
+        return sizes

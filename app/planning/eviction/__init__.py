@@ -1,0 +1,1 @@
+"""Which of the proposed evictions go ahead, and in which wave."""

@@ -1,0 +1,5 @@
+"""A plan as its reader gets it."""
+
+from app import moved
+
+__getattr__ = moved.forward(__name__)

@@ -1,0 +1,66 @@
+"""What the freed nodes cost a month."""
+
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from typing import Literal, NamedTuple
+
+from app.errors import Notice
+from app.kube.quantity import GIB, MILLI
+from app.planning.report.gaps import some
+from app.planning.report.reply import Saving
+from app.planning.snapshot.model import Node
+
+_HOURS_A_MONTH = 730
+_INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+_OLD_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
+_EXACT_DIGITS = 200
+
+
+class UnitRates(NamedTuple):
+    """A catalog's hourly rates."""
+
+    currency: str
+    minor_digits: int
+    core: Decimal
+    gib: Decimal
+    card: Decimal
+
+
+def monthly_saving(
+    nodes: list[Node], prices: Mapping[str, Decimal], rates: UnitRates | None, notices: list[Notice]
+) -> Saving | None:
+    """Price each node from `prices`, which are hourly and by instance type, or else from its capacity."""
+    if not nodes:
+        return None
+    listed = [prices[kind] for node in nodes if (kind := _instance_type(node)) in prices]
+    unlisted = [node for node in nodes if _instance_type(node) not in prices]
+    if unlisted and (prices or not rates):
+        kinds = some(_instance_type(node) or f"{node.name} (no instance type)" for node in unlisted)
+        instead = (
+            f"the catalog's rates in {rates.currency} stand in" if rates else "no catalog rates are at hand"
+        )
+        notices.append(
+            Notice("unpriced_nodes", f"nodePrices has no price for {kinds}; {instead}", "nodePrices")
+        )
+    if unlisted and not rates:
+        return None
+    source: Literal["nodePrices", "catalog", "mixed"] = "mixed" if listed else "catalog"
+    with localcontext(prec=_EXACT_DIGITS):
+        hourly = sum(listed, Decimal(0))
+        if unlisted and rates:
+            hourly += sum(_by_capacity(node, rates) for node in unlisted)
+            return Saving(_monthly(hourly, rates.minor_digits), rates.currency, source)
+        return Saving(_monthly(hourly, 2), None, "nodePrices")
+
+
+def _instance_type(node: Node) -> str:
+    return node.labels.get(_INSTANCE_TYPE) or node.labels.get(_OLD_INSTANCE_TYPE, "")
+
+
+def _by_capacity(node: Node, rates: UnitRates) -> Decimal:
+    cpu, memory, cards = (node.capacity.get(name, 0) for name in ("cpu", "memory", "nvidia.com/gpu"))
+    return rates.core * cpu / MILLI + rates.gib * memory / GIB + rates.card * cards
+
+
+def _monthly(hourly: Decimal, digits: int) -> str:
+    return format((hourly * _HOURS_A_MONTH).quantize(Decimal(10) ** -digits, ROUND_HALF_UP), "f")

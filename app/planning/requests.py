@@ -1,0 +1,68 @@
+"""From a request's bytes to a plan. The routes and the command line both come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from app.errors import Notice
+from app.intake.documents import Document
+from app.intake.envelope import open_envelope
+from app.intake.objects import flatten
+from app.intake.options import Options, load_options
+from app.planning import cycle
+from app.planning.options import PlanOptionsSchema, ProfileCustomizations, WhatIfOptionsSchema
+from app.planning.policy.choice import choose_policy
+from app.planning.report.outcome import NodeCosts
+from app.planning.report.reply import Plan
+from app.planning.report.saving import UnitRates
+from app.planning.snapshot.model import Snapshot
+from app.planning.snapshot.reader import read_snapshot
+from app.planning.what_if import what_if as simulate
+from app.settings import Limits
+
+_CUSTOMIZATIONS = ProfileCustomizations().names()
+_PASSED_ON = ("now", "forecast", "safe", "scoring", "max_unavailable", "explain")
+
+
+@dataclass(frozen=True, slots=True)
+class PlanContext:
+    """All that a plan depends on besides the body."""
+
+    query: Sequence[tuple[str, str]]
+    now: datetime
+    limits: Limits
+    rates: UnitRates | None = None
+
+
+def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
+    # In a query, podLifetime=48h is short for profileCustomizations.podLifetime=48h.
+    query = [
+        (f"profileCustomizations.{name}" if name.partition(".")[0] in _CUSTOMIZATIONS else name, value)
+        for name, value in context.query
+    ]
+    snapshot, options = _read(documents, PlanOptionsSchema(), query, context.limits)
+    chosen: dict[str, Any] = {"now": context.now} | {
+        name: options[name] for name in _PASSED_ON if name in options
+    }
+    costs = NodeCosts(options.get("node_prices", {}), context.rates)
+    policy = choose_policy(options, snapshot, context.limits)
+    return cycle.make_plan(snapshot, policy, cycle.PlanOptions(**chosen, costs=costs))
+
+
+def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
+    snapshot, options = _read(documents, WhatIfOptionsSchema(), context.query, context.limits)
+    costs = NodeCosts(options.get("node_prices", {}), context.rates)
+    scoring = options.get("scoring", "LeastAllocated")
+    return simulate(snapshot, options.get("evict", ()), options.get("drain", ()), scoring, costs)
+
+
+def _read(
+    documents: Sequence[Document], schema: Options, query: Sequence[tuple[str, str]], limits: Limits
+) -> tuple[Snapshot, dict[str, Any]]:
+    documents, beside = open_envelope(documents, "snapshot", limits)
+    options = load_options(schema, query, beside)
+    notices: list[Notice] = []
+    snapshot = read_snapshot(flatten(documents, limits, "max_snapshot_objects", notices), limits)
+    snapshot.notices += notices
+    return snapshot, options

@@ -1,0 +1,1 @@
+"""From a request for a quote to its reply."""

@@ -1,0 +1,83 @@
+"""The options of a quote."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from marshmallow import ValidationError, fields, post_load, validate, validates_schema
+
+from app.intake.option_fields import about
+from app.intake.options import Options, Time, Whole
+from app.pricing.options import QuoteOptions
+from app.pricing.period import seconds_between
+
+MAX_REFERENCE_LENGTH = 255
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_BEYOND_ANY_DATE = 900 * 366 * 86400
+
+
+def _at_least(least: int) -> validate.Range:
+    return validate.Range(min=least, error=f"write {least} or more")
+
+
+def is_reference(text: str) -> bool:
+    return 0 < len(text) <= MAX_REFERENCE_LENGTH and not _CONTROL.search(text)
+
+
+def _check_reference(text: str) -> None:
+    if not is_reference(text):
+        raise ValidationError(f"write one line of 1 to {MAX_REFERENCE_LENGTH} characters")
+
+
+class QuoteOptionsSchema(Options):
+    catalog = fields.String(**about("Which spec table and prices. The default is a setting."))
+    plan = fields.String(**about("One of the catalog's rate plans, such as spot."))
+    duration_seconds = Whole(
+        data_key="durationSeconds",
+        validate=_at_least(1),
+        **about("How long the pods run. Default: 3600."),
+    )
+    start = Time(**about("The start of a billing period, with `end` or `durationSeconds`."))
+    end = Time(**about("The end of the period, exclusive. A period is split where the prices change."))
+    at = Time(**about("Price everything with the catalog version in force then."))
+    replicas = Whole(validate=_at_least(0), **about("Overrides each workload's own number of pods."))
+    nodes = Whole(
+        validate=_at_least(0), **about("How many pods a DaemonSet has. Default: 1, with a warning.")
+    )
+    run_seconds = Whole(
+        data_key="runSeconds", validate=_at_least(1), **about("How long one run of a CronJob takes.")
+    )
+    reference = fields.String(
+        validate=_check_reference, **about("Your own name for the quote, such as an order number.")
+    )
+    baseline = fields.Raw(**about("A second manifest to compare with. Only in an envelope."))
+
+    @validates_schema
+    def _check_period(self, given: dict[str, Any], **_: object) -> None:
+        if "baseline" in given:
+            raise ValidationError("send it in the body, beside manifest", "baseline")
+        if "end" in given:
+            if "start" not in given:
+                raise ValidationError("end needs a start; add one, or use durationSeconds", "start")
+            if "duration_seconds" in given:
+                raise ValidationError("start and end already give the duration; remove it", "durationSeconds")
+            if given["end"] <= given["start"]:
+                raise ValidationError("the period is empty; write a time after start", "end")
+        elif "start" in given and "duration_seconds" not in given:
+            raise ValidationError("start needs an end; add one, or add durationSeconds", "end")
+
+    @post_load
+    def _complete(self, given: dict[str, Any], **_: object) -> QuoteOptions:
+        if "end" in given:
+            given["duration_seconds"] = seconds_between(given["start"], given["end"])
+        elif "start" in given and given["duration_seconds"] < _BEYOND_ANY_DATE:
+            given["end"] = given["start"] + timedelta(seconds=given["duration_seconds"])
+        return QuoteOptions(**given)
+
+
+class BatchSchema(Options):
+    requests = fields.List(
+        fields.Raw(),
+        required=True,
+        **about("Each is an envelope, as for POST /quote, or a raw manifest."),
+    )

@@ -1,1 +1,0 @@
-"""marshmallow schemas: options are loaded through them, and replies are documented and tested by them."""

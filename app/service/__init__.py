@@ -1,1 +1,0 @@
-"""What the routes and the command line do, free of HTTP."""
