@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
+from msgspec import Meta
 
 _FAULTS_IN_DETAIL = 3
 
@@ -12,9 +13,9 @@ _FAULTS_IN_DETAIL = 3
 class Fault(msgspec.Struct, frozen=True, omit_defaults=True):
     """What is wrong with one field, and how to put it right."""
 
-    path: str
+    path: Annotated[str, Meta(description="The faulty field, or empty.")]
     message: str
-    line: int | None = None
+    line: Annotated[int | None, Meta(description="Its line in the text, where that is known.")] = None
 
     def __str__(self) -> str:
         place = self.path or (f"Line {self.line}" if self.line else "")
@@ -24,9 +25,22 @@ class Fault(msgspec.Struct, frozen=True, omit_defaults=True):
 class Notice(msgspec.Struct, frozen=True, omit_defaults=True):
     """A warning: the answer stands, but its reader should know this."""
 
+    component: ClassVar[str] = "NoticeReply"
+
     code: str
     message: str
     path: str | None = None
+
+
+class Problem(msgspec.Struct):
+    """An RFC 9457 problem document."""
+
+    type: str
+    title: str
+    status: int
+    code: Annotated[str, Meta(description="Stable: programs should test this.")]
+    detail: Annotated[str, Meta(description="The cause, and how to put it right.")]
+    errors: list[Fault]
 
 
 class ProblemError(Exception):
@@ -56,14 +70,9 @@ class ProblemError(Exception):
         return cls(detail, faults)
 
     def document(self) -> dict[str, Any]:
-        return {
-            "type": f"urn:podplan:problem:{self.code}",
-            "title": self.title,
-            "status": self.status,
-            "code": self.code,
-            "detail": self.detail,
-            "errors": msgspec.to_builtins(list(self.faults)),
-        }
+        urn = f"urn:podplan:problem:{self.code}"
+        problem = Problem(urn, self.title, self.status, self.code, self.detail, list(self.faults))
+        return dict(msgspec.to_builtins(problem))
 
 
 class MalformedBodyError(ProblemError):
@@ -145,7 +154,7 @@ def shown(value: object, width: int = 60) -> str:
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    """Return the cure for an unknown name: the nearest choice, or else all of them."""
+    """Suggest the choice nearest to an unknown name, or else list them all."""
     by_lower = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(name[:100].lower(), by_lower, n=1):
         return f"did you mean {by_lower[nearest[0]]}?"

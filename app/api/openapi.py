@@ -12,13 +12,13 @@ from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 from flask import Flask
 from marshmallow import Schema, fields
+from msgspec import Struct
 from werkzeug.routing import Rule
 
 from app import errors
+from app.api.components import Json, add_components, reference
 from app.api.operations import Operation, operation_of
-from app.api.problems import MEDIA_TYPE, ProblemSchema
-
-Json = dict[str, Any]
+from app.api.problems import MEDIA_TYPE
 
 _DESCRIPTION = """\
 Prices Kubernetes workloads and plans evictions.
@@ -52,16 +52,25 @@ def describe(app: Flask, prefix: str = "") -> Json:
     spec.components.security_scheme(
         "token", {"type": "http", "scheme": "bearer", "description": "From `podplan token create`."}
     )
+    structs: list[type[Struct]] = [errors.Problem]
     for rule in app.url_map.iter_rules():
         view = app.view_functions[rule.endpoint]
         if declared := operation_of(view):
+            structs += filter(None, [_reply_struct(declared)])
             methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
             described = _operation(rule, declared, inspect.getdoc(view) or "")
             spec.path(
                 _PATH_ARGUMENT.sub(r"{\1}", rule.rule),
                 operations={method.lower(): described for method in methods},
             )
-    return spec.to_dict()
+    document = spec.to_dict()
+    add_components(document["components"]["schemas"], structs)
+    return document
+
+
+def _reply_struct(declared: Operation) -> type[Struct] | None:
+    reply = declared.reply
+    return reply if isinstance(reply, type) and issubclass(reply, Struct) else None
 
 
 def _operation(rule: Rule, declared: Operation, description: str) -> Json:
@@ -140,7 +149,8 @@ def _file(media_type: str) -> Json:
 def _replies(declared: Operation) -> Json:
     content: Json = {media_type: {} for media_type in declared.produces}
     if declared.reply:
-        content["application/json"] = {"schema": declared.reply}
+        struct = _reply_struct(declared)
+        content["application/json"] = {"schema": reference(struct) if struct else declared.reply}
     if declared.reply_example is not None:
         content["application/json"]["example"] = declared.reply_example
     return {
@@ -165,7 +175,7 @@ def _problem(alike: list[type[errors.ProblemError]]) -> Json:
     example = alike[0]("What is wrong, and how to put it right").document()
     response: Json = {
         "description": "\n\n".join(f"`{each.code}`: {each.title}." for each in alike),
-        "content": {MEDIA_TYPE: {"schema": ProblemSchema, "example": example}},
+        "content": {MEDIA_TYPE: {"schema": reference(errors.Problem), "example": example}},
     }
     if alike[0].status == 503:
         retry = {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}

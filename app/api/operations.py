@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from flask import request
 from marshmallow import Schema
+from msgspec import Struct
 
 from app.api.access import admit
 from app.api.context import CALLER, services
@@ -29,7 +30,7 @@ class Operation:
     body: AnySchema | None = None  # a JSON body that is not an envelope
     accepts: Sequence[str] = ()  # media types of a body that is a file
     headers: Mapping[str, str] = field(default_factory=dict)  # request headers, and what each does
-    reply: AnySchema | None = None
+    reply: type[Struct] | AnySchema | None = None
     produces: Sequence[str] = ()  # media types of a reply that is not JSON
     statuses: Sequence[int] = (200,)
     problems: Sequence[type[ProblemError]] = ()  # beyond those of access, options and bodies

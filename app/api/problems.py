@@ -6,7 +6,6 @@ from functools import partial
 
 import msgspec
 from flask import Response, current_app, request
-from marshmallow import Schema, fields
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from app.api.bodies import discard_rest
@@ -28,21 +27,6 @@ MEDIA_TYPE = "application/problem+json"
 _RETRY_AFTER_SECONDS = 5
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _log = logging.getLogger(__name__)
-
-
-class FaultSchema(Schema):
-    path = fields.String(required=True, metadata={"description": "The faulty field, or empty."})
-    message = fields.String(required=True)
-    line = fields.Integer(metadata={"description": "The line of a syntax error."})
-
-
-class ProblemSchema(Schema):
-    type = fields.String(required=True)
-    title = fields.String(required=True)
-    status = fields.Integer(required=True)
-    code = fields.String(required=True, metadata={"description": "Stable: programs should test this."})
-    detail = fields.String(required=True, metadata={"description": "The cause and the cure."})
-    errors = fields.List(fields.Nested(FaultSchema), required=True)
 
 
 def problem_reply(error: Exception) -> Response:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import click
@@ -19,6 +20,28 @@ class ApiFlag(click.Option):
     def __init__(self, *arguments: Any, path: str, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.path = path
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        if isinstance(ctx.command, ApiCommand):
+            self.help = self.help or ctx.command.describe(self.path)
+        return super().get_help_record(ctx)
+
+
+class ApiCommand(click.Command):
+    """Its flags take their help from `schema`, a `module:Class` that is imported only when help is shown."""
+
+    def __init__(self, *arguments: Any, schema: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.schema = schema
+
+    def describe(self, path: str) -> str:
+        *parents, name = path.split(".")
+        schema = resolve_name(self.schema)()
+        for parent in parents:
+            schema = schema.names()[parent].schema
+        about = schema.names()[name].metadata
+        choices = f" One of {', '.join(about['enum'])}." if "enum" in about else ""
+        return f"{about['description'].replace('`', '').removesuffix('.')}.{choices}"
 
 
 def api_flag(path: str, *names: str, **settings: Any) -> Callable[[F], F]:

@@ -73,7 +73,9 @@ def test_both_languages_have_every_message_and_label(visit):
 
     source = "".join(path.read_text() for path in Path(ROOT, "app/console").rglob("*.*"))
     used = re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source)
-    protections = re.findall(r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/eviction/protections.py").read_text())
+    protections = re.findall(
+        r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/eviction/protections.py").read_text()
+    )
     codes = {"profile": DESCRIPTIONS, "strategy": STRATEGIES, "code": protections}
     literals = {
         "outcome": Outcome,

@@ -53,17 +53,8 @@ def _sections(context: click.Context, flag: click.Parameter, given: Sequence[str
 
 
 _shared_flags = flags.together(
-    api_flag(
-        "scoring", "--scoring", metavar="NAME", help="The scheduler's: LeastAllocated or MostAllocated."
-    ),
-    api_list(
-        "nodePrices",
-        "--node-prices",
-        "--node-price",
-        metavar="TYPE=PRICE,...",
-        callback=_node_prices,
-        help="What a node costs an hour, by instance type.",
-    ),
+    api_flag("scoring", "--scoring", metavar="NAME"),
+    api_list("nodePrices", "--node-prices", "--node-price", metavar="TYPE=PRICE,...", callback=_node_prices),
     click.option("--catalog", metavar="NAME", help="Price other nodes with this catalog. Not with --server."),
     click.option(
         "--show",
@@ -77,64 +68,25 @@ _shared_flags = flags.together(
 )
 
 
-@click.command()
-@api_list(
-    "profiles",
-    "-p",
-    "--profiles",
-    "--profile",
-    metavar="NAME,...",
-    help="OpenShift profiles. Default: AffinityAndTaints.",
-)
+@click.command(cls=flags.ApiCommand, schema="app.planning.options:PlanOptionsSchema")
+@api_list("profiles", "-p", "--profiles", "--profile", metavar="NAME,...")
 @click.option(
     "--config", metavar="FILE", type=flags.READABLE, help="A KubeDescheduler or a DeschedulerPolicy instead."
 )
-@api_flag("safe", "--safe/--no-safe", help="Recommend only evictions that help, in waves.")
-@api_flag("forecast", "--forecast/--no-forecast", help="Predict where each pod lands. Default: on.")
-@api_flag("explain", "--explain", metavar="NAMESPACE/POD", help="Give every verdict on this pod.")
-@api_flag("now", "--now", metavar="TIME", help="The clock for pod ages (RFC 3339).")
-@api_flag(f"{_CUSTOM}.podLifetime", "--pod-lifetime", metavar="DURATION", help="Default: 24h.")
-@api_flag(
-    f"{_CUSTOM}.devLowNodeUtilizationThresholds",
-    "--low-node-utilization-thresholds",
-    metavar="NAME",
-    help="Low, Medium (default) or High.",
-)
-@api_flag(
-    f"{_CUSTOM}.devHighNodeUtilizationThresholds",
-    "--high-node-utilization-thresholds",
-    metavar="NAME",
-    help="Minimal, Modest (default) or Moderate.",
-)
-@api_flag(
-    f"{_CUSTOM}.thresholdPriority", "--threshold-priority", metavar="N", help="Pods at or above it stay."
-)
-@api_flag(
-    f"{_CUSTOM}.thresholdPriorityClassName",
-    "--threshold-priority-class-name",
-    metavar="NAME",
-    help="Pods at or above this class's priority stay.",
-)
-@api_list(
-    f"{_CUSTOM}.namespaces.included",
-    "--included-namespaces",
-    metavar="NAME,...",
-    help="Evict only from these.",
-)
-@api_list(
-    f"{_CUSTOM}.namespaces.excluded",
-    "--excluded-namespaces",
-    metavar="NAME,...",
-    help="Never evict from these.",
-)
-@api_flag("evictionLimits.total", "--max-evictions", metavar="N", help="The most in the plan.")
-@api_flag("evictionLimits.node", "--max-evictions-per-node", metavar="N", help="The most from one node.")
-@api_flag(
-    "maxUnavailablePerWorkload",
-    "--max-unavailable-per-workload",
-    metavar="N|N%",
-    help="How much of a workload one wave may take. Default: 25%.",
-)
+@api_flag("safe", "--safe/--no-safe")
+@api_flag("forecast", "--forecast/--no-forecast")
+@api_flag("explain", "--explain", metavar="NAMESPACE/POD")
+@api_flag("now", "--now", metavar="TIME")
+@api_flag(f"{_CUSTOM}.podLifetime", "--pod-lifetime", metavar="DURATION")
+@api_flag(f"{_CUSTOM}.devLowNodeUtilizationThresholds", "--low-node-utilization-thresholds", metavar="NAME")
+@api_flag(f"{_CUSTOM}.devHighNodeUtilizationThresholds", "--high-node-utilization-thresholds", metavar="NAME")
+@api_flag(f"{_CUSTOM}.thresholdPriority", "--threshold-priority", metavar="N")
+@api_flag(f"{_CUSTOM}.thresholdPriorityClassName", "--threshold-priority-class-name", metavar="NAME")
+@api_list(f"{_CUSTOM}.namespaces.included", "--included-namespaces", metavar="NAME,...")
+@api_list(f"{_CUSTOM}.namespaces.excluded", "--excluded-namespaces", metavar="NAME,...")
+@api_flag("evictionLimits.total", "--max-evictions", metavar="N")
+@api_flag("evictionLimits.node", "--max-evictions-per-node", metavar="N")
+@api_flag("maxUnavailablePerWorkload", "--max-unavailable-per-workload", metavar="N|N%")
 @_shared_flags
 def plan(**given: Any) -> None:
     """Recommend evictions for a snapshot of a cluster.
@@ -145,9 +97,9 @@ def plan(**given: Any) -> None:
     _run(_PLAN, given)
 
 
-@click.command("what-if")
-@api_list("evict", "--evict", metavar="NAMESPACE/POD,...", help="Pods to evict, in order.")
-@api_list("drain", "--drain", metavar="NODE,...", help="Nodes to cordon and drain.")
+@click.command("what-if", cls=flags.ApiCommand, schema="app.planning.options:WhatIfOptionsSchema")
+@api_list("evict", "--evict", metavar="NAMESPACE/POD,...")
+@api_list("drain", "--drain", metavar="NODE,...")
 @_shared_flags
 def what_if(**given: Any) -> None:
     """Forecast chosen evictions, or a drain.

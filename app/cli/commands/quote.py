@@ -32,17 +32,17 @@ def _amount(_: click.Context, __: click.Parameter, text: str | None) -> Decimal 
     return None if text is None else Decimal(text)
 
 
-@click.command()
-@api_flag("catalog", "--catalog", metavar="NAME", help="Which spec table and prices.")
-@api_flag("plan", "--plan", metavar="NAME", help="One of the catalog's rate plans, such as spot.")
-@api_flag("durationSeconds", "--duration-seconds", metavar="N", help="How long the pods run. Default: 3600.")
-@api_flag("start", "--start", metavar="TIME", help="The start of a billing period (RFC 3339).")
-@api_flag("end", "--end", metavar="TIME", help="Its end, exclusive.")
-@api_flag("at", "--at", metavar="TIME", help="Price with the catalog version in force then.")
-@api_flag("replicas", "--replicas", metavar="N", help="Overrides each workload's own number of pods.")
-@api_flag("nodes", "--nodes", metavar="N", help="How many pods a DaemonSet has.")
-@api_flag("runSeconds", "--run-seconds", metavar="N", help="How long one run of a CronJob takes.")
-@api_flag("reference", "--reference", help="Your own name for the quote, such as an order number.")
+@click.command(cls=flags.ApiCommand, schema="app.pricing.quote.options:QuoteOptionsSchema")
+@api_flag("catalog", "--catalog", metavar="NAME")
+@api_flag("plan", "--plan", metavar="NAME")
+@api_flag("durationSeconds", "--duration-seconds", metavar="N")
+@api_flag("start", "--start", metavar="TIME")
+@api_flag("end", "--end", metavar="TIME")
+@api_flag("at", "--at", metavar="TIME")
+@api_flag("replicas", "--replicas", metavar="N")
+@api_flag("nodes", "--nodes", metavar="N")
+@api_flag("runSeconds", "--run-seconds", metavar="N")
+@api_flag("reference", "--reference")
 @click.option(
     "--baseline", metavar="FILE", multiple=True, type=flags.READABLE, help="Compare with this file or folder."
 )
