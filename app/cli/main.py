@@ -21,7 +21,7 @@ _COMMANDS = {
 _EXIT_CODES = {400: 3, 413: 3, 422: 3, 401: 4, 403: 4, 404: 5, 409: 6, 408: 7, 503: 7}
 
 
-class Refusal(click.ClickException):
+class CommandError(click.ClickException):
     """A problem as a terminal shows it: one fault a line."""
 
     def __init__(self, problem: ProblemError) -> None:
@@ -47,7 +47,7 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except ProblemError as problem:
-            raise Refusal(problem) from None
+            raise CommandError(problem) from None
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

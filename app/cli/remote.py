@@ -1,4 +1,4 @@
-"""Ask a podplan server."""
+"""The HTTP client for a podplan server."""
 
 import http.client
 import re
@@ -12,15 +12,15 @@ from urllib.parse import urlsplit
 import click
 import msgspec
 
-from app.cli.inputs.combined import Piece
+from app.cli.inputs.combined import Chunk
 from app.cli.output.terminal import Progress
 from app.errors import Fault, ProblemError, UnauthorizedError, shown
 from app.settings import MIB
 
 T = TypeVar("T")
 
-_PACKED_FROM = MIB
-_SILENCE_SECONDS = 900  # well above the time that a server gives a plan by default
+_GZIP_MIN_BYTES = MIB
+_TIMEOUT_SECONDS = 900  # well above the time that a server gives a plan by default
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 
@@ -36,7 +36,7 @@ class _Problem(msgspec.Struct):
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Neither the token nor the objects go anywhere but to the URL that was given."""
+    """Following a redirect would send the token and the objects to a URL that the user did not give."""
 
     def redirect_request(self, *_: Any, **__: Any) -> None:
         return None
@@ -51,53 +51,53 @@ class Remote:
         self._opener = urllib.request.build_opener(proxies, _NoRedirects())
 
     def post(
-        self, route: str, body: Iterable[Piece], headers: Mapping[str, str] = {}, probe: str = ""
+        self, route: str, body: Iterable[Chunk], headers: Mapping[str, str] = {}, probe: str = ""
     ) -> Any:
-        """A large body is compressed as it goes, after a GET of `probe` has shown that it will be let in."""
-        pieces = list(body)
+        """Before a large upload, which is compressed, a GET of `probe` checks the token."""
+        chunks = list(body)
         headers = {"Content-Type": "application/json", **headers}
-        if sum(map(len, pieces)) < _PACKED_FROM:
+        if sum(map(len, chunks)) < _GZIP_MIN_BYTES:
             self._progress.step(f"Waiting for {self._url}")
-            return self._ask(route, b"".join(pieces), headers)
+            return self._send(route, b"".join(chunks), headers)
         if probe:
-            self._ask(probe, None, {})
-        return self._ask(route, self._packed(pieces), headers | {"Content-Encoding": "gzip"})
+            self._send(probe, None, {})
+        return self._send(route, self._gzipped(chunks), headers | {"Content-Encoding": "gzip"})
 
-    def _packed(self, pieces: Sequence[Piece]) -> Iterator[bytes]:
-        packer = zlib.compressobj(level=1, wbits=31)
-        sent, total = 0, sum(map(len, pieces))
-        for piece in pieces:
-            for start in range(0, len(piece), MIB):
-                yield packer.compress(chunk := memoryview(piece)[start : start + MIB])
-                sent += len(chunk)
+    def _gzipped(self, chunks: Sequence[Chunk]) -> Iterator[bytes]:
+        compressor = zlib.compressobj(level=1, wbits=31)
+        sent, total = 0, sum(map(len, chunks))
+        for chunk in chunks:
+            for start in range(0, len(chunk), MIB):
+                yield compressor.compress(block := memoryview(chunk)[start : start + MIB])
+                sent += len(block)
                 self._progress.step(f"Uploading: {sent / total:.0%} of {total // MIB:,} MiB")
-        yield packer.flush()
+        yield compressor.flush()
         self._progress.step(f"Waiting for {self._url}")
 
-    def _ask(self, route: str, body: bytes | Iterator[bytes] | None, headers: Mapping[str, str]) -> Any:
+    def _send(self, route: str, body: bytes | Iterator[bytes] | None, headers: Mapping[str, str]) -> Any:
         request = urllib.request.Request(self._url + route, body, {**self._headers, **headers})
         try:
             try:
-                with self._opener.open(request, timeout=_SILENCE_SECONDS) as reply:
+                with self._opener.open(request, timeout=_TIMEOUT_SECONDS) as reply:
                     return msgspec.json.decode(reply.read(), type=dict)
-            except urllib.error.HTTPError as refusal:
-                with refusal:
-                    raise self._problem(refusal) from None
+            except urllib.error.HTTPError as response:
+                with response:
+                    raise self._problem(response) from None
         except (OSError, http.client.HTTPException) as error:
             reason = getattr(error, "reason", error)
             raise UnavailableError(f"{self._url} gave no answer ({reason}); check --server") from None
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise UnavailableError(f"{self._url} does not answer as podplan does; check --server") from None
 
-    def _problem(self, refusal: urllib.error.HTTPError) -> ProblemError:
-        if location := refusal.headers.get("Location"):
+    def _problem(self, response: urllib.error.HTTPError) -> ProblemError:
+        if location := response.headers.get("Location"):
             message = f"{self._url} redirects to {shown(location, 200)}, which is not followed"
             return UnavailableError(f"{message}; if you trust that server, give it as --server")
         try:
-            problem = msgspec.json.decode(refusal.read(), type=_Problem)
+            problem = msgspec.json.decode(response.read(), type=_Problem)
         except (msgspec.DecodeError, UnicodeDecodeError):  # from a proxy, or from some other service
-            problem = _Problem("", f"{self._url} answered {refusal.code} {refusal.reason}; check --server")
-        known = [each for each in ProblemError.__subclasses__() if each.status == refusal.code < 500]
+            problem = _Problem("", f"{self._url} answered {response.code} {response.reason}; check --server")
+        known = [each for each in ProblemError.__subclasses__() if each.status == response.code < 500]
         kind = max(known, key=lambda each: each.code == problem.code, default=UnavailableError)
         if kind is UnauthorizedError:
             return kind(f"{problem.detail}. Give the token in PODPLAN_TOKEN, or as --token")

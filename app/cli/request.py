@@ -1,4 +1,4 @@
-"""What a command asks, and how the paths in the answer lead back to its files and flags."""
+"""A command's request, and the mapping from paths in the reply back to its files and flags."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from app.cli.inputs.combined import Input, Origin, Piece, file_place
+from app.cli.inputs.combined import Chunk, Input, Origin, file_place
 from app.cli.inputs.sources import Source
 from app.cli.output.terminal import printable
 from app.errors import Fault, ProblemError, join_path
@@ -28,7 +28,7 @@ class Request:
     flags: Mapping[str, str]  # by the path of their option
     files: dict[str, Input] = field(default_factory=dict)  # options that are read from files
 
-    def envelope(self) -> Iterator[Piece]:
+    def envelope(self) -> Iterator[Chunk]:
         yield b"{"
         for name, value in self._all_options().items():
             yield b"%s:%s," % (msgspec.json.encode(name), msgspec.json.encode(value))
@@ -41,7 +41,7 @@ class Request:
         return [(name, _as_text(name, value)) for name, value in self._all_options().items()]
 
     def _all_options(self) -> dict[str, Any]:
-        return self.options | {name: whole.raw() for name, whole in self.files.items()}
+        return self.options | {name: file.raw() for name, file in self.files.items()}
 
     def locate(self, path: str) -> Origin | None:
         root = _root(path)
@@ -70,11 +70,11 @@ class Request:
             yield
         except ProblemError as problem:
             if problem.faults:
-                raise problem.of(self._placed(problem.faults, limits)) from None
+                raise problem.of(self._located(problem.faults, limits)) from None
             raise
 
-    def _placed(self, faults: Sequence[Fault], limits: Limits) -> list[Fault]:
-        placed: list[Fault] = []
+    def _located(self, faults: Sequence[Fault], limits: Limits) -> list[Fault]:
+        located: list[Fault] = []
         by_file: dict[str, list[Fault]] = defaultdict(list)
         sources: dict[str, Source] = {}
         for fault in faults:
@@ -83,11 +83,11 @@ class Request:
                 sources[origin.source.name] = origin.source
                 by_file[origin.source.name].append(Fault(origin.path, message))
             else:
-                placed.append(Fault(self._flag(fault.path), message))
+                located.append(Fault(self._flag(fault.path), message))
         for name, own in by_file.items():
-            lined = _with_lines(own, sources[name], limits)
-            placed += [Fault(file_place(name, each.line, each.path), each.message) for each in lined]
-        return placed
+            numbered = _with_lines(own, sources[name], limits)
+            located += [Fault(file_place(name, each.line, each.path), each.message) for each in numbered]
+        return located
 
     def _is_option(self, root: str) -> bool:
         return root == self.key or root in self.options or root in map(_root, self.flags)
@@ -108,7 +108,7 @@ class Request:
 
 @contextmanager
 def printable_problems() -> Iterator[None]:
-    """A refusal may quote a key, a file's name or a server, and none of them may steer the terminal."""
+    """Escape control characters in errors, which may quote a key, a file's name or a server."""
     try:
         yield
     except ProblemError as problem:
@@ -131,5 +131,5 @@ def _with_lines(faults: list[Fault], source: Source, limits: Limits) -> list[Fau
         return faults
     try:
         return with_lines(faults, bytes(source.data), limits)
-    except ProblemError:  # it unpacks to more than is worth reading again
+    except ProblemError:  # it is too large once decompressed
         return faults

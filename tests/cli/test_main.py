@@ -4,7 +4,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from app.cli.main import Refusal, main
+from app.cli.main import CommandError, main
 from app.errors import Fault, InvalidInputError
 
 
@@ -42,4 +42,4 @@ def test_a_problem_is_a_message_and_an_exit_code(environment, exit_code, message
 
 def test_several_faults_are_all_shown_one_a_line():
     problem = InvalidInputError.of([Fault(name, "wrong") for name in "abcd"])
-    assert Refusal(problem).message.splitlines()[1:] == [f"  {name}: wrong" for name in "abcd"]
+    assert CommandError(problem).message.splitlines()[1:] == [f"  {name}: wrong" for name in "abcd"]

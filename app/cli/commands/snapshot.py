@@ -24,8 +24,8 @@ from app.planning.snapshot.reader import CONFIG_KINDS
 from app.planning.snapshot.wire import KINDS
 from app.settings import Limits, Settings
 
-_NEEDED = ("Node", "Pod")
-_WITHOUT = {"PodDisruptionBudget": "a plan cannot honour the budgets"}
+_REQUIRED_KINDS = ("Node", "Pod")
+_IF_MISSING = {"PodDisruptionBudget": "a plan cannot honour the budgets"}
 
 _Slim = tuple[str, bytes]  # an object's kind, and its JSON
 
@@ -69,23 +69,23 @@ def snapshot(
     items = b",\n".join(json for _, json in objects)
     text = b'{"apiVersion":"v1","kind":"List","items":[\n%s\n]}\n' % items
     _write(as_yaml(msgspec.json.decode(text)) if output == "yaml" else text, file or "-")
-    nodes, pods = (sum(kind == wanted for kind, _ in objects) for wanted in _NEEDED)
+    nodes, pods = (sum(kind == wanted for kind, _ in objects) for wanted in _REQUIRED_KINDS)
     others = counted(len(objects) - nodes - pods, "other object")
     click.echo(f"The snapshot has {counted(nodes, 'node')}, {counted(pods, 'pod')} and {others}.", err=True)
 
 
 def _from_cluster(kubectl: Kubectl, limits: Limits, progress: Progress) -> list[_Slim]:
     objects: list[_Slim] = []
-    for kind in dict.fromkeys([*_NEEDED, *KINDS]):
+    for kind in dict.fromkeys([*_REQUIRED_KINDS, *KINDS]):
         resource = _resource(kind)
         progress.step(f"Listing {resource}")
         try:
             listing = kubectl.get(resource)
         except ForbiddenError:
-            if kind in _NEEDED:
+            if kind in _REQUIRED_KINDS:
                 raise
             progress.warn(
-                f"You may not list {resource}, so {_WITHOUT.get(kind, 'forecasts may be less exact')}"
+                f"You may not list {resource}, so {_IF_MISSING.get(kind, 'forecasts may be less exact')}"
             )
             continue
         try:
@@ -97,16 +97,16 @@ def _from_cluster(kubectl: Kubectl, limits: Limits, progress: Progress) -> list[
 
 
 def _from_files(files: Sequence[str], limits: Limits, progress: Progress) -> list[_Slim]:
-    whole = require_objects(read_input(files, limits, "max_snapshot_bytes", progress, "snapshot"), "--from")
-    with Request("snapshot", whole, {}, {}).explaining_faults(limits):
-        items = _flatten(whole.documents, limits, progress)
+    given = require_objects(read_input(files, limits, "max_snapshot_bytes", progress, "snapshot"), "--from")
+    with Request("snapshot", given, {}, {}).explaining_faults(limits):
+        items = _flatten(given.documents, limits, progress)
         if any(item.kind in CONFIG_KINDS and b"Descheduler" in bytes(item.json) for item in items):
             progress.warn("The descheduler's configuration is left out; give it to podplan plan as --config")
         return list(dict.fromkeys(_slimmed(items)))
 
 
 def _resource(kind: str) -> str:
-    """With its group, so that no custom resource of the same name is listed instead."""
+    """Return the kind's resource with its API group, so that it cannot match a custom resource."""
     plural = kind.lower() + ("es" if kind.endswith("s") else "s")
     return f"{plural}.{group}" if (group := KINDS[kind][0]) else plural
 

@@ -85,7 +85,7 @@ def _database() -> Database:
 
 
 def _wait_for_workers() -> None:
-    """Outwait the workers' copies, so that the change is in force when the command returns."""
+    """Wait until the workers' caches expire, so that the change is in force when the command ends."""
     time.sleep(MAX_STALE_SECONDS)
 
 

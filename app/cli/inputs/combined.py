@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Raw
 
 from app.cli.inputs.bundles import with_kind
-from app.cli.inputs.sources import Finder, Source
+from app.cli.inputs.sources import Source, SourceReader
 from app.cli.output.terminal import Progress
 from app.errors import EmptyBodyError, Fault, InvalidInputError, ProblemError, join_path
 from app.intake.documents import Document, top_level
@@ -21,7 +21,7 @@ from app.settings import Limits
 _DOCUMENT = re.compile(r"(?:documents)?\[(\d+)\]\.?")
 _KUBERNETES_KEYS = frozenset({"kind", "metadata", "items", "spec", "containers"})
 
-Piece = bytes | Raw
+Chunk = bytes | Raw
 
 
 class Origin(NamedTuple):
@@ -45,7 +45,7 @@ class Input:
         return bool(self.origins) and self.origins[0].source is self.origins[-1].source
 
     def locate(self, path: str) -> Origin | None:
-        """Turn a path in the whole input into a file and the path within it."""
+        """Turn a path in the combined input into a file and the path within it."""
         if len(self.origins) == 1:
             return Origin(self.origins[0].source, path)
         match = _DOCUMENT.match(path)
@@ -54,11 +54,11 @@ class Input:
         source, start = self.origins[int(match[1])]
         return Origin(source, join_path(start, path[match.end() :]))
 
-    def json(self) -> Iterator[Piece]:
-        """Yield one JSON value, in pieces that refer to the files' own bytes."""
+    def json(self) -> Iterator[Chunk]:
+        """Yield one JSON value, in chunks that share the files' memory."""
         if len(self.documents) == 1:
-            return _pieces(self.documents[0])
-        return _joined(b"[", map(_pieces, self.documents), b"]")
+            return _chunks(self.documents[0])
+        return _joined(b"[", map(_chunks, self.documents), b"]")
 
     def raw(self) -> Raw:
         return Raw(b"".join(self.json()))
@@ -68,33 +68,33 @@ def read_input(
     arguments: Sequence[str], limits: Limits, size_limit: str, progress: Progress, envelope: str = ""
 ) -> Input:
     """`envelope` is the key under which a lone file may hold its objects, beside options."""
-    finder, whole = Finder(limits, size_limit, progress), Input()
-    sources = [source for argument in dict.fromkeys(arguments) for source in finder.sources(argument)]
+    reader, combined = SourceReader(limits, size_limit, progress), Input()
+    sources = [source for argument in dict.fromkeys(arguments) for source in reader.sources(argument)]
     for number, source in enumerate(sources, 1):
         progress.step(
             f"Reading file {number:,} of {len(sources):,}" if sources[1:] else f"Reading {source.name}"
         )
         try:
             text = read_text(source.data, limits, size_limit)
-            finder.spend(max(0, len(text) - len(source.data)), "")
+            reader.count_bytes(max(0, len(text) - len(source.data)), "")
             documents = _documents(text, limits, size_limit)
             if documents and envelope and len(sources) == 1:
-                documents, whole.options = open_envelope(documents, envelope, limits)
+                documents, combined.options = open_envelope(documents, envelope, limits)
         except ProblemError as problem:
             raise in_file(problem, source.name) from None
         if source.kind:
-            whole.add(source, [with_kind(each, source.kind) for each in documents])
+            combined.add(source, [with_kind(each, source.kind) for each in documents])
         elif documents and (source.is_named or any(map(_is_kubernetes, documents))):
-            whole.add(source, documents)
+            combined.add(source, documents)
         else:
             progress.warn(f"{source.name} holds no Kubernetes objects, and is left out")
-    return whole
+    return combined
 
 
-def require_objects(whole: Input, name: str) -> Input:
-    if not whole.documents:
+def require_objects(combined: Input, name: str) -> Input:
+    if not combined.documents:
         raise InvalidInputError.at(name, "there are no Kubernetes objects to read; give JSON or YAML")
-    return whole
+    return combined
 
 
 def file_place(name: str, line: int | None, path: str) -> str:
@@ -121,14 +121,14 @@ def _is_kubernetes(document: Document) -> bool:
     return any(_is_kubernetes(top_level(item)) for item in document if memoryview(item)[0] == ord("{"))
 
 
-def _pieces(document: Document) -> Iterator[Piece]:
+def _chunks(document: Document) -> Iterator[Chunk]:
     if isinstance(document, list):
         return _joined(b"[", (iter([item]) for item in document), b"]")
     pairs = (iter([msgspec.json.encode(key), b":", value]) for key, value in document.items())
     return _joined(b"{", pairs, b"}")
 
 
-def _joined(opening: bytes, parts: Iterator[Iterator[Any]], closing: bytes) -> Iterator[Piece]:
+def _joined(opening: bytes, parts: Iterator[Iterator[Any]], closing: bytes) -> Iterator[Chunk]:
     yield opening
     for number, part in enumerate(parts):
         if number:

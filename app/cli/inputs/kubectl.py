@@ -31,23 +31,23 @@ class Kubectl:
             except OSError as error:
                 raise UnavailableError(f"{self._program} cannot be run: {error.strerror}") from None
             with process:
-                complaints = [_passed_on(line) for line in process.stderr or ()]
+                errors = [_echo_error(line) for line in process.stderr or ()]
             if process.returncode:
-                raise _failure(resource, complaints)
+                raise _failure(resource, errors)
             return contents(output)
 
 
-def _passed_on(line: bytes) -> str:
-    """Show it at once: it may ask the user to log in."""
+def _echo_error(line: bytes) -> str:
+    """Show a line of kubectl's standard error at once, as it may ask the user to log in."""
     text = line.decode(errors="replace").rstrip()
     print(printable(text), file=sys.stderr)
     return text
 
 
-def _failure(resource: str, complaints: Sequence[str]) -> Exception:
-    said = "\n".join(complaints).lower()
-    if "forbidden" in said:
+def _failure(resource: str, errors: Sequence[str]) -> Exception:
+    text = "\n".join(errors).lower()
+    if "forbidden" in text:
         return ForbiddenError(f"You may not list {resource} in the whole cluster; ask for a role that may")
-    if "unauthorized" in said or "must be logged in" in said:
+    if "unauthorized" in text or "must be logged in" in text:
         return UnauthorizedError("The cluster does not accept your credentials; log in again")
     return UnavailableError(f"kubectl could not list {resource}; check --context and --kubeconfig")

@@ -15,14 +15,14 @@ from app.settings import MIB
 
 _ZIP = b"PK\x03\x04"
 # zipfile raises RuntimeError for an encrypted member, and for a compression that it does not know.
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
+_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError)
 
 
 class Member(NamedTuple):
     name: str  # as messages show it
-    path: str  # with forward slashes, whatever wrote it
+    path: str  # always with forward slashes
     size: int
-    read: Callable[[], bytes | memoryview]  # in an archive, only until the next member is asked for
+    read: Callable[[], bytes | memoryview]  # in an archive, valid only until the next member
 
 
 def in_folder(folder: Path, read: Callable[[Path], memoryview]) -> Iterator[Member]:
@@ -36,7 +36,7 @@ def in_folder(folder: Path, read: Callable[[Path], memoryview]) -> Iterator[Memb
                 unseen.append(name)
         folders[:] = unseen
         for file in (Path(parent, name) for name in sorted(files) if not _is_hidden(name)):
-            if file.is_file() or not file.exists():  # a broken link is an error, if it is wanted
+            if file.is_file() or not file.exists():  # a broken link fails later, if it is read
                 size = file.stat().st_size if file.exists() else 0
                 yield Member(str(file), file.absolute().as_posix(), size, partial(read, file))
 
@@ -44,7 +44,7 @@ def in_folder(folder: Path, read: Callable[[Path], memoryview]) -> Iterator[Memb
 def is_archive(file: IO[bytes]) -> bool:
     try:
         return _is_zip(file) or tarfile.is_tarfile(file)
-    except _DAMAGE:
+    except _ERRORS:
         return False
     finally:
         file.seek(0)
@@ -55,8 +55,8 @@ def in_archive(name: str, file: IO[bytes]) -> Iterator[Member]:
         for path, size, read in _in_zip(file) if _is_zip(file) else _in_tar(file):
             inner = PurePosixPath(path.replace("\\", "/"))
             if not any(map(_is_hidden, inner.parts)):
-                yield Member(f"{name}/{inner}", f"/{inner}", size, partial(_checked, name, read))
-    except _DAMAGE as error:
+                yield Member(f"{name}/{inner}", f"/{inner}", size, partial(_unpack, name, read))
+    except _ERRORS as error:
         raise _damaged(name, error) from None
 
 
@@ -93,10 +93,10 @@ def _is_zip(file: IO[bytes]) -> bool:
     return head == _ZIP
 
 
-def _checked(name: str, read: Callable[[], bytes]) -> bytes:
+def _unpack(name: str, read: Callable[[], bytes]) -> bytes:
     try:
         return read()
-    except _DAMAGE as error:
+    except _ERRORS as error:
         raise _damaged(name, error) from None
 
 

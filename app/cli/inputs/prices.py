@@ -12,7 +12,7 @@ from app.errors import InvalidInputError, ProblemError, shown, suggestion
 from app.settings import Settings
 
 _SQLITE = "sqlite:///"
-_ALWAYS = datetime.fromtimestamp(0, UTC)
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def history(
@@ -66,4 +66,4 @@ def _check_name(name: str, names: list[str], place: str) -> None:
 
 
 def _only_version(catalog: Catalog) -> list[CatalogVersion]:
-    return [CatalogVersion(catalog, 1, _ALWAYS, _ALWAYS, "podplan")]
+    return [CatalogVersion(catalog, 1, _EPOCH, _EPOCH, "podplan")]

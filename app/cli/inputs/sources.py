@@ -19,7 +19,7 @@ from app.errors import InvalidInputError
 from app.settings import MIB, Limits
 
 _MANIFEST_NAME = re.compile(r"\.(?:ya?ml|json)(?:\.gz)?$", re.IGNORECASE)
-_MAPPED_FROM = 8 * MIB  # a mapping holds a file descriptor, so the many small files are read instead
+_MMAP_MIN_BYTES = 8 * MIB  # each mapping holds a file descriptor, so small files are read instead
 _PARTIAL_GATHER = (
     "a must-gather holds only the namespaces that were gathered, by default OpenShift's own, so nodes may "
     "look emptier than they are. For all pods, use podplan snapshot"
@@ -30,16 +30,16 @@ class Source(NamedTuple):
     name: str
     data: bytes | memoryview
     is_named: bool = False  # by the user, rather than found in a folder or an archive
-    kind: str = ""  # of its objects, where a bundle's layout tells
+    kind: str = ""  # of its objects, if its path in a bundle gives that
 
 
-class Finder:
-    """`size_limit` names the limit on all that is read, together."""
+class SourceReader:
+    """Reads a command's files. `size_limit` names the limit on their total size."""
 
     def __init__(self, limits: Limits, size_limit: str, progress: Progress) -> None:
         self._limits = limits
         self._size_limit = size_limit
-        self._room: int = getattr(limits, size_limit)
+        self._bytes_left: int = getattr(limits, size_limit)
         self._progress = progress
 
     def sources(self, argument: str) -> list[Source]:
@@ -47,22 +47,22 @@ class Finder:
         self._progress.step(f"Reading {name}")
         try:
             if argument != "-" and Path(argument).is_dir():
-                return self._choose(name, partial(in_folder, Path(argument), _read_path))
+                return self._select(name, partial(in_folder, Path(argument), _read_path))
             with self._seekable(argument, name) as file:
                 if is_archive(file):
-                    return self._choose(name, partial(in_archive, name, file))
+                    return self._select(name, partial(in_archive, name, file))
                 data = contents(file)
         except OSError as error:
             raise InvalidInputError.at(error.filename or name, f"cannot be read: {error.strerror}") from None
-        self.spend(len(data), name)
+        self.count_bytes(len(data), name)
         return [Source(name, data, is_named=True)]
 
-    def spend(self, size: int, name: str) -> None:
-        self._check(size, name)
-        self._room -= size
+    def count_bytes(self, size: int, name: str) -> None:
+        self._check_size(size, name)
+        self._bytes_left -= size
 
-    def _check(self, size: int, name: str) -> None:
-        if size > self._room:
+    def _check_size(self, size: int, name: str) -> None:
+        if size > self._bytes_left:
             raise self._limits.exceeded(self._size_limit, "The size in bytes", "give fewer objects", name)
 
     @contextmanager
@@ -74,19 +74,19 @@ class Finder:
             with tempfile.TemporaryFile() as copy:
                 while chunk := stream.read(MIB):
                     copy.write(chunk)
-                    self._check(copy.tell(), name)
+                    self._check_size(copy.tell(), name)
                     self._progress.step(f"Reading {name}: {copy.tell() // MIB:,} MiB")
                 copy.seek(0)
                 yield copy
 
-    def _choose(self, name: str, members: Callable[[], Iterable[Member]]) -> list[Source]:
+    def _select(self, name: str, members: Callable[[], Iterable[Member]]) -> list[Source]:
         """Return a bundle's objects or, from any other folder or archive, every YAML and JSON file."""
-        room = self._room
-        found = self._in_bundle(name, self._counted(members(), name))
+        bytes_left = self._bytes_left
+        found = self._in_bundle(name, self._within_file_limit(members(), name))
         if found is None:
-            self._room = room
+            self._bytes_left = bytes_left
             manifests = (each for each in members() if _MANIFEST_NAME.search(each.path))
-            found = [self._kept(Source(each.name, self._read_member(each))) for each in manifests]
+            found = [self._count_source(Source(each.name, self._read_member(each))) for each in manifests]
         if not found:
             raise InvalidInputError.at(name, "it holds no .yaml, .yml or .json file; name the files instead")
         return sorted(found, key=lambda source: source.name)
@@ -94,19 +94,19 @@ class Finder:
     def _in_bundle(self, name: str, members: Iterable[Member]) -> list[Source] | None:
         found, layouts = [], set()
         for member in members:
-            if (slot := bundles.slot_of(member.path)) is None:
+            if (file := bundles.classify(member.path)) is None:
                 continue
-            if slot.is_telltale:
-                layouts.add(slot.layout)
-            if slot.kind == bundles.FAILURES:
+            if file.identifies_bundle:
+                layouts.add(file.layout)
+            if file.kind == bundles.FAILURES:
                 self._progress.warn(f"{member.name}: the collector failed, so objects may be missing")
-            elif bundles.is_relevant(slot, data := self._read_member(member)):
-                found.append(self._kept(Source(member.name, data, kind=slot.kind)))
+            elif bundles.is_relevant(file, data := self._read_member(member)):
+                found.append(self._count_source(Source(member.name, data, kind=file.kind)))
         if bundles.MUST_GATHER in layouts:
             self._progress.warn(f"{name}: {_PARTIAL_GATHER}")
         return found if layouts else None
 
-    def _counted(self, members: Iterable[Member], name: str) -> Iterator[Member]:
+    def _within_file_limit(self, members: Iterable[Member], name: str) -> Iterator[Member]:
         for number, member in enumerate(members, 1):
             if number > self._limits.max_snapshot_objects:
                 raise self._limits.exceeded("max_snapshot_objects", "The number of files", "give fewer", name)
@@ -114,11 +114,11 @@ class Finder:
             yield member
 
     def _read_member(self, member: Member) -> bytes | memoryview:
-        self._check(member.size, member.name)
+        self._check_size(member.size, member.name)
         return member.read()
 
-    def _kept(self, source: Source) -> Source:
-        self.spend(len(source.data), source.name)
+    def _count_source(self, source: Source) -> Source:
+        self.count_bytes(len(source.data), source.name)
         return source
 
 
@@ -130,6 +130,6 @@ def _read_path(path: Path) -> memoryview:
 def contents(file: IO[bytes]) -> memoryview:
     size = file.seek(0, 2)
     file.seek(0)
-    if size < _MAPPED_FROM:
+    if size < _MMAP_MIN_BYTES:
         return memoryview(file.read())
     return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))

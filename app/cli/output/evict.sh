@@ -119,7 +119,7 @@ request_eviction() {
         [ "${refused-}" = "$uid" ] || say "  waiting for the disruption budget of $namespace/$name"
         refused=$uid
         ;;
-    *"(Conflict)"* | *"(NotFound)"*) ;; # the pod has just changed, and the next look tells how
+    *"(Conflict)"* | *"(NotFound)"*) ;; # the pod has just changed, and the next listing shows how
     *) stop "$namespace/$name cannot be evicted: $answer" ;;
     esac
     pause "$namespace/$name still cannot be evicted: $answer"
@@ -139,8 +139,8 @@ POD
         [ -z "$new_uid" ] || break
         pause "no replacement for $namespace/$name is scheduled. See: $kubectl get events --namespace $namespace"
     done
-    [ "${1:-$new_node}" = "$new_node" ] && surprise='' || surprise=" (the forecast was $1)"
-    say "    replaced by $new_name on $new_node$surprise"
+    [ "${1:-$new_node}" = "$new_node" ] && difference='' || difference=" (the forecast was $1)"
+    say "    replaced by $new_name on $new_node$difference"
     # What was not ready before, such as a pod that keeps crashing, need not be afterwards.
     [ "$was_ready" != True ] || awaited="$awaited$namespace|$new_name|$new_uid|$ready_before|$owners
 "

@@ -23,7 +23,7 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Also quote what only Kubernetes would read as a number or a switch, such as 1e3 and y."""
+        """Also quote what only Kubernetes would read as a number or a boolean, such as 1e3 and y."""
         return self.represent_scalar("tag:yaml.org,2002:str", text, None if resolve(text) == text else "'")
 
 

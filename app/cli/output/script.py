@@ -12,7 +12,7 @@ from app.cli.output.tables import counted
 from app.cli.output.terminal import printable, warn
 from app.planning.report.reply import Cordon, Eviction, Plan
 
-# These go into URLs, JSON and kubectl's arguments. Kubernetes allows less, so no real name is left out.
+# These go into URLs, JSON and kubectl's arguments. Every valid Kubernetes name matches.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]*")
 
 
@@ -43,9 +43,9 @@ def print_script(plan: Plan, drained: Sequence[str]) -> None:
         warn(f"The script evicts the only replica of {counted(summary.downtime, 'workload')}")
     if drained and (held := summary.blocked_by_code.get("pdb")):
         warn(f"The drain is not complete: budgets hold back {counted(held, 'pod')}. Plan it again afterwards")
-    if unfit := sum(not _is_addressable(each) for each in plan.evictions):
+    if skips := sum(not _is_addressable(each) for each in plan.evictions):
         warn(
-            f"The script skips {counted(unfit, 'pod')} without a valid name and metadata.uid in the snapshot"
+            f"The script skips {counted(skips, 'pod')} without a valid name and metadata.uid in the snapshot"
         )
 
 

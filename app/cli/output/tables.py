@@ -1,4 +1,4 @@
-"""Tables and lines for people to read. Whatever they hold stays text."""
+"""Tables and lines for people to read. Markup and control characters in cells have no effect."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -35,7 +35,7 @@ Cell = str | int | Styled | None
 class Page:
     def __init__(self, max_rows: int | None) -> None:
         self._console = Console(markup=False, emoji=False, highlight=False)
-        if not self._console.is_terminal:  # for grep, a row is a line
+        if not self._console.is_terminal:  # keep each row on one line, for grep
             self._console.width = _UNBOUNDED
         elif max_rows is None:
             max_rows = TERMINAL_ROWS
@@ -105,7 +105,7 @@ def _stacked(cells: dict[Column, list[Text]]) -> dict[Column, list[Text]]:
 
 
 def _plain(cells: dict[Column, list[Text]]) -> str:
-    """Many times faster than rich's layout, which a table that is never wrapped has no use for."""
+    """Lay out a table without wrapping. This is many times faster than rich's layout."""
     columns = []
     for column, texts in cells.items():
         width = _width(column, texts)

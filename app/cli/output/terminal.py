@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 # Controls, line breaks, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_QUIET_SECONDS = 0.5
+_DELAY_SECONDS = 0.5
 
 
 def printable(text: str) -> str:
@@ -24,7 +24,7 @@ def warn(message: str) -> None:
 
 
 class Progress:
-    """Shows the step in hand, but only on a terminal and only once the work has proved long.
+    """Shows the current step on a terminal, once the work has taken more than half a second.
 
     Warnings wait until the block ends.
     """
@@ -33,7 +33,7 @@ class Progress:
         self._step = ""
         self._warnings: list[str] = []
         self._live: Live | None = None
-        self._timer = threading.Timer(_QUIET_SECONDS, self._show)
+        self._timer = threading.Timer(_DELAY_SECONDS, self._show)
 
     def step(self, text: str) -> None:
         self._step = text

@@ -1,4 +1,4 @@
-"""What to plan by: OpenShift's profiles or a native descheduler policy."""
+"""The descheduler's configuration: OpenShift's profiles or a DeschedulerPolicy."""
 
 from app import moved
 

@@ -19,7 +19,7 @@ from app.planning.snapshot.decoding import decode_any
 from app.planning.snapshot.model import Snapshot
 from app.settings import Limits
 
-_OPERATOR, _NATIVE = "KubeDescheduler", "DeschedulerPolicy"
+_OPERATOR_KIND, _POLICY_KIND = "KubeDescheduler", "DeschedulerPolicy"
 
 
 class _Config(NamedTuple):
@@ -33,26 +33,26 @@ def choose_policy(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -
         configs = list(_configs(_objects(options["config"], "config", limits), limits))
         if not configs:
             raise InvalidInputError.at(
-                "config", f"give a {_OPERATOR}, a {_NATIVE} or the ConfigMap that holds one"
+                "config", f"give a {_OPERATOR_KIND}, a {_POLICY_KIND} or the ConfigMap that holds one"
             )
     else:
         configs = list(_configs(snapshot.configs, limits))
-    # The operator writes a policy from its KubeDescheduler, so that one is the source.
-    if any(each.kind == _OPERATOR for each in configs) or "profiles" in options:
-        configs = [each for each in configs if each.kind == _OPERATOR]
+    # The operator generates its policy from the KubeDescheduler, so the KubeDescheduler wins.
+    if any(each.kind == _OPERATOR_KIND for each in configs) or "profiles" in options:
+        configs = [each for each in configs if each.kind == _OPERATOR_KIND]
     if not configs:
         return _from_profiles(options, "", snapshot)
-    config = _only(configs)
+    config = _single_config(configs)
     if "config" not in options:
         message = f"The plan follows the snapshot's {config.kind}, except where options are given"
         snapshot.notices.append(Notice("config_from_snapshot", message))
-    if config.kind == _OPERATOR:
+    if config.kind == _OPERATOR_KIND:
         path = join_path(config.path, "spec")
         spec = load(KubeDeschedulerSpec(), config.data.get("spec", {}), path)
-        return _from_profiles(_overridden(spec, options), "" if "profiles" in options else path, snapshot)
+        return _from_profiles(_with_overrides(spec, options), "" if "profiles" in options else path, snapshot)
     if "customizations" in options:
         raise InvalidInputError.at(
-            "profileCustomizations", f"these do not apply to a {_NATIVE}; give profiles too"
+            "profileCustomizations", f"these do not apply to a {_POLICY_KIND}; give profiles too"
         )
     policy = read_policy(config.data, config.path, snapshot)
     return replace(policy, limits=replace(policy.limits, **options.get("limits", {})))
@@ -66,17 +66,17 @@ def _objects(value: object, path: str, limits: Limits) -> list[RawObject]:
 
 def _configs(objects: Iterable[RawObject], limits: Limits) -> Iterator[_Config]:
     for item in objects:
-        if item.kind in (_OPERATOR, _NATIVE):
+        if item.kind in (_OPERATOR_KIND, _POLICY_KIND):
             yield _Config(item.kind, item.path, decode_any(item))
-        elif item.kind == "ConfigMap" and _NATIVE.encode() in bytes(item.json):
+        elif item.kind == "ConfigMap" and _POLICY_KIND.encode() in bytes(item.json):
             files = decode_any(item).get("data")
             for name, text in files.items() if isinstance(files, dict) else ():
-                if isinstance(text, str) and _NATIVE in text and "descheduler/v1alpha" in text:
+                if isinstance(text, str) and _POLICY_KIND in text and "descheduler/v1alpha" in text:
                     inner = _objects(text, join_path(item.path, f"data.{name}"), limits)
-                    yield from _configs((each for each in inner if each.kind == _NATIVE), limits)
+                    yield from _configs((each for each in inner if each.kind == _POLICY_KIND), limits)
 
 
-def _only(configs: list[_Config]) -> _Config:
+def _single_config(configs: list[_Config]) -> _Config:
     first, *others = configs
     for other in others:
         if other.data.get("spec", other.data) != first.data.get("spec", first.data):
@@ -87,7 +87,7 @@ def _only(configs: list[_Config]) -> _Config:
     return first
 
 
-def _overridden(spec: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+def _with_overrides(spec: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     own, given = spec.get("customizations", {}), options.get("customizations", {})
     if "priority_threshold" in given:
         own.pop("priority_class", None)

@@ -1,4 +1,4 @@
-"""The one model of a descheduler's configuration. Profiles and native policies both become this."""
+"""A descheduler's configuration. OpenShift's profiles and a DeschedulerPolicy are both read into this."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -90,7 +90,7 @@ class Policy:
     profiles: tuple[Profile, ...]
     limits: EvictionLimits = field(default_factory=EvictionLimits)
     node_selector: Selector = EVERYTHING
-    native: bool = False  # keeps the descheduler's meaning where the profiles' differs
+    native: bool = False  # a DeschedulerPolicy, whose thresholds are inclusive, unlike those of a profile
 
     def uses(self, strategy: str) -> bool:
         return any(name == strategy for profile in self.profiles for name, _ in profile.strategies)

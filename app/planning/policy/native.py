@@ -1,4 +1,4 @@
-"""Read a `descheduler/v1alpha2` DeschedulerPolicy. What cannot be honoured is refused by name."""
+"""Read a `descheduler/v1alpha2` DeschedulerPolicy. An error names any setting that is not supported."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, TypeVar
@@ -109,9 +109,7 @@ class _Plugins(Args, frozen=True):
     balance: _PluginSet = _PluginSet()
     filter: _PluginSet = _PluginSet()
     pre_eviction_filter: _PluginSet = _PluginSet()
-    preevictionfilter: _PluginSet = (
-        _PluginSet()
-    )  # the descheduler's code and its manual spell this differently
+    preevictionfilter: _PluginSet = _PluginSet()  # the descheduler's manual and code differ in spelling
     presort: _PluginSet = _PluginSet()
     sort: _PluginSet = _PluginSet()
 
@@ -137,7 +135,7 @@ class _Policy(Args, frozen=True):
     max_no_of_pods_to_evict_per_namespace: wire.Count | None = None
     metrics_collector: dict[str, Any] = field(default_factory=dict)
     metrics_providers: tuple[Any, ...] = ()
-    # These two govern how a pod is evicted, not which.
+    # These two do not change which pods are evicted.
     grace_period_seconds: wire.Count | None = None
     eviction_failure_event_notification: bool = False
 
@@ -191,7 +189,9 @@ def _profile(profile: _Profile, path: str, snapshot: Snapshot) -> Profile:
     for name in enabled:
         arguments, place = configured.get(name, ({}, f"{path}.pluginConfig[{name}].args"))
         strategies.append((name, convert(arguments, STRATEGIES[name].arguments, place)))
-    return Profile(profile.name, _rules(*configured.get(_EVICTOR, ({}, path)), snapshot), tuple(strategies))
+    return Profile(
+        profile.name, _evictor_rules(*configured.get(_EVICTOR, ({}, path)), snapshot), tuple(strategies)
+    )
 
 
 def _check_plugin(name: str, known: list[str], path: str) -> None:
@@ -228,7 +228,7 @@ def _enabled(plugins: _Plugins, path: str) -> list[str]:
     return enabled
 
 
-def _rules(arguments: dict[str, Any], path: str, snapshot: Snapshot) -> EvictorRules:
+def _evictor_rules(arguments: dict[str, Any], path: str, snapshot: Snapshot) -> EvictorRules:
     args = convert(arguments, _EvictorArgs, path)
     threshold, age = args.priority_threshold, args.min_pod_age
     fit_nodes = _parsed(parse_selector, args.node_selector, f"{path}.nodeSelector")

@@ -43,7 +43,7 @@ DESCRIPTIONS = {
     "EvictPodsWithLocalStorage": "Lets the other profiles evict pods with emptyDir or hostPath volumes",
     "EvictPodsWithPVC": "Lets the other profiles evict pods with persistent volume claims",
 }
-_LIFTS: dict[str, OptionalProtection] = {
+_DISABLES: dict[str, OptionalProtection] = {
     "EvictPodsWithLocalStorage": "PodsWithLocalStorage",
     "EvictPodsWithPVC": "PodsWithPVC",
 }
@@ -73,7 +73,7 @@ def strategies_of(name: str, custom: Customizations) -> tuple[tuple[str, Strateg
     low, high = (
         dict.fromkeys(BASIC_RESOURCES, float(each)) for each in LOW_THRESHOLDS[custom.low_thresholds]
     )
-    sparse = dict.fromkeys(BASIC_RESOURCES, float(HIGH_THRESHOLDS[custom.high_thresholds]))
+    compact = dict.fromkeys(BASIC_RESOURCES, float(HIGH_THRESHOLDS[custom.high_thresholds]))
     duplicates = (Duplicates.name, DuplicatesArgs())
     long_lifecycle = (
         (TooManyRestarts.name, RestartsArgs(MOST_RESTARTS + 1, including_init_containers=True)),
@@ -95,20 +95,20 @@ def strategies_of(name: str, custom: Customizations) -> tuple[tuple[str, Strateg
             *long_lifecycle,
         ),
         "LongLifecycle": long_lifecycle,
-        "CompactAndScale": ((HighUtilization.name, HighUtilizationArgs(thresholds=sparse)),),
+        "CompactAndScale": ((HighUtilization.name, HighUtilizationArgs(thresholds=compact)),),
     }
     return presets.get(name, ())
 
 
 def policy_of(names: Sequence[str], custom: Customizations, limits: EvictionLimits, path: str) -> Policy:
     names = list(dict.fromkeys(names))
-    if clashes := [pair for pair in combinations(names, 2) if set(pair) in _CONFLICTS]:
+    if conflicts := [pair for pair in combinations(names, 2) if set(pair) in _CONFLICTS]:
         raise ProfileConflictError.of(
-            [Fault(path, f"{a} conflicts with {b}; keep one of them") for a, b in clashes]
+            [Fault(path, f"{a} conflicts with {b}; keep one of them") for a, b in conflicts]
         )
     protections: set[OptionalProtection] = {*DEFAULT_PROTECTIONS, "PodsWithPVC"}
     rules = EvictorRules(
-        protections=frozenset(protections - {_LIFTS[name] for name in names if name in _LIFTS}),
+        protections=frozenset(protections - {_DISABLES[name] for name in names if name in _DISABLES}),
         priority_threshold=custom.priority_threshold,
         namespaces=custom.namespaces,
     )

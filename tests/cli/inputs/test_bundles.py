@@ -113,8 +113,8 @@ def test_a_bundle_has_a_place_for_every_kind_that_planning_reads():
     ],
 )
 def test_a_path_tells_the_kind(path, kind):
-    slot = bundles.slot_of(f"/bundle/{path}")
-    assert (slot and slot.kind) == kind
+    file = bundles.classify(f"/bundle/{path}")
+    assert (file and file.kind) == kind
 
 
 def test_the_plan_follows_a_bundles_own_descheduler():

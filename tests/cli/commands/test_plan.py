@@ -41,7 +41,7 @@ def test_flags_give_the_plan_that_the_options_give(client):
 
 
 def test_a_snapshot_split_over_files_gives_the_same_plan(monkeypatch):
-    monkeypatch.setattr(sources, "_MAPPED_FROM", 1)
+    monkeypatch.setattr(sources, "_MMAP_MIN_BYTES", 1)
     items = tainted_cluster()
     write("dump/nodes.yaml", *items[:2], encoding="utf-16")
     write("dump/shop/pods.json", {"kind": "PodList", "items": items[2:]})
