@@ -1,13 +1,56 @@
-"""A pod's effective request, as the scheduler and the kubelet count it."""
+"""A pod's effective resources, as the API server defaults them and the scheduler counts them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+
+import msgspec
+
+
+class Resources(msgspec.Struct, gc=False):
+    """The `resources` of a container or of a pod, in whole units."""
+
+    requests: Mapping[str, int]
+    limits: Mapping[str, int]
+
+
+class PodResources(msgspec.Struct, gc=False):
+    containers: Sequence[Resources]
+    init_containers: Sequence[tuple[Resources, bool]]  # in order, each with whether it is a sidecar
+    pod_level: Resources | None
+    overhead: Mapping[str, int]
+    limit_is_request: bool = True  # False counts a limit without a request as a request of 0
+
+    def request(self, name: str, default: int = 0) -> int:
+        """Return what the pod takes from a node. `default` stands in for a container that sets nothing."""
+        own = self.pod_level_request(name)
+        return (self.containers_request(name, default) if own is None else own) + self.overhead.get(name, 0)
+
+    def containers_request(self, name: str, default: int = 0) -> int:
+        def request(container: Resources) -> int:
+            amount = self.written_request(container, name)
+            return default if amount is None else amount
+
+        inits = [(request(each), is_sidecar) for each, is_sidecar in self.init_containers]
+        return effective_request(map(request, self.containers), inits)
+
+    def pod_level_request(self, name: str) -> int | None:
+        """With pod-level limits, a missing request is the containers' if they set one, or else the limit."""
+        if (own := self.pod_level) is None:
+            return None
+        if own.limits and name not in own.requests and name in ("cpu", "memory"):
+            containers = [*self.containers, *(each for each, _ in self.init_containers)]
+            if any(name in each.requests or name in each.limits for each in containers):
+                return self.containers_request(name)
+        return self.written_request(own, name)
+
+    def written_request(self, resources: Resources, name: str) -> int | None:
+        """Return the request, which defaults to the limit; None if neither is set."""
+        if name in resources.requests or name not in resources.limits:
+            return resources.requests.get(name)
+        return resources.limits[name] if self.limit_is_request else 0
 
 
 def effective_request(containers: Iterable[int], init_containers: Iterable[tuple[int, bool]]) -> int:
-    """Return, for one resource, app containers plus sidecars, or the peak during init if that is higher.
-
-    `init_containers` holds, in order, each one's request and whether it is a sidecar.
-    """
+    """Return, for one resource, app containers plus sidecars, or the peak during init if that is higher."""
     sidecars = peak = 0
     for request, is_sidecar in init_containers:
         peak = max(peak, sidecars + request)

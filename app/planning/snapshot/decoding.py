@@ -24,7 +24,7 @@ _HEAD = msgspec.json.Decoder(_Head)
 
 
 def kind_of(item: RawObject) -> str:
-    """Return the object's kind, or nothing if another API group only borrows a name that planning reads."""
+    """Return the object's kind, or an empty string for a custom resource named like a built-in kind."""
     if item.kind == "Pod":
         return item.kind
     if not item.kind:
@@ -33,21 +33,21 @@ def kind_of(item: RawObject) -> str:
         group = (decode(_HEAD, item.json, item.path).api_version or "").rpartition("/")[0]
         # The group of a custom resource always has a dot.
         return "" if "." in group and group != wire.KINDS[item.kind][0] else item.kind
-    if meant := _LOOSE_KINDS.get(_loosely(item.kind)):
+    if meant := _NORMALIZED_KINDS.get(_normalized(item.kind)):
         message = f"{shown(item.kind)} is not a kind; did you mean {meant}?"
         raise InvalidInputError.at(join_path(item.path, "kind"), message)
     return item.kind
 
 
-def _loosely(kind: str) -> str:
+def _normalized(kind: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", kind))).lower()
 
 
-_LOOSE_KINDS = {_loosely(kind): kind for kind in wire.KINDS}
+_NORMALIZED_KINDS = {_normalized(kind): kind for kind in wire.KINDS}
 
 
 def _guess_kind(item: RawObject) -> str:
-    """Items cut out of a raw API list have lost their kind; pods, nodes and budgets show it anyway."""
+    """Items of a raw API list have no kind, so recognise pods, nodes and budgets by their fields."""
     fields = decode_any(item)
     present = {
         key for part in ("spec", "status") if isinstance(fields.get(part), dict) for key in fields[part]
@@ -70,25 +70,25 @@ def decode_object(kind: str, item: RawObject) -> Any:
     try:
         return _DECODERS[kind].decode(item.json)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        # Nulls and faults are rare, so only this second try pays for them.
+        # Nulls and faults are rare, so they are handled on this slower path.
         return convert(decode_any(item), wire.KINDS[kind][1], item.path)
 
 
 def decode_any(item: RawObject) -> Any:
     try:
-        return _tidied(decode(_ANY, item.json, item.path))
+        return _without_nulls(decode(_ANY, item.json, item.path))
     except RecursionError:
         raise too_nested(item.path) from None
 
 
-def _tidied(value: Any) -> Any:
+def _without_nulls(value: Any) -> Any:
     """Kubernetes reads an explicit null as absent, and kubectl reads 2.0 as 2."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, dict):
-        return {key: _tidied(inner) for key, inner in value.items() if inner is not None}
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
     if isinstance(value, list):
-        return [_tidied(inner) for inner in value if inner is not None]
+        return [_without_nulls(inner) for inner in value if inner is not None]
     return value
 
 

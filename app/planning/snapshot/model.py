@@ -77,7 +77,7 @@ class Demand(msgspec.Struct, eq=False, gc=False):
 
 
 class Template(msgspec.Struct, eq=False, gc=False):
-    """All that replicas have in common; they share one of these."""
+    """The metadata and spec of a pod, without its name and node. Replicas share one instance."""
 
     namespace: str
     labels: dict[str, str]
@@ -130,8 +130,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     restarts: int
     init_restarts: int
     source: RawObject
-    index: int = 0  # its place in `Snapshot.pods`
-    home: int = NOWHERE  # its node's place in `Snapshot.nodes`
+    index: int = 0  # its index in `Snapshot.pods`
+    home: int = NOWHERE  # its node's index in `Snapshot.nodes`
 
     @property
     def key(self) -> str:
@@ -140,8 +140,8 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     def expendability(self) -> tuple[int, int, bool]:
         """Sort key: lower priority first, then BestEffort, Burstable, Guaranteed."""
         template = self.template
-        reluctant = template.annotations.prefer_no_eviction is not None
-        return template.priority or 0, _QOS_RANKS.get(self.qos, 1), reluctant
+        prefers_no_eviction = template.annotations.prefer_no_eviction is not None
+        return template.priority or 0, _QOS_RANKS.get(self.qos, 1), prefers_no_eviction
 
     def status(self) -> wire.PodStatus:
         """Decode the whole status again: few policies read it, and keeping it would double the memory."""
@@ -168,9 +168,7 @@ class Snapshot:
     claims: dict[tuple[str, str], wire.ClaimSpec] = field(default_factory=dict)
     volume_affinity: dict[str, tuple[NodeTerm, ...] | None] = field(default_factory=dict)
     priorities: dict[str, int] = field(default_factory=SYSTEM_PRIORITIES.copy)
-    configs: list[RawObject] = field(
-        default_factory=list
-    )  # objects that may hold a descheduler configuration
+    configs: list[RawObject] = field(default_factory=list)  # these may hold a descheduler policy
     notices: list[Notice] = field(default_factory=list)
 
     def priority_of(self, name: str, path: str) -> int:

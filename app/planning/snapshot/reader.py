@@ -119,9 +119,9 @@ def _add(snapshot: Snapshot, kind: str, fields: wire.Object, item: RawObject, li
             snapshot.budgets.append(fields)
         case wire.Controller(spec=spec):
             snapshot.controllers[identity] = Controller(spec.replicas, wire.selector(spec.selector), owner)
-        case wire.PlainSelecting(spec=plain) if kind == "Service":
+        case wire.PlainSelectorObject(spec=plain) if kind == "Service":
             snapshot.services.append((meta.namespace, selector_of(plain.selector)))
-        case wire.PlainSelecting(spec=plain):
+        case wire.PlainSelectorObject(spec=plain):
             snapshot.controllers[identity] = Controller(plain.replicas, selector_of(plain.selector), owner)
         case wire.VolumeClaim():
             snapshot.claims[meta.namespace, meta.name] = fields.spec

@@ -1,11 +1,11 @@
-"""Parse what replicas have in common once."""
+"""Parse each distinct pod spec once, so that replicas share the result."""
 
 from collections.abc import Mapping
 
 import msgspec
 
 from app.errors import join_path
-from app.kube.resources import effective_request
+from app.kube.resources import PodResources, Resources
 from app.kube.selectors import NOTHING, Requirement, Selector, selector_of
 from app.kube.taints import Toleration
 from app.planning.snapshot import wire
@@ -14,12 +14,11 @@ from app.planning.snapshot.model import LARGEST_AMOUNT, Demand, HostPort, NodeRu
 from app.settings import MIB, Limits
 
 _SCORED_WHEN_MISSING = {"cpu": 100, "memory": 200 * MIB}
+_NO_RESOURCES = wire.Resources()
 _NO_AFFINITY = wire.Affinity()
 _NO_NODE_AFFINITY = wire.NodeAffinity()
 _NO_POD_AFFINITY = wire.PodAffinity()
 _encode = msgspec.json.Encoder().encode
-
-_Sides = tuple[dict[str, int], dict[str, int]]  # requests and limits
 
 
 def main_owner(owners: tuple[wire.Owner, ...]) -> wire.Owner | None:
@@ -45,8 +44,8 @@ class Templates:
 
     def _build(self, meta: wire.Metadata, spec: wire.PodSpec, path: str) -> Template:
         affinity = spec.affinity or _NO_AFFINITY
-        near = affinity.pod_affinity or _NO_POD_AFFINITY
-        apart = affinity.pod_anti_affinity or _NO_POD_AFFINITY
+        attracting = affinity.pod_affinity or _NO_POD_AFFINITY
+        repelling = affinity.pod_anti_affinity or _NO_POD_AFFINITY
         return Template(
             namespace=meta.namespace or "default",
             labels=meta.labels,
@@ -60,11 +59,11 @@ class Templates:
             init_images=tuple([container.image for container in spec.init_containers]),
             node_rules=self._rules(spec.node_selector or {}, affinity.node_affinity or _NO_NODE_AFFINITY),
             tolerations=self._tolerations.setdefault(spec.tolerations, spec.tolerations),
-            affinity=tuple([_pod_term(term, meta) for term in near.required]),
-            anti_affinity=tuple([_pod_term(term, meta) for term in apart.required]),
+            affinity=tuple([_pod_term(term, meta) for term in attracting.required]),
+            anti_affinity=tuple([_pod_term(term, meta) for term in repelling.required]),
             preferences=tuple(
                 (sign * each.weight, _pod_term(each.pod_affinity_term, meta))
-                for sign, side in ((1, near), (-1, apart))
+                for sign, side in ((1, attracting), (-1, repelling))
                 for each in side.preferred
             ),
             spreads=tuple([_spread(each, meta.labels) for each in spec.topology_spread_constraints]),
@@ -95,46 +94,37 @@ class Templates:
 
 
 def _demand(spec: wire.PodSpec, path: str, limits: Limits) -> Demand:
-    def sides(resources: wire.Resources | None, place: str) -> _Sides:
-        if resources is None:
-            return {}, {}
-        most = amounts(resources.limits, f"{place}.resources.limits", limits)
-        return amounts(resources.requests, f"{place}.resources.requests", limits), most
+    def parse(owner: wire.Container | wire.PodSpec, place: str) -> Resources:
+        given = owner.resources or _NO_RESOURCES
+        most = amounts(given.limits, f"{place}.resources.limits", limits)
+        return Resources(amounts(given.requests, f"{place}.resources.requests", limits), most)
 
-    apps = [sides(each.resources, f"{path}.containers[{n}]") for n, each in enumerate(spec.containers)]
-    inits = [
-        sides(each.resources, f"{path}.initContainers[{n}]") for n, each in enumerate(spec.init_containers)
-    ]
+    apps = [parse(each, f"{path}.containers[{n}]") for n, each in enumerate(spec.containers)]
+    inits = [parse(each, f"{path}.initContainers[{n}]") for n, each in enumerate(spec.init_containers)]
     sidecars = [each.restart_policy == "Always" for each in spec.init_containers]
-    pod_level = sides(spec.resources, path)
-    overhead = amounts(spec.overhead or {}, f"{path}.overhead", limits)
+    own, overhead = parse(spec, path), amounts(spec.overhead or {}, f"{path}.overhead", limits)
+    pod = PodResources(apps, list(zip(inits, sidecars, strict=True)), own, overhead)
 
-    def total(name: str, missing: int) -> int:
-        def request(container: _Sides) -> int:
-            return container[0].get(name, container[1].get(name, missing))
+    def total(name: str, default: int = 0) -> int:
+        return min(pod.request(name, default), LARGEST_AMOUNT)
 
-        summed = effective_request(map(request, apps), zip(map(request, inits), sidecars, strict=True))
-        return min(pod_level[0].get(name, summed) + overhead.get(name, 0), LARGEST_AMOUNT)
-
-    names = {name for pair in (*apps, *inits, pod_level) for side in pair for name in side} | overhead.keys()
-    requests = {name: amount for name in sorted(names) if (amount := total(name, 0))}
-    load = (total("cpu", 0), total("memory", 0), *(total(*pair) for pair in _SCORED_WHEN_MISSING.items()))
-    qos = _qos([pod_level] if any(pod_level) else [*apps, *inits])
-    return Demand({**requests, "pods": 1}, load, qos)
+    names = {name for each in (*apps, *inits, own) for name in (*each.requests, *each.limits)}
+    requests = {name: amount for name in sorted(names | overhead.keys()) if (amount := total(name))}
+    load = (total("cpu"), total("memory"), *(total(*pair) for pair in _SCORED_WHEN_MISSING.items()))
+    return Demand({**requests, "pods": 1}, load, _qos(pod, own, [*apps, *inits]))
 
 
-def _qos(containers: list[_Sides]) -> str:
-    pairs = [
-        (least.get(name, most.get(name, 0)), most.get(name, 0))
-        for least, most in containers
-        for name in ("cpu", "memory")
-    ]
+def _qos(pod: PodResources, own: Resources, containers: list[Resources]) -> str:
+    names = ("cpu", "memory")
+    pairs = [(pod.written_request(c, name), c.limits.get(name)) for c in containers for name in names]
+    if own.requests or own.limits:
+        pairs = [(pod.pod_level_request(name), own.limits.get(name)) for name in names]
     if not any(map(any, pairs)):
         return "BestEffort"
     return "Guaranteed" if all(limit and request == limit for request, limit in pairs) else "Burstable"
 
 
-def _narrowed(
+def _with_label_keys(
     source: wire.LabelSelector | None,
     labels: Mapping[str, str],
     same: tuple[str, ...],
@@ -149,7 +139,9 @@ def _narrowed(
 
 
 def _pod_term(term: wire.PodAffinityTerm, meta: wire.Metadata) -> PodTerm:
-    selector = _narrowed(term.label_selector, meta.labels, term.match_label_keys, term.mismatch_label_keys)
+    selector = _with_label_keys(
+        term.label_selector, meta.labels, term.match_label_keys, term.mismatch_label_keys
+    )
     namespaces = tuple(sorted(set(term.namespaces)))
     if term.namespace_selector is None:
         return PodTerm(term.topology_key, selector, namespaces or (meta.namespace or "default",), None)
@@ -159,7 +151,7 @@ def _pod_term(term: wire.PodAffinityTerm, meta: wire.Metadata) -> PodTerm:
 def _spread(constraint: wire.SpreadConstraint, labels: Mapping[str, str]) -> Spread:
     return Spread(
         constraint.topology_key,
-        _narrowed(constraint.label_selector, labels, constraint.match_label_keys),
+        _with_label_keys(constraint.label_selector, labels, constraint.match_label_keys),
         constraint.max_skew,
         hard=constraint.when_unsatisfiable == "DoNotSchedule",
         min_domains=constraint.min_domains,

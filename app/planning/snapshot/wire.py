@@ -279,7 +279,7 @@ class PlainSelectorSpec(Wire):
     selector: dict[str, str] = {}
 
 
-class PlainSelecting(Object):
+class PlainSelectorObject(Object):
     """A Service or a ReplicationController: their selectors are plain labels."""
 
     spec: PlainSelectorSpec = field(default_factory=PlainSelectorSpec)
@@ -319,8 +319,8 @@ KINDS: dict[str, tuple[str, type[Object]]] = {
     "Deployment": ("apps", Controller),
     "ReplicaSet": ("apps", Controller),
     "StatefulSet": ("apps", Controller),
-    "ReplicationController": ("", PlainSelecting),
-    "Service": ("", PlainSelecting),
+    "ReplicationController": ("", PlainSelectorObject),
+    "Service": ("", PlainSelectorObject),
     "PersistentVolumeClaim": ("", VolumeClaim),
     "PersistentVolume": ("", PersistentVolume),
     "PriorityClass": ("scheduling.k8s.io", PriorityClass),
