@@ -9,7 +9,7 @@ from app.api.context import Services
 from app.errors import ForbiddenError, UnauthorizedError
 from app.store.tokens import LOCAL_CALLER, PUBLIC_CALLER, KnownTokens, Scope, digest
 
-_PROXY_MARKS = frozenset(
+_PROXY_HEADERS = frozenset(
     {
         "HTTP_FORWARDED",
         "HTTP_VIA",
@@ -48,27 +48,27 @@ def admit(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
 def _admit_bearer(secret: str, scope: Scope, tokens: KnownTokens) -> str:
     grant = tokens.grants.get(digest(secret))
     if grant is None:
-        raise UnauthorizedError(f"The token is unknown or revoked; {_cure(scope)}")
+        raise UnauthorizedError(f"The token is unknown or revoked; {_token_advice(scope)}")
     if scope not in grant.scopes:
-        raise ForbiddenError(f"The token lacks the scope {scope}; {_cure(scope)}")
+        raise ForbiddenError(f"The token lacks the scope {scope}; {_token_advice(scope)}")
     return grant.caller
 
 
 def _admit_before_first_token(environ: WSGIEnvironment, scope: Scope) -> str:
-    direct = environ.keys().isdisjoint(_PROXY_MARKS)
+    direct = environ.keys().isdisjoint(_PROXY_HEADERS)
     if not (direct and _is_loopback(environ.get("REMOTE_ADDR", ""), environ.get("HTTP_HOST", "localhost"))):
         raise UnauthorizedError(
-            f"No token exists yet, so only direct callers on localhost are answered; {_cure(scope)}"
+            f"No token exists yet, so only direct callers on localhost are answered; {_token_advice(scope)}"
         )
     if scope == "catalogs":
         raise ForbiddenError(
             "No token exists yet, so catalogs cannot be changed over HTTP; "
-            f"use `podplan catalog import`, or {_cure(scope)}"
+            f"use `podplan catalog import`, or {_token_advice(scope)}"
         )
     return LOCAL_CALLER
 
 
-def _cure(scope: Scope) -> str:
+def _token_advice(scope: Scope) -> str:
     return f"make one on the server with `podplan token create NAME --scope {scope}`"
 
 

@@ -8,14 +8,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
-from wsgiref.types import WSGIEnvironment
+from wsgiref.types import InputStream, WSGIEnvironment
 
 import msgspec
 from flask import Response, request
 from gunicorn.http.errors import ParseException
 
 from app.api.context import settings
-from app.api.socket_reader import Read, direct_reader
 from app.errors import MalformedBodyError, RequestTimeoutError, shown
 from app.settings import MIB
 
@@ -34,7 +33,7 @@ def spool(limit_name: str) -> BinaryIO:
     """Return the body in an anonymous temporary file, rewound. The caller closes it."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
-        for chunk in _chunks(limit_name, direct_reader(request.environ, _CHUNK)):
+        for chunk in _chunks(limit_name):
             file.write(chunk)
         file.seek(0)
     except BaseException:
@@ -50,20 +49,18 @@ def json_reply(value: object, status: int = 200) -> Response:
 
 
 def discard_rest(environ: WSGIEnvironment) -> None:
-    """Read away a refused body: many clients send all of it before they look for a reply."""
+    """Read and drop a refused body, because many clients send all of it before they look for a reply."""
     if not (connection := environ.get("gunicorn.socket")):
         return
     deadline = time.monotonic() + _DISCARD_SECONDS
     with suppress(OSError, ParseException):
         connection.settimeout(_DISCARD_SECONDS)
-        read = direct_reader(environ, _CHUNK) or environ["wsgi.input"].read
-        while time.monotonic() < deadline and read(_CHUNK):
+        while time.monotonic() < deadline and environ["wsgi.input"].read(_CHUNK):
             pass
 
 
-def _chunks(limit_name: str, read: Read | None = None) -> Iterator[bytes | memoryview]:
+def _chunks(limit_name: str) -> Iterator[bytes]:
     environ = request.environ
-    read = read or environ["wsgi.input"].read
     _check_encoding(environ)
     limits = settings().limits
     limit = getattr(limits, limit_name)
@@ -73,7 +70,7 @@ def _chunks(limit_name: str, read: Read | None = None) -> Iterator[bytes | memor
     wanted = limit + 1 if declared is None else declared
     received = 0
     if declared is None or declared <= limit:
-        while received < wanted and (chunk := _read(read, min(_CHUNK, wanted - received))):
+        while received < wanted and (chunk := _read(environ["wsgi.input"], min(_CHUNK, wanted - received))):
             received += len(chunk)
             yield chunk
     if (declared or received) > limit:
@@ -82,9 +79,9 @@ def _chunks(limit_name: str, read: Read | None = None) -> Iterator[bytes | memor
         raise MalformedBodyError(f"The upload ended after {received:,} of {declared:,} bytes; send it again")
 
 
-def _read(read: Read, size: int) -> bytes | memoryview:
+def _read(stream: InputStream, size: int) -> bytes:
     try:
-        return read(size)
+        return stream.read(size)
     except (BlockingIOError, TimeoutError):
         raise RequestTimeoutError(
             f"The upload stood still for {settings().client_timeout_seconds} seconds "

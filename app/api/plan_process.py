@@ -112,7 +112,7 @@ def _answer(channel: int, body: int) -> None:
         planner, context = pickle.load(stream)
         result: bytes | Exception
         try:
-            _confine(context.limits)
+            _apply_limits(context.limits)
             text = mmap.mmap(body, 0, access=mmap.ACCESS_READ) if os.fstat(body).st_size else b""
             documents = read_body(memoryview(text), context.limits, "max_snapshot_bytes")
             result = msgspec.json.encode(planner(documents, context))
@@ -128,7 +128,7 @@ def _answer(channel: int, body: int) -> None:
         pickle.dump(result, stream)
 
 
-def _confine(limits: Limits) -> None:
+def _apply_limits(limits: Limits) -> None:
     os.nice(_NICENESS)
     signal.alarm(limits.max_plan_seconds)
     with suppress(ValueError):  # a lower cap is already in force

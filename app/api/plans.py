@@ -87,7 +87,7 @@ def _rates(now: datetime) -> UnitRates | None:
 
 @contextmanager
 def _slot() -> Iterator[None]:
-    """Hold one of the server's places for a plan. A file lock spans workers, and dies with its holder."""
+    """Hold one of the server's plan slots. Each is a file lock, which all workers see."""
     count = settings().max_concurrent_plans
     for _ in range(_SLOT_TRIES):
         for number in range(count):

@@ -14,7 +14,7 @@ from app.settings import MIB, Limits
 Document = dict[str, Raw] | list[Raw]
 
 _TOP_LEVEL: msgspec.json.Decoder[Document] = msgspec.json.Decoder(Document)
-_GAP = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
+_SPACE = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
 _JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d]|\Z)')
 _LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)")
 _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
@@ -23,7 +23,7 @@ _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$"
 def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_COUNT) -> list[Document]:
     """`count_limit` names the limit on the number of documents, and of the items in one."""
     documents: list[Document] = []
-    position = _skip_gap(text, 0)
+    position = _skip_space(text, 0)
     while position < len(text):
         if log := _LOG_START.match(text, position):
             position = _log_end(text, log)
@@ -35,7 +35,7 @@ def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_
             break
         if len(documents) > getattr(limits, count_limit):
             raise too_many(limits, count_limit)
-        position = _skip_gap(text, position)
+        position = _skip_space(text, position)
     if not documents:
         raise EmptyBodyError("The body is empty; send Kubernetes objects as JSON or YAML")
     return documents
@@ -45,9 +45,9 @@ def top_level(json: bytes | memoryview | Raw) -> Document:
     return _TOP_LEVEL.decode(json)
 
 
-def _skip_gap(text: memoryview, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
+def _skip_space(text: memoryview, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
 
 
 def _line(text: memoryview, position: int) -> int:

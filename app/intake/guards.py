@@ -46,12 +46,12 @@ class _TooManyError(Exception):
 
 class _Counted(msgspec.Struct, gc=False):
     def __post_init__(self) -> None:
-        _room.left -= 1
-        if _room.left < 0:
+        _countdown.left -= 1
+        if _countdown.left < 0:
             raise _TooManyError
 
 
-_room = threading.local()
+_countdown = threading.local()
 _COUNTER: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
     list[_Counted | list[_Counted | None] | None] | None
 )
@@ -64,7 +64,7 @@ def has_more_objects(array: memoryview | Raw, limit: int) -> bool:
     """
     if len(array) < _COUNTED_FROM:
         return False
-    _room.left = limit
+    _countdown.left = limit
     try:
         return len(_COUNTER.decode(array) or ()) > limit
     except _TooManyError:

@@ -91,17 +91,17 @@ def flatten(
     documents: Sequence[Document], limits: Limits, count_limit: str, notices: list[Notice]
 ) -> list[RawObject]:
     """Return every object. `count_limit` names the limit on how many there may be."""
-    walk = _Walk(limits, count_limit)
+    flattener = _Flattener(limits, count_limit)
     objects: list[RawObject] = []
     for index, document in enumerate(documents):
-        objects += walk.document(document, f"documents[{index}]" if len(documents) > 1 else "", "")
+        objects += flattener.document(document, f"documents[{index}]" if len(documents) > 1 else "", "")
     notices += [
         Notice(
             "list_cut_short",
             f"The {kind} is one page of a longer list (it has metadata.continue), so objects are missing. "
             f"Fetch them all with: kubectl get {_resource(kind)} -A -o json",
         )
-        for kind, has_more in sorted(walk.last_page_has_more.items())
+        for kind, has_more in sorted(flattener.last_page_has_more.items())
         if has_more
     ]
     return objects
@@ -111,11 +111,11 @@ def _resource(list_kind: str) -> str:
     return list_kind.removesuffix("List").lower() or "nodes,pods,pdb"
 
 
-class _Walk:
+class _Flattener:
     def __init__(self, limits: Limits, count_limit: str) -> None:
         self._limits = limits
         self._count_limit = count_limit
-        self._room: int = getattr(limits, count_limit)
+        self._objects_left: int = getattr(limits, count_limit)
         self.last_page_has_more: dict[str, bool] = {}
 
     def document(
@@ -155,6 +155,6 @@ class _Walk:
                 yield from self.document(fields, item_path, kind, item)
 
     def _count(self, objects: int) -> None:
-        self._room -= objects
-        if self._room < 0:
+        self._objects_left -= objects
+        if self._objects_left < 0:
             raise too_many(self._limits, self._count_limit)

@@ -1,4 +1,4 @@
-"""Load options from a query string or an envelope, with errors that name the field and the cure."""
+"""Load options from a query string or an envelope, with errors that name the field and say how to fix it."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime

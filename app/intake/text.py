@@ -1,25 +1,19 @@
-"""Unpack a body into UTF-8 text: gzip, byte-order marks and UTF-16."""
+"""Turn a body into UTF-8 text. It may be gzipped, and in any of Unicode's encodings."""
 
 import codecs
+import gzip
+import json
 import mmap
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 
-from app.errors import MalformedBodyError
+from app.errors import MalformedBodyError, TooLargeError
 from app.settings import MIB, Limits
 
 _GZIP = b"\x1f\x8b"
-_CHUNK = MIB
 _IN_MEMORY = 16 * MIB
-# UTF-32's marks begin with UTF-16's, so they go first.
-_WIDE_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_BY_ZEROS = {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}
+_MOST_SHORT_READS = 200_000
 
 
 def read_text(body: bytes | memoryview, limits: Limits, size_limit: str) -> memoryview:
@@ -29,53 +23,48 @@ def read_text(body: bytes | memoryview, limits: Limits, size_limit: str) -> memo
         raise limits.exceeded(size_limit, "The size in bytes", "send fewer objects")
     if bytes(text[:2]) == _GZIP:
         text = _spool(_gunzip(text, limits, size_limit))
-    if encoding := _wide_encoding(bytes(text[:4])):
+    if not (encoding := json.detect_encoding(bytes(text[:4]))).startswith("utf-8"):
         text = _spool(_transcode(text, encoding))
     return text[3:] if bytes(text[:3]) == codecs.BOM_UTF8 else text
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _WIDE_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    # Without a mark, the zero bytes of the first ASCII characters give UTF-16 away.
-    return _BY_ZEROS.get("".join("x" if byte else "0" for byte in head))
+class _PackedFile:
+    """Reads a buffer without copying it whole, as BytesIO would."""
 
+    def __init__(self, data: memoryview) -> None:
+        self._rest = data
+        self._short_reads = 0
 
-def _chunks(data: memoryview) -> Iterator[memoryview]:
-    return (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
+    def read(self, size: int) -> bytes:
+        # GzipFile reads headers and padding a few bytes at a time, so megabytes of them would take minutes.
+        self._short_reads += size < 1024
+        if self._short_reads > _MOST_SHORT_READS:
+            raise TooLargeError("The gzip data has too many parts or too much padding; compress it again")
+        chunk, self._rest = self._rest[:size], self._rest[size:]
+        return bytes(chunk)
 
 
 def _gunzip(packed: memoryview, limits: Limits, size_limit: str) -> Iterator[bytes]:
     room = getattr(limits, size_limit)
-    member = zlib.decompressobj(wbits=31)
-    # Small steps: zlib copies what is left of its input each time that a member ends.
-    for start in range(0, len(packed), 4096):
-        pending = bytes(packed[start : start + 4096])
-        while pending:
-            if member.eof:  # `cat a.gz b.gz` is one gzip file, and may be padded with zeros
-                if not (pending := pending.lstrip(b"\0\r\n")):
-                    break
-                member = zlib.decompressobj(wbits=31)
-            try:
-                chunk = member.decompress(pending)
-            except zlib.error:
-                raise MalformedBodyError(
-                    "The gzip data is damaged; compress the file again, and send it with --data-binary"
-                ) from None
-            pending = member.unused_data
-            room -= len(chunk)
-            if room < 0:
-                raise limits.exceeded(size_limit, "The size in bytes after gunzip", "send fewer objects")
-            yield chunk
-    if not member.eof:
-        raise MalformedBodyError("The gzip data is cut short; send the whole file, with --data-binary")
+    try:
+        with gzip.GzipFile(fileobj=_PackedFile(packed), mode="rb") as file:  # type: ignore[call-overload]
+            while chunk := file.read(MIB):
+                if (room := room - len(chunk)) < 0:
+                    raise limits.exceeded(size_limit, "The size in bytes after gunzip", "send fewer objects")
+                yield chunk
+    except EOFError:
+        raise MalformedBodyError(
+            "The gzip data is cut short; send the whole file, with --data-binary"
+        ) from None
+    except (gzip.BadGzipFile, zlib.error):
+        cure = "compress the file again, and send it with --data-binary"
+        raise MalformedBodyError(f"The gzip data is damaged; {cure}") from None
 
 
 def _transcode(text: memoryview, encoding: str) -> Iterator[bytes]:
+    chunks = (bytes(text[start : start + MIB]) for start in range(0, len(text), MIB))
     try:
-        for piece in codecs.iterdecode(map(bytes, _chunks(text)), encoding):
-            yield piece.encode()
+        yield from map(str.encode, codecs.iterdecode(chunks, encoding))
     except UnicodeDecodeError:
         raise MalformedBodyError(f"The text starts as {encoding} but is not; save it as UTF-8") from None
 

@@ -3,22 +3,21 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 from yaml.cyaml import CBaseLoader
 
-from app.errors import MalformedBodyError, ProblemError, shown
-from app.intake.guards import LARGEST_COUNT, too_deep
-from app.intake.yaml_lines import ITEMS_DEPTH, LineReader, Rules, UnusualError
+from app.errors import MalformedBodyError, shown
+from app.intake.guards import LARGEST_COUNT, too_deep, too_many
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 _OPENING_KEYS = ("apiVersion", "kind")
 _MERGE = "<<"
+_ITEMS_DEPTH = 2  # how deep the items of a List lie
 _NO_BREAK_SPACE = "\N{NO-BREAK SPACE}".encode()
 _BEFORE_VALUE = re.compile(rb"^(?:[ -]|\xc2\xa0)*+(?:[\w./-]++:(?: |\xc2\xa0)++)?", re.MULTILINE)
 
@@ -36,31 +35,11 @@ def read_yaml(
         cure = "send JSON instead (kubectl get -o json), which is faster and may be larger"
         raise limits.exceeded("max_yaml_bytes", "The size of the YAML in bytes", cure)
     text = _without_invisibles(text)
-    rules = Rules(limits, scalar, count_limit)
     try:
-        return LineReader(text.decode(), rules, partial(_read_entry, rules)).documents()
-    except (UnusualError, UnicodeDecodeError):
-        return read_events(text, rules, first_line)
-
-
-def _read_entry(rules: Rules, text: str, depth: int) -> Any:
-    builder = _Builder(text.encode(), rules, 1)
-    try:
-        [entry] = builder.documents(depth)
-    except (yaml.YAMLError, ProblemError, ValueError):
-        raise UnusualError from None
-    if builder.anchors:  # their aliases have to be counted over the whole text
-        raise UnusualError
-    return entry
-
-
-def read_events(text: bytes, rules: Rules, first_line: int) -> list[Any]:
-    """Read any YAML, without the fast path."""
-    try:
-        return _Builder(text, rules, first_line).documents()
+        return _Builder(text, limits, scalar, count_limit, first_line).documents()
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit first
-            raise too_deep(rules.limits) from None
+            raise too_deep(limits) from None
         mark = error.problem_mark or error.context_mark
         cure = "check its indentation (spaces, not tabs), quotes and brackets"
         if text.lstrip().startswith(b"```"):
@@ -81,7 +60,10 @@ def read_events(text: bytes, rules: Rules, first_line: int) -> list[Any]:
 
 
 def _without_invisibles(text: bytes) -> bytes:
-    """Undo what would silently become part of a key: `cat` leaves marks, a web page no-break spaces."""
+    """Remove the byte-order marks of joined files, and the no-break spaces of text copied from a web page.
+
+    Either would silently become part of a key.
+    """
     if text.isascii():
         return text
     text = text.replace(b"\n" + BOM_UTF8, b"\n")
@@ -91,27 +73,33 @@ def _without_invisibles(text: bytes) -> bytes:
 
 
 class _Builder:
-    def __init__(self, text: bytes, rules: Rules, first_line: int) -> None:
+    def __init__(
+        self, text: bytes, limits: Limits, scalar: Callable[[str], object], count_limit: str, first_line: int
+    ) -> None:
         self._next: Callable[[], Any] = CBaseLoader(text).get_event
-        self._rules = rules
-        self._limits = rules.limits
+        self._limits = limits
+        self._scalar = scalar
+        self._count_limit = count_limit
         self._first_line = first_line
-        self._scalar = rules.scalar
-        self.anchors: dict[str, Any] = {}
-        self._alias_room = rules.limits.max_alias_nodes
+        self._anchors: dict[str, Any] = {}
+        self._alias_nodes_left = limits.max_alias_nodes
         self._roots: list[Any] = []
 
-    def documents(self, depth: int = 0) -> list[Any]:
+    def documents(self) -> list[Any]:
         while event := self._next():
             if type(event) is yaml.DocumentStartEvent:
-                self.anchors.clear()
-                self._add_root(self._node(self._next(), depth))
+                self._anchors.clear()
+                self._add_root(self._node(self._next(), 0))
         return self._roots
 
     def _add_root(self, root: Any) -> None:
         if root is not None:
             self._roots.append(root)
-            self._rules.check_count(len(self._roots))
+            self._check_count(self._roots)
+
+    def _check_count(self, objects: list[Any]) -> None:
+        if len(objects) > getattr(self._limits, self._count_limit):
+            raise too_many(self._limits, self._count_limit)
 
     def _node(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -129,10 +117,10 @@ class _Builder:
             value = []
             while type(item := self._next()) is not SequenceEndEvent:
                 value.append(self._node(item, depth + 1))
-                if depth < ITEMS_DEPTH:
-                    self._rules.check_count(len(value))
+                if depth < _ITEMS_DEPTH:
+                    self._check_count(value)
         if event.anchor:
-            self.anchors[event.anchor] = value
+            self._anchors[event.anchor] = value
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -172,21 +160,21 @@ class _Builder:
                 merged.setdefault(key, inner)
 
     def _alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self.anchors:
+        if event.anchor not in self._anchors:
             raise self._refusal(event, f"the alias {shown(event.anchor)} needs a complete anchor before it")
-        self._charge(self.anchors[event.anchor], depth)
-        return self.anchors[event.anchor]
+        self._count_expansion(self._anchors[event.anchor], depth)
+        return self._anchors[event.anchor]
 
-    def _charge(self, value: Any, depth: int) -> None:
+    def _count_expansion(self, value: Any, depth: int) -> None:
         """Count what an alias expands to. Long text counts as a node for every 16 characters."""
-        self._alias_room -= 1 + (len(value) // 16 if isinstance(value, str) else 0)
-        if self._alias_room < 0:
+        self._alias_nodes_left -= 1 + (len(value) // 16 if isinstance(value, str) else 0)
+        if self._alias_nodes_left < 0:
             raise self._limits.exceeded("max_alias_nodes", "What YAML aliases expand to", "use fewer aliases")
         if isinstance(value, dict | list):
             if depth >= self._limits.max_depth:
                 raise too_deep(self._limits)
             for child in [*value, *value.values()] if isinstance(value, dict) else value:
-                self._charge(child, depth + 1)
+                self._count_expansion(child, depth + 1)
 
     def _refusal(self, event: Any, message: str) -> MalformedBodyError:
         return MalformedBodyError.at("", message, self._first_line + event.start_mark.line)

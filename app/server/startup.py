@@ -10,9 +10,10 @@ from difflib import get_close_matches
 
 from flask import Flask
 
-from app.api.context import Services, services
+from app.api.context import services
 from app.api.factory import create_app
 from app.api.logs import send_all_to_json
+from app.catalogs.versions.cache import Catalogs
 from app.errors import DatabaseUnavailableError
 from app.settings import Limits, Settings
 from app.store.database import SchemaMismatchError
@@ -25,12 +26,12 @@ def start_app(settings: Settings | None = None) -> Flask:
     send_all_to_json()
     _warn_of_misspelt_settings()
     app = create_app(settings)
-    own = services(app)
+    catalogs = services(app).catalogs
     # Gunicorn stops the whole server if one worker fails to start, and an outage must not do that.
-    if not _try_to_prepare(own):
+    if not _try_to_prepare(catalogs):
         _log.warning("The database is unavailable; it will be migrated when it answers")
-        threading.Thread(target=_prepare_later, args=[own], name="migrate", daemon=True).start()
-    own.tokens.watch()
+        threading.Thread(target=_prepare_later, args=[catalogs], name="migrate", daemon=True).start()
+    services(app).tokens.watch()
     gc.freeze()  # a full collection would hold up every request while it walks the imported libraries
     return app
 
@@ -42,9 +43,9 @@ def _warn_of_misspelt_settings() -> None:
             _log.warning("%s is not a setting and is ignored; did you mean %s?", name, nearest[0])
 
 
-def _try_to_prepare(own: Services) -> bool:
+def _try_to_prepare(catalogs: Catalogs) -> bool:
     try:
-        own.catalogs.prepare()  # with its cache filled, a worker can preview even if an outage comes first
+        catalogs.prepare()  # with its cache filled, a worker can preview even if an outage comes first
     except SchemaMismatchError:
         raise
     except DatabaseUnavailableError:
@@ -52,6 +53,6 @@ def _try_to_prepare(own: Services) -> bool:
     return True
 
 
-def _prepare_later(own: Services) -> None:
-    while not _try_to_prepare(own):
+def _prepare_later(catalogs: Catalogs) -> None:
+    while not _try_to_prepare(catalogs):
         time.sleep(_RETRY_SECONDS)

@@ -68,19 +68,19 @@ class Database:
             ) from cause
 
     @contextmanager
-    def locked(self, name: str, *, shared: bool = False, patient: bool = False) -> Iterator[Session]:
+    def locked(self, name: str, *, shared: bool = False, wait_forever: bool = False) -> Iterator[Session]:
         """A transaction that holds the lock `name` across all processes. SQLite has one lock for all.
 
-        On PostgreSQL, a `patient` one waits for as long as it takes.
+        `wait_forever` lifts PostgreSQL's time limit on getting the lock.
         """
         if self._url.get_backend_name() == "sqlite":
-            with _turn(self._sqlite_writer), self.session() as session:
+            with _holding(self._sqlite_writer), self.session() as session:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
                 yield session
             return
         # Advisory locks queue fairly. A stream of shared row locks could starve a publisher.
         lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        values = ("0" if patient else f"{WAIT_SECONDS}s", _LOCK_SPACE << 32 | zlib.crc32(name.encode()))
+        values = ("0" if wait_forever else f"{WAIT_SECONDS}s", _LOCK_SPACE << 32 | zlib.crc32(name.encode()))
         with self.session() as session:
             statement = f"SELECT set_config('lock_timeout', %s, true), {lock}(%s)"
             session.connection().exec_driver_sql(statement, values)
@@ -88,7 +88,7 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date, in one transaction. Replicas that start together take turns."""
-        with self.locked("schema", patient=True) as session:
+        with self.locked("schema", wait_forever=True) as session:
             if _revision(session) != _revisions()[0]:
                 config = _alembic_config()
                 config.attributes["connection"] = session.connection()
@@ -109,7 +109,7 @@ def clock(session: Session) -> datetime:
 
 
 @contextmanager
-def _turn(mutex: "threading.Lock") -> Iterator[None]:
+def _holding(mutex: "threading.Lock") -> Iterator[None]:
     if not mutex.acquire(timeout=WAIT_SECONDS):
         raise DatabaseUnavailableError("The database has been locked for too long; try again shortly")
     try:

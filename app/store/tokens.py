@@ -76,12 +76,12 @@ def revoke_token(database: Database, token_id: int) -> Token:
 
 
 class TokenCache:
-    """One worker's copy of the tokens. In an outage the last copy stands; without one, nobody gets in."""
+    """One worker's copy of the tokens. In an outage the last copy is used; with none, all are refused."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._watched = False
-        self._forget()
+        self._reset()
 
     def current(self) -> KnownTokens:
         if time.monotonic() >= self._expires:
@@ -102,11 +102,11 @@ class TokenCache:
         os.register_at_fork(
             before=lambda: self._lock.acquire(),
             after_in_parent=lambda: self._lock.release(),
-            after_in_child=self._forget,
+            after_in_child=self._reset,
         )
         self._start_watcher()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._known: KnownTokens | None = None
         self._expires = 0.0
         self._lifetime = MAX_STALE_SECONDS

@@ -3,7 +3,6 @@
 import gzip
 import io
 import zipfile
-from codecs import BOM_UTF8
 from dataclasses import replace
 
 import msgspec
@@ -11,11 +10,8 @@ import msgspec
 from app.catalogs.files import read_catalog, sample, write_catalog
 from app.errors import ProblemError
 from app.intake.envelope import open_envelope, read_body
-from app.intake.guards import LARGEST_COUNT
 from app.intake.objects import decode, flatten
-from app.intake.yaml_builder import read_events, read_yaml
-from app.intake.yaml_lines import Rules
-from app.intake.yaml_scalars import resolve
+from app.intake.yaml_builder import read_yaml
 from app.kube.duration import format_duration, parse_duration
 from app.kube.quantity import format_cpu, parse_milli
 from app.settings import MIB, Limits
@@ -65,17 +61,10 @@ def duration(data):
 
 
 def yaml_builder(data):
-    """The fast path reads what the full parser reads, and refuses what it refuses."""
-    fast = _outcome(lambda: read_yaml(data, LIMITS))
-    if b"\xc2\xa0" not in data and BOM_UTF8 not in data:  # only read_yaml repairs these
-        assert fast == _outcome(lambda: read_events(data, Rules(LIMITS, resolve, LARGEST_COUNT), 1))
-
-
-def _outcome(read):
     try:
-        return msgspec.json.encode(read())
+        msgspec.json.encode(read_yaml(data, LIMITS))
     except ProblemError as problem:
-        return problem.detail
+        msgspec.json.encode(problem.document())
 
 
 def splitter(data):

@@ -17,7 +17,7 @@ from app.store.database import Database, clock
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 _FRESH_SECONDS = 0.5
 _UNKNOWN_SECONDS = 0.02  # a name that is unknown here may just have been published through another worker
-_PATIENCE_SECONDS = 0.4  # how long a preview waits for another thread's look at the database
+_REFRESH_WAIT_SECONDS = 0.4  # how long a preview waits for another thread's refresh
 
 
 class Catalogs:
@@ -28,7 +28,7 @@ class Catalogs:
         self._histories: dict[str, tuple[CatalogVersion, ...]] = {}
         self._checked_at = 0.0
         self._in_outage = False
-        self._checking = threading.Lock()
+        self._refreshing = threading.Lock()
         self._merging = threading.Lock()
 
     def prepare(self) -> None:
@@ -52,7 +52,7 @@ class Catalogs:
         if not self._by_id:
             self.refresh()
         elif self._age() >= (fresh := _FRESH_SECONDS if name in self._histories else _UNKNOWN_SECONDS):
-            self._check(fresh)
+            self._refresh_if_older(fresh)
         if self._in_outage and name not in self._histories:
             raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
         return self.known(name)
@@ -96,7 +96,7 @@ class Catalogs:
         return "current" if version is in_force_at(history, now) else "past"
 
     def refresh(self) -> None:
-        """Catch up with the database now. In an outage the cache stands, if there is one."""
+        """Catch up with the database now. In an outage the cache is kept, if there is one."""
         try:
             with self.database.session() as session:
                 self.catch_up(session)
@@ -121,14 +121,14 @@ class Catalogs:
     def _age(self) -> float:
         return time.monotonic() - self._checked_at
 
-    def _check(self, fresh: float) -> None:
+    def _refresh_if_older(self, fresh: float) -> None:
         """Refresh from one thread at a time, so that a database that hangs holds up only that one."""
-        if self._checking.acquire(timeout=0 if self._in_outage else _PATIENCE_SECONDS):
+        if self._refreshing.acquire(timeout=0 if self._in_outage else _REFRESH_WAIT_SECONDS):
             try:
                 if self._age() >= fresh:
                     self.refresh()
             finally:
-                self._checking.release()
+                self._refreshing.release()
         else:
             self._in_outage = True
 

@@ -1,16 +1,12 @@
 import json
-import random
 
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.errors import MalformedBodyError, ProblemError
-from app.intake.guards import LARGEST_COUNT
-from app.intake.yaml_builder import read_events, read_yaml
-from app.intake.yaml_lines import LineReader, Rules
-from app.intake.yaml_scalars import resolve
+from app.errors import MalformedBodyError
+from app.intake.yaml_builder import read_yaml
 from app.settings import Limits
 
 
@@ -89,48 +85,3 @@ VALUES = st.recursive(
 def test_what_an_emitter_writes_reads_back_the_same(documents, flow, indent):
     text = yaml.safe_dump_all(documents, default_flow_style=flow, indent=indent, allow_unicode=True)
     assert read(text) == documents
-
-
-LINE_PARTS = (
-    ["", "", "", " ", "  ", "  ", "  ", "    ", "    ", "      "],
-    ["", "", "", "- ", "- ", "-", "-  ", "- - "],
-    ["a: ", "b: ", "c: ", "d: ", "e:", "f:g: ", "kind: ", "", "", "'h': ", "<<: ", "? ", "...: "],
-    [""] * 6 + ["1", "x y", "-x", "'x'", '"x"', "{}", "[]", "|", "|+", ">-", "|1", "# c", "x # c", "x "]
-    + ['"x', 'x"', "[x,", "x]", "&r", "*r", "!!str", "---", "...", "\tx", "é", "x: y", "--x"],
-)  # fmt: skip
-
-
-def outcome(read_text, text):
-    try:
-        return json.dumps(read_text(text))
-    except ProblemError as problem:
-        return problem.detail
-
-
-def test_the_fast_path_agrees_with_the_full_parser():
-    pick = random.Random(1)
-    limits = Limits(max_depth=5)
-    text = b""
-    for _ in range(10_000):
-        # Growing a valid text line by line reaches shapes that random text never would.
-        longer = (
-            text + "".join(map(pick.choice, LINE_PARTS)).encode() + pick.choice([b"\n", b"\n", b"\r\n", b""])
-        )
-        full = outcome(lambda each: read_events(each, Rules(limits, resolve, LARGEST_COUNT), 1), longer)
-        assert outcome(lambda each: read_yaml(each, limits), longer) == full, longer
-        if full.startswith("["):
-            text = longer if len(longer) < 60 else b""
-
-
-def test_what_kubectl_prints_takes_the_fast_path():
-    text = "items:\n- metadata:\n    annotations:\n      applied: |\n        {}\n  spec: {}\nkind: List\n"
-    hard_entries = []
-
-    def parse(entry, depth):
-        hard_entries.append(entry)
-        return yaml.safe_load(entry)
-
-    assert LineReader(text, Rules(Limits(), resolve, LARGEST_COUNT), parse).documents() == [
-        yaml.safe_load(text)
-    ]
-    assert hard_entries == ["      applied: |\n        {}\n"]

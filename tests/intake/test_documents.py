@@ -74,6 +74,7 @@ PACKINGS = {
     "mark": lambda text: codecs.BOM_UTF8 + text,
     "PowerShell": lambda text: text.decode().replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 without a mark": lambda text: text.decode().encode("utf-16-be"),
+    "UTF-16 LE without a mark": lambda text: text.decode().encode("utf-16-le"),
     "UTF-32": lambda text: text.decode().encode("utf-32"),
     "gzip": gzip.compress,
     "gzip in parts, padded": lambda text: gzip.compress(text[:9]) + gzip.compress(text[9:]) + bytes(5000),
