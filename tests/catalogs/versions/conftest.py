@@ -1,0 +1,1 @@
+from tests.support.replicas import app, catalogs, make_replica  # noqa: F401
