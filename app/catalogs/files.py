@@ -30,6 +30,8 @@ from app.intake.yaml_scalars import resolve
 from app.settings import Limits, bundled
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ENCODINGS = ("utf-8", "gb18030", "cp1252")
+_NON_ASCII_WORD = re.compile(rb"\w{0,20}+[\x80-\xff][0-9@-\xff]*")
 _JSON = re.compile(r'[\s\[]*+\{\s*+"')
 _SURELY_YAML = re.compile(r"""^[ \t]*+["']?families["']?[ \t]*+:""", re.MULTILINE)
 _MAYBE_YAML = re.compile(r"^(?:---|\{|\w++:)", re.MULTILINE)
@@ -137,17 +139,17 @@ def _content(
 
 
 def _decode(data: bytes, draft: Draft) -> str:
-    try:
+    if not (words := dict.fromkeys(_NON_ASCII_WORD.findall(data))):
         return data.decode()
-    except UnicodeDecodeError:
-        pass
-    # Accented Latin letters can pass for GB18030, but only for its rare characters.
-    chinese = data.decode("gb18030", "replace")
-    wide = re.sub(r"[\x00-\x7f]+", "", chinese)
-    is_chinese = "\ufffd" not in wide and len(wide.encode("gb2312", "ignore")) > len(wide)
-    encoding = "GB18030" if is_chinese else "Windows-1252"
-    draft.warn("guessed_encoding", f"The file is not UTF-8, and was read as {encoding}; check its names")
-    return chinese if is_chinese else data.decode("cp1252", "replace")
+    import chardet
+
+    # A table is mostly figures, which would drown out the few words that show its encoding.
+    sample = b" ".join(words) + b"\n"
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
+    encoding = found["encoding"] or "Windows-1252"
+    if not encoding.lower().startswith("utf-8"):
+        draft.warn("guessed_encoding", f"The file is not UTF-8, and was read as {encoding}; check its names")
+    return data.decode(encoding, "replace")
 
 
 def _as_written(text: str) -> str | None:
