@@ -44,11 +44,10 @@ def create_quote() -> Response:
     """Each pod is rounded up to a standard spec of the catalog. Without a key, nothing is written."""
     environ, service = request.environ, services()
     settings = service.settings
-    asked = read_request(
-        read_bytes("max_quote_bytes"), _query() if environ["QUERY_STRING"] else (), settings.limits
-    )
+    body, query = read_bytes("max_quote_bytes"), _query() if environ["QUERY_STRING"] else ()
     if _KEY in environ:
-        return recorded_quotes.record(asked, environ[_KEY])
+        return recorded_quotes.record(body, query, environ[_KEY])
+    asked = read_request(body, query, settings.limits)
     history = service.catalogs.history(asked.options.catalog or settings.default_catalog)
     return json_reply(service.forms.quote_json(asked, history, datetime.now(UTC), settings.limits))
 

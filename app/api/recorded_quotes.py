@@ -13,14 +13,14 @@ from app.billing.recorded.options import PageOptions, PageReply, SelectionOption
 from app.errors import NotFoundError
 from app.intake.options import Options
 from app.pricing.quote.reply_schemas import QuoteSchema
-from app.pricing.quote.request import QuoteRequest
+from app.pricing.quote.request import Query
 from app.store.quotes import Selection
 
 blueprint = Blueprint("recorded_quotes", __name__)
 
 
-def record(quote_request: QuoteRequest, key: str) -> Response:
-    recorded = recording.record(catalogs(), settings(), quote_request, caller(), key)
+def record(body: bytes, query: Query, key: str) -> Response:
+    recorded = recording.record(catalogs(), settings(), body, query, caller(), key)
     reply = json_reply(recorded.body)
     reply.location = f"{request.script_root}/quotes/{recorded.id}"
     if recorded.replayed:

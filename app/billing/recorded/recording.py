@@ -1,6 +1,5 @@
 """Record a quote once for each idempotency key."""
 
-import hashlib
 import re
 import uuid
 from collections.abc import Sequence
@@ -12,12 +11,13 @@ from typing import Any
 import msgspec
 from sqlalchemy.exc import IntegrityError
 
+from app.billing.recorded.fingerprint import SentRequest
 from app.catalogs.model import CatalogVersion
 from app.catalogs.versions.cache import Catalogs
 from app.catalogs.versions.rows import lock_name
-from app.errors import IdempotencyConflictError, InvalidInputError, shown
+from app.errors import IdempotencyConflictError, InvalidInputError, ProblemError, shown
 from app.pricing.quote import quoting
-from app.pricing.quote.request import QuoteRequest
+from app.pricing.quote.request import Query, QuoteRequest, read_request
 from app.settings import Limits, Settings
 from app.store import quotes
 from app.store.database import clock
@@ -33,33 +33,38 @@ class Recorded:
     replayed: bool
 
 
-def record(catalogs: Catalogs, settings: Settings, request: QuoteRequest, caller: str, key: str) -> Recorded:
+def record(
+    catalogs: Catalogs, settings: Settings, body: bytes, query: Query, caller: str, key: str
+) -> Recorded:
     """Return the quote that the key stands for. By then it is on disk."""
     if not _KEY.fullmatch(key):
         message = f"{shown(key)} is not 1 to 255 printable ASCII characters; use a UUID, for example"
         raise InvalidInputError.at("Idempotency-Key", message)
+    try:
+        request = read_request(body, query, settings.limits)
+    except ProblemError:
+        # An earlier release may have recorded what this one refuses.
+        with catalogs.database.session() as session:
+            earlier = quotes.by_key(session, caller, key)
+        if earlier and SentRequest(body, query, settings.limits).matches(earlier.request_digest, None):
+            return Recorded(earlier.id, earlier.body, replayed=True)
+        raise
     name = request.options.catalog or settings.default_catalog
-    priced_input = request.priced_input()
-    digest = hashlib.sha256(priced_input).hexdigest()
+    sent, priced_input = SentRequest(body, query, settings.limits), request.priced_input()
+    stored = {"request": priced_input.decode(), "request_digest": sent.fingerprint(priced_input)}
     try:
         # While this lock is held nobody publishes, so the versions read here are the latest at the commit.
         with catalogs.database.locked(lock_name(name), shared=True) as session:
-            if earlier := quotes.by_key(session, caller, key):
-                return _replay(earlier, digest)
-            catalogs.catch_up(session)
-            values = _price(request, catalogs.known(name), clock(session), settings.limits)
-            values |= {"request": priced_input.decode(), "request_digest": digest}
-            quotes.add(session, {"caller": caller, "idempotency_key": key, **values})
+            if not (earlier := quotes.by_key(session, caller, key)):
+                catalogs.catch_up(session)
+                values = _price(request, catalogs.known(name), clock(session), settings.limits)
+                quotes.add(session, {"caller": caller, "idempotency_key": key, **stored, **values})
+                return Recorded(values["id"], values["body"], replayed=False)
     except IntegrityError:
         with catalogs.database.session() as session:
-            if earlier := quotes.by_key(session, caller, key):  # a concurrent retry was first
-                return _replay(earlier, digest)
-        raise
-    return Recorded(values["id"], values["body"], replayed=False)
-
-
-def _replay(earlier: quotes.Answer, digest: str) -> Recorded:
-    if earlier.request_digest != digest:
+            if not (earlier := quotes.by_key(session, caller, key)):  # else a concurrent retry was first
+                raise
+    if not sent.matches(earlier.request_digest, priced_input):
         raise IdempotencyConflictError.at(
             "Idempotency-Key",
             f"this key recorded the quote {earlier.id}, for another request; repeat that, or use a new key",
