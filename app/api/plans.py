@@ -18,9 +18,9 @@ from app.catalogs.model import in_force_at
 from app.errors import BusyError, ProblemError, ProfileConflictError
 from app.planning import requests as planning
 from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
-from app.planning.policy.descriptions import describe_profiles
+from app.planning.policy.descriptions import ProfilesReply, describe_profiles
 from app.planning.report.rates import unit_rates
-from app.planning.report.reply_schemas import PlanReply, ProfilesReply
+from app.planning.report.reply import Plan
 from app.planning.report.saving import UnitRates
 
 blueprint = Blueprint("plans", __name__)
@@ -36,7 +36,7 @@ _SLOT_TRIES, _SLOT_PAUSE_SECONDS = 25, 0.01
     scope="plan",
     options=PlanOptionsSchema,
     envelope="snapshot",
-    reply=PlanReply,
+    reply=Plan,
     problems=[ProfileConflictError, BusyError],
     example=PLAN_EXAMPLE,
 )
@@ -51,7 +51,7 @@ def deschedule_plan() -> Response:
     scope="plan",
     options=WhatIfOptionsSchema,
     envelope="snapshot",
-    reply=PlanReply,
+    reply=Plan,
     problems=[BusyError],
     example=WHAT_IF_EXAMPLE,
 )
@@ -64,7 +64,7 @@ def what_if() -> Response:
 @operation(summary="Describe the profiles", scope="plan", reply=ProfilesReply)
 def profiles() -> Response:
     """Lists each profile with its strategies, its thresholds and the profiles that it conflicts with."""
-    return json_reply(ProfilesReply().dump(describe_profiles()))
+    return json_reply(describe_profiles())
 
 
 def _run(planner: Planner) -> Response:

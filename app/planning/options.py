@@ -1,10 +1,13 @@
 """The options of /deschedule-plan and /what-if, and the KubeDescheduler spec that some of them mirror."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
-from marshmallow import ValidationError, fields, pre_load, validate, validates_schema
+from marshmallow import ValidationError, fields, post_load, pre_load, validate, validates_schema
 
 from app.errors import shown
 from app.intake.option_fields import about
@@ -134,7 +137,16 @@ class KubeDeschedulerSpec(_Spec, ProfileOptions):
     )
 
 
-class _ForecastOptions(Options):
+@dataclass(frozen=True, kw_only=True)
+class ForecastOptions:
+    scoring: Scoring | None = None
+    node_prices: Mapping[str, Decimal] = field(default_factory=dict)
+
+
+class ForecastSchema(Options):
+    """The options of every planning route. An option that `loads_into` has no field for is an error."""
+
+    loads_into: ClassVar[type[ForecastOptions]]
     scoring = Choice(
         get_args(Scoring),
         **about("The scheduler's strategy; MostAllocated when compacting, else LeastAllocated"),
@@ -143,19 +155,48 @@ class _ForecastOptions(Options):
         fields.String(), _Price(), data_key="nodePrices", **about("The price for an hour, by instance type")
     )
 
+    @post_load
+    def _typed(self, data: dict[str, Any], **_: object) -> ForecastOptions:
+        return self.loads_into(**self.arguments(data))
 
-class PlanOptionsSchema(ProfileOptions, _ForecastOptions):
+    def arguments(self, data: dict[str, Any]) -> dict[str, Any]:
+        return data
+
+
+@dataclass(frozen=True, kw_only=True)
+class SafetyOptions(ForecastOptions):
+    max_unavailable: Share = field(default=Share(25, is_percent=True))
+
+
+class SafetySchema(ForecastSchema):
+    max_unavailable = _Share(
+        data_key="maxUnavailablePerWorkload",
+        **about("How much of a workload one wave may take; 25% by default"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanOptions(SafetyOptions):
+    policy: dict[str, Any]  # the options that choose the policy, as far as they were given
+    now: datetime | None = None
+    forecast: bool = True
+    safe: bool = False
+    explain: str | None = None
+
+
+class PlanOptionsSchema(ProfileOptions, SafetySchema):
+    loads_into = PlanOptions
     config = fields.Raw(
         **about("A KubeDescheduler, a DeschedulerPolicy or its ConfigMap: an object, or YAML text")
     )
     now = Time(**about("The clock for pod ages; the server's by default"))
     forecast = fields.Boolean(**about("Predict where each pod lands; true by default"))
     safe = fields.Boolean(**about("Recommend only evictions that help, in waves; false by default"))
-    max_unavailable = _Share(
-        data_key="maxUnavailablePerWorkload",
-        **about("How much of a workload one wave may take; 25% by default"),
-    )
     explain = fields.String(**about("namespace/name of a pod to give every verdict for"))
+
+    def arguments(self, data: dict[str, Any]) -> dict[str, Any]:
+        policy = {name: data.pop(name) for name in ("config", *ProfileOptions().fields) if name in data}
+        return {"policy": policy, **data}
 
     @validates_schema
     def _consistent(self, data: dict[str, Any], **_: object) -> None:
@@ -169,7 +210,14 @@ class PlanOptionsSchema(ProfileOptions, _ForecastOptions):
             raise ValidationError("name at least one profile, or leave this out", "profiles")
 
 
-class WhatIfOptionsSchema(_ForecastOptions):
+@dataclass(frozen=True, kw_only=True)
+class WhatIfOptions(ForecastOptions):
+    evict: Sequence[str] = ()
+    drain: Sequence[str] = ()
+
+
+class WhatIfOptionsSchema(ForecastSchema):
+    loads_into = WhatIfOptions
     evict = fields.List(fields.String(), **about("Pods to evict, as namespace/name, in order"))
     drain = fields.List(fields.String(), **about("Nodes to cordon and drain"))
 

@@ -9,11 +9,10 @@ from app.errors import Notice
 from app.intake.documents import Document
 from app.intake.envelope import open_envelope
 from app.intake.objects import flatten
-from app.intake.options import Options, load_options
+from app.intake.options import load_options
 from app.planning import cycle
-from app.planning.options import PlanOptionsSchema, ProfileCustomizations, WhatIfOptionsSchema
+from app.planning.options import ForecastSchema, PlanOptionsSchema, ProfileCustomizations, WhatIfOptionsSchema
 from app.planning.policy.choice import choose_policy
-from app.planning.report.outcome import NodeCosts
 from app.planning.report.reply import Plan
 from app.planning.report.saving import UnitRates
 from app.planning.snapshot.model import Snapshot
@@ -22,7 +21,6 @@ from app.planning.what_if import what_if as simulate
 from app.settings import Limits
 
 _CUSTOMIZATIONS = ProfileCustomizations().names()
-_PASSED_ON = ("now", "forecast", "safe", "scoring", "max_unavailable", "explain")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,25 +39,19 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
         (f"profileCustomizations.{name}" if name.partition(".")[0] in _CUSTOMIZATIONS else name, value)
         for name, value in context.query
     ]
-    snapshot, options = _read(documents, PlanOptionsSchema(), query, context.limits)
-    chosen: dict[str, Any] = {"now": context.now} | {
-        name: options[name] for name in _PASSED_ON if name in options
-    }
-    costs = NodeCosts(options.get("node_prices", {}), context.rates)
-    policy = choose_policy(options, snapshot, context.limits)
-    return cycle.make_plan(snapshot, policy, cycle.PlanOptions(**chosen, costs=costs))
+    snapshot, options = read(documents, PlanOptionsSchema(), query, context.limits)
+    policy = choose_policy(options.policy, snapshot, context.limits)
+    return cycle.make_plan(snapshot, policy, options, options.now or context.now, context.rates)
 
 
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = _read(documents, WhatIfOptionsSchema(), context.query, context.limits)
-    costs = NodeCosts(options.get("node_prices", {}), context.rates)
-    scoring = options.get("scoring", "LeastAllocated")
-    return simulate(snapshot, options.get("evict", ()), options.get("drain", ()), scoring, costs)
+    return simulate(*read(documents, WhatIfOptionsSchema(), context.query, context.limits), context.rates)
 
 
-def _read(
-    documents: Sequence[Document], schema: Options, query: Sequence[tuple[str, str]], limits: Limits
-) -> tuple[Snapshot, dict[str, Any]]:
+def read(
+    documents: Sequence[Document], schema: ForecastSchema, query: Sequence[tuple[str, str]], limits: Limits
+) -> tuple[Snapshot, Any]:
+    """Return the snapshot, and the options as the schema's `loads_into`."""
     documents, beside = open_envelope(documents, "snapshot", limits)
     options = load_options(schema, query, beside)
     notices: list[Notice] = []

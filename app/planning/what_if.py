@@ -1,45 +1,51 @@
 """What would happen if the caller evicted these pods, or drained these nodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from app.errors import InvalidInputError, Notice, shown, suggestion
 from app.planning.cluster.state import Cluster
-from app.planning.eviction.evictor import Evictor, Proposal
+from app.planning.eviction.actions import Proposal
+from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.forecast import replace
+from app.planning.options import WhatIfOptions
 from app.planning.policy.model import EvictionLimits
+from app.planning.report.builder import PlanBuilder
 from app.planning.report.gaps import some
-from app.planning.report.outcome import NodeCosts, Outcome
 from app.planning.report.reply import Plan, Refusal
-from app.planning.scheduler.scores import Scoring
+from app.planning.report.saving import UnitRates
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import Pod, Snapshot
 
 _STATIC = Refusal("static", "A drain leaves static and mirror pods in place")
 _DAEMON = Refusal("daemonset", "A drain leaves DaemonSet pods in place")
 
 
-def what_if(
-    snapshot: Snapshot, evict: Sequence[str], drain: Sequence[str], scoring: Scoring, costs: NodeCosts
-) -> Plan:
+def what_if(snapshot: Snapshot, options: WhatIfOptions, rates: UnitRates | None) -> Plan:
     """It is one wave: replacements take up room, but are not yet ready, so budgets do not recover."""
     cluster = Cluster(snapshot)
-    outcome = Outcome(cluster, cluster.nodes.ready)
+    builder = PlanBuilder(cluster, cluster.nodes.ready)
+    scheduler = Scheduler(cluster, scoring := options.scoring or "LeastAllocated")
     evictor = Evictor(cluster, EvictionLimits(), refunds="settled")
     proposals = [
         Proposal(snapshot.find_pod(name, f"evict[{number}]"), None, "Evict", "Chosen by the caller")
-        for number, name in enumerate(evict)
+        for number, name in enumerate(options.evict)
     ]
-    for number, name in enumerate(drain):
+    for number, name in enumerate(options.drain):
         node = _find_node(cluster, name, f"drain[{number}]")
-        cluster.cordoned[node] = True
+        cluster.cordon(node)
         pods = sorted(cluster.residents[node], key=Pod.expendability)
         proposals += [Proposal(pod, None, "Drain", f"{name} is being drained") for pod in pods]
     for proposal in proposals:
-        if proposal.pod not in evictor.evictions and (refusal := _stays(proposal) or evictor.evict(proposal)):
+        if proposal.pod in evictor.evictions:
+            continue
+        if refusal := _stays(proposal) or evictor.evict(proposal):
             evictor.block(proposal, refusal)
-    outcome.notices += _drain_flags(
-        [pod for pod, each in evictor.evictions.items() if each.strategy == "Drain"]
+        else:
+            evictor.evictions[proposal.pod].forecast = replace(scheduler, proposal.pod)
+    builder.notices += _drain_flags(
+        [pod for pod, each in evictor.evictions.items() if each.proposal.strategy == "Drain"]
     )
-    outcome.add_forecasts(evictor, scoring)
-    return outcome.plan(evictor, scoring, costs)
+    return builder.build(evictor, scoring, options.node_prices, rates)
 
 
 def _find_node(cluster: Cluster, name: str, path: str) -> int:

@@ -3,9 +3,10 @@
 import random
 from collections import Counter
 
+import msgspec
 import pytest
 
-from app.planning.report.reply_schemas import PlanReply
+from app.planning.report.reply import Plan
 from tests.support.clusters import Shape, make_cluster
 from tests.support.objects import EVICT, carried_out, for_placement, key, plan
 
@@ -69,7 +70,7 @@ def test_the_order_of_the_input_changes_nothing(items, profiles, reply):
 
 
 def test_the_reply_is_as_documented(reply):
-    assert PlanReply().validate(reply) == {}
+    assert msgspec.to_builtins(msgspec.convert(reply, Plan)) == reply
     assert all(
         row["reason"] for part in ("evictions", "blocked", "strategies", "nodes") for row in reply[part]
     )

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False, slots=True)
-class _Alike:
+class _LabelSet:
     """The pods of one namespace that have the same labels: no selector can tell them apart."""
 
     labels: dict[str, str]
@@ -28,13 +28,13 @@ class PodIndex:
         self.replicas: dict[Template, list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
             self.replicas[pod.template].append(pod)
-        self._in_namespace: dict[str, list[_Alike]] = defaultdict(list)
-        self._labelled: dict[tuple[str, str, str], list[_Alike]] = defaultdict(list)
-        groups: dict[tuple[object, ...], _Alike] = {}
+        self._in_namespace: dict[str, list[_LabelSet]] = defaultdict(list)
+        self._labelled: dict[tuple[str, str, str], list[_LabelSet]] = defaultdict(list)
+        groups: dict[tuple[object, ...], _LabelSet] = {}
         for template, pods in self.replicas.items():
             identity = (template.namespace, *template.labels.items())
             if (group := groups.get(identity)) is None:
-                group = groups[identity] = _Alike(template.labels, [])
+                group = groups[identity] = _LabelSet(template.labels, [])
                 self._in_namespace[template.namespace].append(group)
                 for key, value in template.labels.items():
                     self._labelled[template.namespace, key, value].append(group)
@@ -48,7 +48,7 @@ class PodIndex:
     def select(self, namespace: str, selector: Selector) -> list[Pod]:
         return [pod for group in self._groups(namespace, selector) for pod in group.pods]
 
-    def _groups(self, namespace: str, selector: Selector) -> list[_Alike]:
+    def _groups(self, namespace: str, selector: Selector) -> list[_LabelSet]:
         narrowest = self.narrowest(namespace, selector)
         groups = self._having(namespace, narrowest) if narrowest else self._in_namespace.get(namespace, [])
         if len(selector) > bool(narrowest):
@@ -77,7 +77,7 @@ class PodIndex:
     def covers(self, term: PodTerm, template: Template) -> bool:
         return template.namespace in self.namespaces_of(term) and matches(term.selector, template.labels)
 
-    def _having(self, namespace: str, requirement: Requirement) -> list[_Alike]:
+    def _having(self, namespace: str, requirement: Requirement) -> list[_LabelSet]:
         found = (self._labelled.get((namespace, requirement.key, value), ()) for value in requirement.values)
         return [group for groups in found for group in groups]
 
@@ -93,7 +93,7 @@ class PodIndex:
         return self._living(*self._groups(namespace, selector))
 
 
-def _living(*groups: _Alike) -> Indexes:
+def _living(*groups: _LabelSet) -> Indexes:
     pods = (pod for group in groups for pod in group.pods)
     return np.sort(indexes(pod for pod in pods if not (pod.finished or pod.terminating)))
 

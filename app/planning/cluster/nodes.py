@@ -1,21 +1,20 @@
 """The nodes as columns, so that a question is answered for all of them at once."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.kube.selectors import NodeTerm, Requirement, Selector
-from app.kube.taints import CORDON, NOT_READY, UNREACHABLE, Taint, Toleration, untolerated
+from app.kube.taints import NOT_READY, UNREACHABLE, Taint, Toleration, untolerated
 from app.planning.snapshot.model import LARGEST_AMOUNT, Node, NodeRules, Template
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
-Amounts = NDArray[np.float64]
+Floats = NDArray[np.float64]
 Tolerations = tuple[Toleration, ...]
-T = TypeVar("T", bound=Hashable)
 
 _REMEMBERED = 2048  # answers of each sort: bounds the memory when every pod has rules of its own
 
@@ -44,7 +43,8 @@ class NodeTable:
         self.everywhere: Mask = np.ones(self.count, dtype=bool)
         self.ready: Mask = np.array([node.ready for node in nodes], dtype=bool)
         self.cordoned: Mask = np.array([node.cordoned for node in nodes], dtype=bool)
-        self._taint_set, self._taint_sets = _encode([node.taints for node in nodes])
+        self._taint_sets: dict[tuple[Taint, ...], int] = {}
+        self._taint_set = [self._taint_sets.setdefault(node.taints, len(self._taint_sets)) for node in nodes]
         # The node controller taints a node that is not Ready; a snapshot may have been taken just before.
         self._untainted_yet: Mask = np.array(
             [not (node.ready or NOT_READY in node.taints or UNREACHABLE in node.taints) for node in nodes]
@@ -52,22 +52,22 @@ class NodeTable:
         remember = lru_cache(_REMEMBERED)
         self.allocatable = remember(self._allocatable)
         self.domains = remember(self._domains)
-        self.accepting = remember(self._accepting)
-        self.suiting = remember(self._suiting)
+        self.matches_requirement = remember(self._matches_requirement)
+        self.matches_affinity = remember(self._matches_affinity)
         self.preference = remember(self._preference)
-        self.tolerable = remember(self._tolerable)
-        self.welcoming = remember(self._welcoming)
+        self.tolerates_taints = remember(self._tolerates_taints)
+        self.passes_taint_filter = remember(self._passes_taint_filter)
         self.soft_taints = remember(self._soft_taints)
 
     def selected(self, selector: Selector) -> Mask:
         mask = self.everywhere
         for requirement in selector:
-            mask = mask & self.accepting(requirement)
+            mask = mask & self.matches_requirement(requirement)
         return mask
 
     def eligible(self, template: Template) -> Mask:
         """Nodes that meet the pod's node rules and whose taints it tolerates, with or without room."""
-        return self.suiting(template.node_rules) & self.tolerable(template.tolerations)
+        return self.matches_affinity(template.node_rules) & self.tolerates_taints(template.tolerations)
 
     def matching_any(self, terms: Iterable[NodeTerm]) -> Mask:
         mask = ~self.everywhere
@@ -76,11 +76,14 @@ class NodeTable:
                 mask |= self.selected(term.labels) & self._named(term.name)
         return mask
 
-    def by_taints(self, measure: Callable[[tuple[Taint, ...]], int]) -> Indexes:
-        """Measure each distinct set of taints once, and return the result for every node."""
-        return np.array([measure(taints) for taints in self._taint_sets], dtype=np.intp)[self._taint_set]
+    def _count_untolerated(self, tolerations: Tolerations, *, soft: bool) -> Indexes:
+        counts = [
+            sum((taint.effect == "PreferNoSchedule") == soft for taint in untolerated(taints, tolerations))
+            for taints in self._taint_sets
+        ]
+        return np.array(counts, dtype=np.intp)[self._taint_set]
 
-    def _allocatable(self, resource: str) -> Amounts:
+    def _allocatable(self, resource: str) -> Floats:
         return np.array(
             [min(node.allocatable.get(resource, 0), LARGEST_AMOUNT) for node in self.nodes], dtype=float
         )
@@ -92,7 +95,7 @@ class NodeTable:
         of_node = np.array([numbers[value] for value in values], dtype=np.intp)
         return Domains(of_node, names, of_node > 0)
 
-    def _accepting(self, requirement: Requirement) -> Mask:
+    def _matches_requirement(self, requirement: Requirement) -> Mask:
         domains = self.domains(requirement.key)
         return np.array([requirement.accepts(name) for name in domains.names], dtype=bool)[domains.of_node]
 
@@ -104,62 +107,44 @@ class NodeTable:
             mask = mask & (listed if requirement.operator == "In" else ~listed)
         return mask
 
-    def _suiting(self, rules: NodeRules) -> Mask:
+    def _matches_affinity(self, rules: NodeRules) -> Mask:
         """Nodes that meet the node selector and the required affinity."""
         mask = self.selected(rules.selector)
         return mask if rules.required is None else mask & self.matching_any(rules.required)
 
-    def _preference(self, rules: NodeRules) -> Amounts:
+    def _preference(self, rules: NodeRules) -> Floats:
         weights = np.zeros(self.count)
         for weight, term in rules.preferred:
             weights += weight * self.matching_any([term])
         return weights
 
-    def _tolerable(self, tolerations: Tolerations) -> Mask:
+    def _tolerates_taints(self, tolerations: Tolerations) -> Mask:
         """Nodes whose NoSchedule and NoExecute taints are all tolerated."""
-        mask: Mask = (
-            self.by_taints(
-                lambda taints: sum(
-                    each.effect != "PreferNoSchedule" for each in untolerated(taints, tolerations)
-                )
-            )
-            == 0
-        )
+        mask: Mask = self._count_untolerated(tolerations, soft=False) == 0
         return mask
 
-    def _welcoming(self, tolerations: Tolerations) -> tuple[Mask, bool]:
-        """The scheduler's view: nodes whose taints let the pod in, and whether it ignores cordons."""
-        mask = self.tolerable(tolerations)
-        if untolerated([NOT_READY], tolerations):
-            mask = mask & ~self._untainted_yet
-        return mask, not untolerated([CORDON], tolerations)
+    def _passes_taint_filter(self, tolerations: Tolerations) -> Mask:
+        """The scheduler's view, in which a node that is not Ready has the taint that says so."""
+        mask = self.tolerates_taints(tolerations)
+        return mask & ~self._untainted_yet if untolerated([NOT_READY], tolerations) else mask
 
-    def _soft_taints(self, tolerations: Tolerations) -> Amounts | None:
+    def _soft_taints(self, tolerations: Tolerations) -> Floats | None:
         """How many PreferNoSchedule taints each node has against the pod; None if no node has any."""
-        counts = self.by_taints(
-            lambda taints: sum(each.effect == "PreferNoSchedule" for each in untolerated(taints, tolerations))
-        )
+        counts = self._count_untolerated(tolerations, soft=True)
         return counts.astype(float) if counts.any() else None
 
 
-def highest(values: Amounts) -> float:
+def highest(values: Floats) -> float:
     """`argmax` is more than twice as fast as `max` on arrays of this size."""
     return values.item(values.argmax())
 
 
-def lowest(values: Amounts) -> float:
+def lowest(values: Floats) -> float:
     return values.item(values.argmin())
 
 
-def percent_of(values: Amounts, whole: float) -> Amounts:
+def percent_of(values: Floats, whole: float) -> Floats:
     """Turn the values into whole percentages, rounded down, in place."""
     values *= 100
     values /= whole
     return np.floor(values, out=values)
-
-
-def _encode(values: list[T]) -> tuple[Indexes, list[T]]:
-    numbers: dict[T, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.intp), list(
-        numbers
-    )

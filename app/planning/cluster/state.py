@@ -1,26 +1,38 @@
 """Where the pods are, with running totals for each node, as a plan moves them about."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from app.planning.cluster.labels import PodIndex
-from app.planning.cluster.nodes import Amounts, Indexes, Mask, NodeTable
+from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
 
 BASIC_RESOURCES = ("cpu", "memory", "pods")
+Nodes = int | list[int] | Indexes | Mask
 
 
-class _Free(dict[str, Amounts]):
+class _Free(dict[str, Floats]):
     """What each node has left, by resource."""
 
     def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
 
-    def __missing__(self, resource: str) -> Amounts:
+    def __missing__(self, resource: str) -> Floats:
         return self.setdefault(resource, self._nodes.allocatable(resource).copy())
+
+
+class Trial:
+    """Changes to a cluster that are undone at the end of the `with` block, unless they are kept."""
+
+    kept = False
+
+    def keep(self) -> None:
+        self.kept = True
 
 
 class Cluster:
@@ -36,9 +48,10 @@ class Cluster:
             if pod.home != NOWHERE:
                 self.residents[pod.home].append(pod)
         self.free = _Free(self.nodes)
-        self.load: Amounts = np.zeros((4, self.nodes.count))  # its rows are those of `Demand.load`
+        self.load: Floats = np.zeros((4, self.nodes.count))  # its rows are those of `Demand.load`
         self.version = 0  # counts the changes, so that `changed_at` can date each node's latest
         self.changed_at: Indexes = np.zeros(self.nodes.count, dtype=np.intp)
+        self._journal: list[Callable[[], object]] | None = None  # how to undo the innermost trial
         self._add_up()
 
     def _add_up(self) -> None:
@@ -60,8 +73,41 @@ class Cluster:
         nodes = self.location[members]
         return nodes[nodes >= 0]
 
-    def move(self, pod: Pod, node: int) -> None:
-        """Put the pod on a node, or on `NOWHERE`. A replacement is the same pod in another place."""
+    @contextmanager
+    def trial(self) -> Iterator[Trial]:
+        """Try changes out. Trials nest: an outer one also undoes what an inner one kept."""
+        outer, trial = self._journal, Trial()
+        journal = self._journal = []
+        try:
+            yield trial
+        finally:
+            self._journal = None
+            if not trial.kept:
+                for undo in reversed(journal):
+                    undo()
+            elif outer is not None:
+                outer += journal
+            self._journal = outer
+
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        """Have the current trial, if there is one, undo a change to state that is kept elsewhere."""
+        if self._journal is not None:
+            self._journal.append(undo)
+
+    def assign(self, mask: Mask, nodes: Nodes, value: bool) -> None:
+        """Change a mask in such a way that a trial changes it back."""
+        self.on_rollback(partial(np.copyto, mask, mask.copy()))
+        mask[nodes] = value
+
+    def cordon(self, nodes: Nodes) -> None:
+        self.assign(self.cordoned, nodes, True)
+
+    def uncordon(self, nodes: Nodes) -> None:
+        self.assign(self.cordoned, nodes, False)
+
+    def place(self, pod: Pod, node: int) -> None:
+        """Put the pod on a node, or on `NOWHERE`."""
+        self.on_rollback(partial(self.place, pod, self.node_of(pod)))
         if not pod.finished:
             self._charge(pod.template.demand, self.node_of(pod), -1.0)
             self._charge(pod.template.demand, node, 1.0)
@@ -95,16 +141,16 @@ class Cluster:
         mask[pod.home] = False
         return bool(mask.any())
 
-    def used(self, resource: str) -> Amounts:
+    def used(self, resource: str) -> Floats:
         return self.nodes.allocatable(resource) - self.free[resource]
 
     def used_on(self, node: int, resource: str) -> float:
         return self.nodes.allocatable(resource).item(node) - self.free[resource].item(node)
 
-    def percent_used(self, resource: str) -> Amounts:
+    def percent_used(self, resource: str) -> Floats:
         allocatable = self.nodes.allocatable(resource)
         share = np.divide(
             self.used(resource), allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0
         )
-        percent: Amounts = share * 100
+        percent: Floats = share * 100
         return percent

@@ -42,9 +42,8 @@ class Budgets:
         self._evicted: set[Pod] = set()
         self._index: SelectorIndex[Budget] = SelectorIndex(cluster.pods)
         for source in cluster.snapshot.budgets:
-            self._index.add(
-                source.metadata.namespace, wire.selector(source.spec.selector), self._read(source)
-            )
+            selector = wire.selector(source.spec.selector)
+            self._index.add(source.metadata.namespace, selector, self._read(source))
 
     def covering(self, pod: Pod) -> list[Budget]:
         return self._index.matching(pod.template)
@@ -65,10 +64,8 @@ class Budgets:
             return f"The budget {budget.name} has a status older than its spec, so it allows no disruptions"
         if count.allowed > 0:
             return None
-        figures = f"it needs {count.desired} healthy and has {count.healthy}"
-        return f"The budget {budget.name} allows no more disruptions" + (
-            f": {figures}" if count.desired else ""
-        )
+        figures = f": it needs {count.desired} healthy and has {count.healthy}" if count.desired else ""
+        return f"The budget {budget.name} allows no more disruptions{figures}"
 
     def spend(self, pod: Pod) -> None:
         self._evicted.add(pod)

@@ -132,11 +132,8 @@ class Protections:
         if pod.started is None:
             return "It has not started, so it is younger than minPodAge"
         age, least = max(0.0, (self._now - pod.started).total_seconds()), self._rules.min_pod_age or 0
-        return (
-            f"It has run for {format_duration(age)}; minPodAge is {format_duration(least)}"
-            if age < least
-            else None
-        )
+        reason = f"It has run for {format_duration(age)}; minPodAge is {format_duration(least)}"
+        return reason if age < least else None
 
     @cached_property
     def _owned(self) -> Counter[tuple[str, object]]:

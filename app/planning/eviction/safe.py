@@ -3,50 +3,50 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 
-from app.planning.eviction.evictor import Evictor, Move, Objection, Proposal
-from app.planning.eviction.waves import Share, Waves
+from app.planning.eviction.actions import LATER, Cordon, Evict, Move, MoveCheck, Proposal
+from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.forecast import Prediction, predict
+from app.planning.eviction.waves import Waves
+from app.planning.options import SafetyOptions
 from app.planning.policy.model import EvictionLimits
-from app.planning.report.reply import Cordon, Forecast, Refusal
-from app.planning.scheduler.forecast import Landing, land
+from app.planning.report.reply import Forecast, Refusal
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod
 
-LATER = Refusal("wave", "It has to wait for a later wave")
-
 
 class SafeEvictor(Evictor):
-    def __init__(self, scheduler: Scheduler, limits: EvictionLimits, max_unavailable: Share) -> None:
+    def __init__(self, scheduler: Scheduler, limits: EvictionLimits, options: SafetyOptions) -> None:
         super().__init__(scheduler.cluster, limits, refunds="never")
         self._scheduler = scheduler
-        self._waves = Waves(self.budgets, self.cluster.workloads, max_unavailable)
+        self._waves = Waves(self.budgets, self.cluster.workloads, options.max_unavailable)
         self._waiting: dict[Hashable, deque[Callable[[], object]]] = defaultdict(deque)
-        self._held_by: Hashable | None = None
-        self._refused: dict[tuple[Pod, str, Objection | None], Refusal] = {}
-        self.guards: list[Objection] = [self._lands_on_unready_node, self._abandons_company]
+        self._blocked_by: Hashable | None = None
+        self._refused: dict[tuple[Pod, str, MoveCheck | None], Refusal] = {}
+        self.checks: list[MoveCheck] = [self._lands_on_unready_node, self._breaks_others_affinity]
 
     def attempt(self, task: Callable[[], object]) -> None:
-        if (holder := self._run(task)) is not None:
-            self._waiting[holder].append(task)
+        if (blocker := self._run(task)) is not None:
+            self._waiting[blocker].append(task)
 
     def _run(self, task: Callable[[], object]) -> Hashable | None:
-        self._held_by = None
+        self._blocked_by = None
         task()
-        return self._held_by
+        return self._blocked_by
 
     def finish_waves(self) -> None:
         """Open further waves until nothing waits for one."""
         while self._waiting:
             self._waves.advance()
             queues, self._waiting = self._waiting, defaultdict(deque)
-            for holder, queue in queues.items():
+            for blocker, queue in queues.items():
                 # Once one task is held up by the same budget again, so is the rest of its queue.
-                while queue and (next_holder := self._run(queue[0])) != holder:
+                while queue and (next_blocker := self._run(queue[0])) != blocker:
                     task = queue.popleft()
-                    if next_holder is not None:
-                        self._waiting[next_holder].append(task)
+                    if next_blocker is not None:
+                        self._waiting[next_blocker].append(task)
                 if queue:
-                    queue.extend(self._waiting[holder])
-                    self._waiting[holder] = queue
+                    queue.extend(self._waiting[blocker])
+                    self._waiting[blocker] = queue
 
     def reconsider(self) -> None:
         """Forget what was refused, so that it is tried against the cluster as it now stands."""
@@ -54,52 +54,48 @@ class SafeEvictor(Evictor):
 
     def evict(self, proposal: Proposal) -> Refusal | None:
         pod = proposal.pod
-        question = (pod, proposal.strategy, proposal.futility)
-        if refusal := self._refused.get(question) or self.standing_refusal(pod, recovered=True):
+        question = (pod, proposal.strategy, proposal.check)
+        if refusal := self._refused.get(question) or self.budget_or_limit(pod, recovered=True):
             return refusal
-        if (holder := self._waves.holder(pod)) is not None:
-            self._held_by = holder
+        if (blocker := self._waves.blocker(pod)) is not None:
+            self._blocked_by = blocker
             return LATER
-        result = self._try_move(proposal)
+        result = self.try_move(proposal)
         if isinstance(result, Refusal):
             self._refused[question] = result
             return result
         self.commit(proposal, result.forecast)
         return None
 
-    def rehearse(self, proposal: Proposal) -> Landing | Refusal:
-        """Move the pod if that helps, with no regard to waves. Follow it with `commit` or `undo`."""
-        return self.standing_refusal(proposal.pod, recovered=True) or self._try_move(proposal)
-
-    def undo(self, pod: Pod) -> None:
-        self.cluster.move(pod, pod.home)
-        self.quota.take(pod, -1)
+    def try_move(self, proposal: Proposal) -> Prediction | Refusal:
+        """Move the pod if that helps, with no regard to waves. `commit` adds the move to the plan."""
+        pod = proposal.pod
+        if refusal := self.budget_or_limit(pod, recovered=True):
+            return refusal
+        with self.cluster.trial() as trial:
+            self.cluster.place(pod, NOWHERE)
+            prediction = predict(self._scheduler, pod)
+            if refusal := self._judge(proposal, prediction):
+                return refusal
+            self._scheduler.bind(prediction.replacement, prediction.decision)
+            self._count_towards_limits(pod)
+            trial.keep()
+        return prediction
 
     def commit(self, proposal: Proposal, forecast: Forecast) -> None:
-        if self._waves.holder(proposal.pod) is not None:
+        if self._waves.blocker(proposal.pod) is not None:
             self._waves.advance()
         self._waves.add(proposal.pod)
-        self.record(proposal, self._waves.number, forecast)
+        self.record(Evict(proposal, self._waves.number, forecast))
 
     def require_cordons(self, nodes: list[int]) -> None:
         """Begin a wave with these nodes cordoned; the forecasts before it did without."""
         self._waves.advance()
-        self.cordons += [Cordon(self.cluster.snapshot.nodes[node].name, self._waves.number) for node in nodes]
+        self.actions += [Cordon(node, self._waves.number) for node in nodes]
 
-    def _try_move(self, proposal: Proposal) -> Landing | Refusal:
-        pod = proposal.pod
-        self.cluster.move(pod, NOWHERE)
-        landing = land(self._scheduler, pod)
-        if refusal := self._judge(proposal, landing):
-            self.cluster.move(pod, pod.home)
-            return refusal
-        self.cluster.move(pod, landing.node)
-        self.quota.take(pod)
-        return landing
-
-    def _judge(self, proposal: Proposal, landing: Landing) -> Refusal | None:
+    def _judge(self, proposal: Proposal, prediction: Prediction) -> Refusal | None:
         """The scheduler breaks ties at random, so a move has to be good on every node that ties."""
-        pod, forecast = proposal.pod, landing.forecast
+        pod, forecast, targets = proposal.pod, prediction.forecast, prediction.decision.nodes
         if forecast.outcome == "pending":
             return Refusal("would_pend", f"Its replacement would stay Pending: {forecast.reason}")
         if forecast.outcome == "unknown":
@@ -107,26 +103,23 @@ class SafeEvictor(Evictor):
         if forecast.outcome == "gone":
             return Refusal("no_gain", f"It would not move. {forecast.reason}") if proposal.must_move else None
         if not proposal.must_move:
-            objection = self._lands_on_unready_node(Move(pod, landing.targets))
+            objection = self._lands_on_unready_node(Move(pod, targets))
             return Refusal("would_pend", objection) if objection else None
         if forecast.outcome == "returns":
             return Refusal("would_return", f"The scheduler would choose {pod.node_name} again")
-        move = Move(pod, landing.targets[landing.targets != pod.home])
-        for check in (proposal.futility, *self.guards):
+        move = Move(pod, targets[targets != pod.home])
+        for check in (proposal.check, *self.checks):
             if check and (objection := check(move)):
                 return Refusal("no_gain", objection)
-        if len(move.targets) < len(landing.targets):
+        if len(move.targets) < len(targets):
             return Refusal("would_return", f"{pod.node_name} ties for the scheduler's best score")
         return None
 
     def _lands_on_unready_node(self, move: Move) -> str | None:
-        return (
-            None
-            if self.cluster.nodes.ready[move.targets].all()
-            else "It could land on a node that is not Ready"
-        )
+        all_ready = self.cluster.nodes.ready[move.targets].all()
+        return None if all_ready else "It could land on a node that is not Ready"
 
-    def _abandons_company(self, move: Move) -> str | None:
+    def _breaks_others_affinity(self, move: Move) -> str | None:
         """Object if another pod's required affinity is met by this pod alone."""
         affinity, home = self._scheduler.affinity, move.pod.home
         for key, carriers, _, term in affinity.requiring.matching(move.pod.template):

@@ -27,7 +27,7 @@ class Waves:
         self._taken: Counter[Workload] = Counter()
         self.number = 1
 
-    def holder(self, pod: Pod) -> Hashable | None:
+    def blocker(self, pod: Pod) -> Hashable | None:
         """Return the budget or workload that keeps the pod out of this wave, if any."""
         if self._budgets.objection(pod):
             return self._budgets.covering(pod)[0]

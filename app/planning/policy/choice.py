@@ -12,7 +12,7 @@ from app.intake.envelope import embedded_documents
 from app.intake.objects import RawObject, flatten
 from app.intake.options import load
 from app.planning.options import KubeDeschedulerSpec
-from app.planning.policy.model import ANY, Choice, EvictionLimits, Policy
+from app.planning.policy.model import ALL_NAMES, EvictionLimits, NameFilter, Policy
 from app.planning.policy.native import read_policy
 from app.planning.policy.profiles import DEFAULT_PROFILE, Customizations, policy_of
 from app.planning.snapshot.decoding import decode_any
@@ -106,7 +106,7 @@ def _from_profiles(spec: dict[str, Any], path: str, snapshot: Snapshot) -> Polic
         custom["priority_threshold"] = snapshot.priority_of(name, place)
     lists = custom.get("namespaces")
     custom["namespaces"] = (
-        Choice(tuple(lists.get("included", ())), tuple(lists.get("excluded", ()))) if lists else ANY
+        NameFilter(tuple(lists.get("included", ())), tuple(lists.get("excluded", ()))) if lists else ALL_NAMES
     )
     names = spec.get("profiles") or [DEFAULT_PROFILE]
     return policy_of(

@@ -1,13 +1,35 @@
 """The profiles, described for people and consoles."""
 
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from app.kube.duration import format_duration
 from app.planning.policy import profiles
+from app.planning.report.reply import Part
 from app.planning.strategies.registry import STRATEGIES
 
 
-def describe_profiles() -> dict[str, Any]:
+class ProfileStrategy(Part):
+    name: str
+    description: str
+
+
+class ProfileDescription(Part):
+    name: str
+    description: str
+    default: bool
+    strategies: Annotated[list[ProfileStrategy], Meta(description="In the order in which they run")]
+    thresholds: Annotated[dict[str, Any], Meta(description="The figures that it goes by, unless customized")]
+    conflicts: Annotated[list[str], Meta(description="Profiles that cannot be used with it")]
+
+
+class ProfilesReply(Part):
+    profiles: Annotated[list[ProfileDescription], Meta(description="OpenShift's profiles")]
+    threshold_presets: Annotated[dict[str, Any], Meta(description="The choices of each customization")]
+
+
+def describe_profiles() -> ProfilesReply:
     low = {
         name: {"underused": under, "overused": over}
         for name, (under, over) in profiles.LOW_THRESHOLDS.items()
@@ -23,19 +45,9 @@ def describe_profiles() -> dict[str, Any]:
     described = []
     for name, description in profiles.DESCRIPTIONS.items():
         strategies = [strategy for strategy, _ in profiles.strategies_of(name, defaults)]
-        described.append(
-            {
-                "name": name,
-                "description": description,
-                "default": name == profiles.DEFAULT_PROFILE,
-                "strategies": [
-                    {"name": each, "description": STRATEGIES[each].summary} for each in strategies
-                ],
-                "thresholds": {
-                    key: value for each in strategies for key, value in figures.get(each, {}).items()
-                },
-                "conflicts": profiles.conflicts_of(name),
-            }
-        )
+        rows = [ProfileStrategy(each, STRATEGIES[each].summary) for each in strategies]
+        thresholds = {key: value for each in strategies for key, value in figures.get(each, {}).items()}
+        is_default, conflicts = name == profiles.DEFAULT_PROFILE, profiles.conflicts_of(name)
+        described.append(ProfileDescription(name, description, is_default, rows, thresholds, conflicts))
     presets = {"devLowNodeUtilizationThresholds": low, "devHighNodeUtilizationThresholds": high}
-    return {"profiles": described, "threshold_presets": presets}
+    return ProfilesReply(described, presets)

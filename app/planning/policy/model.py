@@ -26,7 +26,7 @@ class Args(msgspec.Struct, rename="camel", forbid_unknown_fields=True, frozen=Tr
     """Part of a DeschedulerPolicy, under the descheduler's own names."""
 
 
-class Choice(Args, frozen=True):
+class NameFilter(Args, frozen=True):
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
@@ -40,20 +40,20 @@ class Choice(Args, frozen=True):
         return not any(name in self.exclude for name in names)
 
 
-ANY = Choice()
+ALL_NAMES = NameFilter()
 
 
 class StrategyArgs(Args, frozen=True):
-    def scope(self) -> tuple[Choice, LabelSelector | None]:
+    def scope(self) -> tuple[NameFilter, LabelSelector | None]:
         """Return the namespaces and labels of the pods that the strategy may evict."""
-        return ANY, None
+        return ALL_NAMES, None
 
 
 class ScopedArgs(StrategyArgs, frozen=True, kw_only=True):
-    namespaces: Choice = ANY
+    namespaces: NameFilter = ALL_NAMES
     label_selector: LabelSelector | None = None
 
-    def scope(self) -> tuple[Choice, LabelSelector | None]:
+    def scope(self) -> tuple[NameFilter, LabelSelector | None]:
         return self.namespaces, self.label_selector
 
 
@@ -62,7 +62,7 @@ class EvictorRules:
     protections: frozenset[OptionalProtection] = DEFAULT_PROTECTIONS
     protected_storage_classes: tuple[str, ...] = ()  # narrows PodsWithPVC
     priority_threshold: int | None = None
-    namespaces: Choice = ANY
+    namespaces: NameFilter = ALL_NAMES
     namespace_selector: Selector = EVERYTHING
     pod_selector: Selector = EVERYTHING
     min_replicas: int = 0

@@ -7,11 +7,11 @@ from itertools import combinations
 from app.errors import Fault, ProfileConflictError
 from app.planning.cluster.state import BASIC_RESOURCES
 from app.planning.policy.model import (
-    ANY,
+    ALL_NAMES,
     DEFAULT_PROTECTIONS,
-    Choice,
     EvictionLimits,
     EvictorRules,
+    NameFilter,
     OptionalProtection,
     Policy,
     Profile,
@@ -62,7 +62,7 @@ class Customizations:
     low_thresholds: str = "Medium"
     high_thresholds: str = "Modest"
     priority_threshold: int | None = None
-    namespaces: Choice = ANY
+    namespaces: NameFilter = ALL_NAMES
 
 
 def conflicts_of(name: str) -> list[str]:

@@ -11,19 +11,19 @@ from app.planning.strategies.base import Strategy
 
 
 def strategy_row(strategy: Strategy[Any], skipped: str | None) -> StrategyRow:
-    turn = strategy.turn
-    codes = Counter(refusal.code for pod, (_, refusal) in turn.refused.items() if pod not in turn.evicted)
-    if turn.evicted:
+    handle = strategy.handle
+    codes = Counter(refusal.code for pod, (_, refusal) in handle.refused.items() if pod not in handle.evicted)
+    if handle.evicted:
         reason = strategy.summary
     elif codes:
         tally = ", ".join(f"{count} {code}" for code, count in sorted(codes.items()))
         reason = f"Every pod that it wanted is blocked: {tally}"
     else:
         reason = skipped or strategy.why_idle()
-    return StrategyRow(turn.profile.name, strategy.name, len(turn.evicted), codes.total(), reason)
+    return StrategyRow(handle.profile.name, strategy.name, len(handle.evicted), codes.total(), reason)
 
 
-class Inquiry:
+class Explainer:
     """Follows one pod through a cycle."""
 
     def __init__(self, pod: Pod, evictor: Evictor) -> None:
@@ -41,10 +41,10 @@ class Inquiry:
         pod = self._pod
         if pod.home == NOWHERE:
             reason = "It is on no node of the snapshot"
-        elif not strategy.turn.active[pod.home]:
+        elif not strategy.handle.active[pod.home]:
             reason = f"{pod.node_name} takes no part: it is not Ready, or is outside the nodeSelector"
         elif earlier := self._evictor.evictions.get(pod):
-            reason = f"{earlier.strategy} has already evicted it"
+            reason = f"{earlier.proposal.strategy} has already evicted it"
         elif pod.finished and not strategy.sees_finished:
             reason = "It has finished, and this strategy looks only at running pods"
         else:
@@ -65,17 +65,17 @@ class Inquiry:
             [self._verdict(strategy, skipped) for strategy in strategies],
         )
         if eviction := self._evictor.evictions.get(pod):
-            explanation.verdict, explanation.reason = "evicted", eviction.reason
+            explanation.verdict, explanation.reason = "evicted", eviction.proposal.reason
         elif blocked := self._evictor.blocked.get(pod):
-            explanation.verdict, explanation.reason = "blocked", f"{blocked.wanted_because}. {blocked.reason}"
+            explanation.verdict, explanation.reason = "blocked", f"{blocked[0].reason}. {blocked[1].reason}"
         return explanation
 
     def _verdict(self, strategy: Strategy[Any], skipped: str | None) -> StrategyVerdict:
-        pod, turn = self._pod, strategy.turn
-        names = turn.profile.name, strategy.name
-        if pod in turn.evicted:
-            return StrategyVerdict(*names, "evicted", self._evictor.evictions[pod].reason)
-        if pod in turn.refused:
-            wanted, refusal = turn.refused[pod]
+        pod, handle = self._pod, strategy.handle
+        names = handle.profile.name, strategy.name
+        if pod in handle.evicted:
+            return StrategyVerdict(*names, "evicted", self._evictor.evictions[pod].proposal.reason)
+        if pod in handle.refused:
+            wanted, refusal = handle.refused[pod]
             return StrategyVerdict(*names, "blocked", f"{wanted}. {refusal.reason}")
         return StrategyVerdict(*names, "not_wanted", skipped or self._spared[strategy])

@@ -66,9 +66,8 @@ def policy_gaps(snapshot: Snapshot, policy: Policy, now: datetime) -> Iterator[N
             f"Set now={stamp}, or take a new snapshot with: kubectl get nodes,pods,pdb -A -o json",
         )
     elif silence < -_FRESH_SECONDS:
-        yield Notice(
-            "future_snapshot", f"The snapshot reaches to {stamp}, after now, so pods look too young", "now"
-        )
+        message = f"The snapshot reaches to {stamp}, after now, so pods look too young"
+        yield Notice("future_snapshot", message, "now")
 
 
 def forecast_gaps(cluster: Cluster, evicted: Iterable[Pod]) -> Iterator[Notice]:

@@ -1,8 +1,9 @@
-"""A plan as its reader gets it."""
+"""A plan as its reader gets it. The OpenAPI document is made from these structs."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import msgspec
+from msgspec import Meta
 
 from app.errors import Notice
 
@@ -17,17 +18,19 @@ class Refusal(NamedTuple):
 
 
 class Part(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
-    pass
+    """A part of a reply."""
 
 
 class Forecast(Part):
-    outcome: Outcome
-    node: str | None
-    tied_nodes: int | None = None
-    reason: str | None = None
+    component: ClassVar[str] = "PodForecast"
+    outcome: Annotated[Outcome, Meta(description="unknown marks a pod that cannot be modelled")]
+    node: Annotated[str | None, Meta(description="Where the replacement lands")]
+    tied_nodes: Annotated[int | None, Meta(description="How many nodes tie for the best score")] = None
+    reason: Annotated[str | None, Meta(description="Why it does not move, or what is assumed")] = None
 
 
 class Owner(Part):
+    component: ClassVar[str] = "PodOwner"
     kind: str
     name: str
 
@@ -41,36 +44,39 @@ class Eviction(Part):
     profile: str | None
     strategy: str
     reason: str
-    wave: int
-    downtime: bool
+    wave: Annotated[int, Meta(description="Finish one wave before the next")]
+    downtime: Annotated[bool, Meta(description="It is its workload's only replica")]
     forecast: Forecast | None = None
 
 
 class Blocked(Part):
+    component: ClassVar[str] = "BlockedPod"
     namespace: str
     name: str
     node: str | None
     profile: str | None
     strategy: str
     wanted_because: str
-    code: str
+    code: Annotated[str, Meta(description="Why it stays, such as pdb, local_storage or would_pend")]
     reason: str
 
 
 class NodeRow(Part):
+    component: ClassVar[str] = "NodeUtilization"
     name: str
-    before: dict[str, float]
-    after: dict[str, float]
+    before: Annotated[dict[str, float], Meta(description="Requests as a percentage of allocatable")]
+    after: Annotated[dict[str, float], Meta(description="The same after the plan and its forecasts")]
     node_class: NodeClass = msgspec.field(name="class")
-    reason: str
+    reason: Annotated[str, Meta(description="The measure that decided the class")]
 
 
 class StrategyRow(Part):
+    component: ClassVar[str] = "StrategyResult"
     profile: str
     strategy: str
-    evicted: int
-    blocked: int
-    reason: str
+    evicted: Annotated[int, Meta(description="Pods that it evicts")]
+    blocked: Annotated[int, Meta(description="Pods that it wanted and could not have")]
+    reason: Annotated[str, Meta(description="If it evicts nothing, why not")]
 
 
 class ProtectionVerdict(Part):
@@ -87,49 +93,53 @@ class StrategyVerdict(Part):
 
 
 class Explanation(Part):
+    component: ClassVar[str] = "PodExplanation"
     namespace: str
     name: str
     node: str | None
     verdict: Verdict
     reason: str
-    protections: list[ProtectionVerdict]
-    strategies: list[StrategyVerdict]
+    protections: Annotated[list[ProtectionVerdict], Meta(description="Every protection")]
+    strategies: Annotated[list[StrategyVerdict], Meta(description="Every strategy, in the order run")]
 
 
 class Cordon(Part):
     node: str
-    before_wave: int
+    before_wave: Annotated[int, Meta(description="Cordon the node before this wave")]
 
 
 class Saving(Part):
-    amount: str
-    currency: str | None
+    component: ClassVar[str] = "MonthlySaving"
+    amount: Annotated[str, Meta(description="For 730 hours")]
+    currency: Annotated[str | None, Meta(description="null where the amount comes from nodePrices alone")]
     source: Literal["nodePrices", "catalog", "mixed"]
 
 
 class Summary(Part):
-    nodes: int
-    pods: int
-    evictions: int
-    blocked: int
-    waves: int
-    downtime: int
-    outcomes: dict[str, int]
-    blocked_by_code: dict[str, int]
-    thresholds: dict[str, dict[str, float]]
-    nodes_freed: list[str]
+    component: ClassVar[str] = "PlanSummary"
+    nodes: Annotated[int, Meta(description="In the snapshot")]
+    pods: Annotated[int, Meta(description="In the snapshot")]
+    evictions: Annotated[int, Meta(description="In the plan")]
+    blocked: Annotated[int, Meta(description="Pods that were wanted and stay")]
+    waves: Annotated[int, Meta(description="0 for an empty plan")]
+    downtime: Annotated[int, Meta(description="Evictions of a workload's only replica")]
+    outcomes: Annotated[dict[str, int], Meta(description="Evictions by forecast outcome")]
+    blocked_by_code: Annotated[dict[str, int], Meta(description="Blocked pods by code")]
+    thresholds: Annotated[dict[str, dict[str, float]], Meta(description="underused and overused percentages")]
+    nodes_freed: Annotated[list[str], Meta(description="Nodes left with only DaemonSet and static pods")]
     monthly_saving: Saving | None
-    cordon: list[Cordon]
-    profiles: list[str]
+    cordon: Annotated[list[Cordon], Meta(description="Nodes to cordon, for the plan to hold")]
+    profiles: Annotated[list[str], Meta(description="The profiles that ran")]
     scoring: str
     safe: bool
 
 
 class Plan(Part):
+    component: ClassVar[str] = "PlanReply"
     summary: Summary
-    warnings: list[Notice]
-    evictions: list[Eviction]
-    blocked: list[Blocked]
-    strategies: list[StrategyRow]
-    nodes: list[NodeRow]
+    warnings: Annotated[list[Notice], Meta(description="What the snapshot lacks, and what the plan assumes")]
+    evictions: Annotated[list[Eviction], Meta(description="In the order to carry them out")]
+    blocked: Annotated[list[Blocked], Meta(description="Each pod that a strategy wanted and could not have")]
+    strategies: Annotated[list[StrategyRow], Meta(description="In the order in which they ran")]
+    nodes: Annotated[list[NodeRow], Meta(description="By name")]
     explanation: Explanation | None = None

@@ -39,9 +39,8 @@ def monthly_saving(
         instead = (
             f"the catalog's rates in {rates.currency} stand in" if rates else "no catalog rates are at hand"
         )
-        notices.append(
-            Notice("unpriced_nodes", f"nodePrices has no price for {kinds}; {instead}", "nodePrices")
-        )
+        message = f"nodePrices has no price for {kinds}; {instead}"
+        notices.append(Notice("unpriced_nodes", message, "nodePrices"))
     if unlisted and not rates:
         return None
     source: Literal["nodePrices", "catalog", "mixed"] = "mixed" if listed else "catalog"

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from app.planning.cluster.labels import SelectorIndex
-from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest, lowest
+from app.planning.cluster.nodes import Floats, Indexes, Mask, highest, lowest
 from app.planning.cluster.state import Cluster
+from app.planning.scheduler import reasons
 from app.planning.snapshot.model import PodTerm, Template
 
 _REQUIRED_WEIGHT = 1  # hardPodAffinityWeight
@@ -58,26 +59,26 @@ class PodAffinity:
         counts[0] = 0
         return counts[domains.of_node]
 
-    def filters(self, template: Template) -> Iterator[tuple[str, Mask]]:
+    def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
         if template.affinity:
-            yield "node(s) didn't match pod affinity rules", self._with_company(template)
+            yield reasons.POD_AFFINITY, self._near_required_pods(template)
         for term in template.anti_affinity:
             rivals = self.nearby(term.topology_key, self._cluster.pods.term_members(term))
-            yield "node(s) didn't match pod anti-affinity rules", rivals == 0
+            yield reasons.ANTI_AFFINITY, rivals == 0
         for carried in self._repelling.matching(template):
             rivals = self.nearby(carried.topology_key, carried.carriers)
-            yield "node(s) didn't satisfy existing pods anti-affinity rules", rivals == 0
+            yield reasons.OTHERS_ANTI_AFFINITY, rivals == 0
 
-    def _with_company(self, template: Template) -> Mask:
+    def _near_required_pods(self, template: Template) -> Mask:
         pods, terms = self._cluster.pods, template.affinity
-        company = reduce(np.intersect1d, map(pods.term_members, terms))
-        near = [self.nearby(term.topology_key, company) > 0 for term in terms]
+        required = reduce(np.intersect1d, map(pods.term_members, terms))
+        near = [self.nearby(term.topology_key, required) > 0 for term in terms]
         if not np.any(near) and all(pods.covers(term, template) for term in terms):
-            # The first pod of a group that wants its own company may start anywhere.
+            # The first pod of a group that requires its own kind nearby may start anywhere.
             near = [self._cluster.nodes.domains(term.topology_key).labelled for term in terms]
         return reduce(np.logical_and, near)
 
-    def score(self, template: Template, feasible: Indexes) -> Amounts | None:
+    def score(self, template: Template, feasible: Indexes) -> Floats | None:
         members = self._cluster.pods.term_members
         pulls = [(weight, term.topology_key, members(term)) for weight, term in template.preferences]
         for carried in (*self.requiring.matching(template), *self._preferring.matching(template)):

@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest
+from app.kube.taints import CORDON, untolerated
+from app.planning.cluster.nodes import Floats, Indexes, Mask, highest
 from app.planning.cluster.state import Cluster
+from app.planning.scheduler import reasons
 from app.planning.scheduler.affinity import PodAffinity
 from app.planning.scheduler.scores import (
     ImageScores,
@@ -16,9 +19,13 @@ from app.planning.scheduler.scores import (
     taint_score,
 )
 from app.planning.scheduler.spread import spread_filters, spread_score
-from app.planning.snapshot.model import Template
+from app.planning.snapshot.model import NOWHERE, Pod, Template
 
-_SHORTAGES = ("Insufficient ", "Too many pods")
+
+class Decision(NamedTuple):
+    node: int  # NOWHERE if the pod stays Pending
+    nodes: Indexes  # all that tie for the best score
+    reason: str | None = None  # why it stays Pending
 
 
 class Scheduler:
@@ -32,6 +39,25 @@ class Scheduler:
             for protocol, port, address in template.host_ports:
                 self._listeners[protocol, port][address] += [pod.index for pod in pods if not pod.finished]
 
+    def not_modelled(self, template: Template) -> str | None:
+        """Say why the real scheduler's decision for this pod cannot be predicted, if so."""
+        if template.scheduler != "default-scheduler":
+            return f"It is placed by {template.scheduler}, which is not modelled"
+        if template.has_resource_claims:
+            return "It has resource claims, whose allocation is not modelled"
+        return None
+
+    def decide(self, pod: Pod) -> Decision:
+        """Choose a node for a pod that is on none."""
+        best = self.best_nodes(pod.template)
+        if not len(best):
+            return Decision(NOWHERE, best, self.why_pending(pod.template))
+        # In a tie, a replacement is at least as likely to leave its pod's node as to come back.
+        return Decision(best.item(1 if best.item(0) == pod.home and len(best) > 1 else 0), best)
+
+    def bind(self, pod: Pod, decision: Decision) -> None:
+        self.cluster.place(pod, decision.node)
+
     def best_nodes(self, template: Template) -> Indexes:
         """Return the nodes with the top score, of which the real scheduler picks one at random."""
         feasible = self.feasible(template)
@@ -43,11 +69,11 @@ class Scheduler:
 
     def feasible(self, template: Template) -> Indexes:
         mask = self.cluster.nodes.everywhere.copy()
-        for _, passing in self._filters(template):
+        for _, passing in self.filters(template):
             mask &= passing
         return mask.nonzero()[0]
 
-    def scores(self, template: Template, feasible: Indexes) -> Amounts:
+    def scores(self, template: Template, feasible: Indexes) -> Floats:
         """Return weighted totals, less any part that is the same for every node."""
         nodes = self.cluster.nodes
         total = self._resources.score(template.demand, feasible)
@@ -67,35 +93,30 @@ class Scheduler:
         """Word it as the scheduler's event does: a node counts under the first plugin that refuses it."""
         counts: Counter[str] = Counter()
         left = asked = self.cluster.nodes.everywhere
-        after_shortage = False
-        for reason, passing in self._filters(template):
-            is_shortage = reason.startswith(_SHORTAGES)
-            if not (is_shortage and after_shortage):  # one plugin reports all of a node's shortages
+        previous = None
+        for reason, passing in self.filters(template):
+            if not reason.plugin == previous == reasons.RESOURCES_PLUGIN:  # it reports every shortage
                 asked = left
-            counts[reason] += int(np.count_nonzero(asked & ~passing))
-            left, after_shortage = left & passing, is_shortage
-        reasons = sorted(f"{count} {reason}" for reason, count in counts.items() if count)
-        return f"0/{self.cluster.nodes.count} nodes are available: {', '.join(reasons)}."
+            counts[reason.message] += int(np.count_nonzero(asked & ~passing))
+            left, previous = left & passing, reason.plugin
+        parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
+        return f"0/{self.cluster.nodes.count} nodes are available: {', '.join(parts)}."
 
-    def _filters(self, template: Template) -> Iterator[tuple[str, Mask]]:
-        """Yield the nodes that pass each filter, in the scheduler's order, with its words for the others."""
+    def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
+        """Yield the nodes that pass each filter, in the scheduler's order, with its reason for the others."""
         cluster, nodes = self.cluster, self.cluster.nodes
-        welcoming, ignores_cordons = nodes.welcoming(template.tolerations)
-        if not ignores_cordons:
-            yield "node(s) were unschedulable", ~cluster.cordoned
-        yield "node(s) had untolerated taint(s)", welcoming
-        yield "node(s) didn't match Pod's node affinity/selector", nodes.suiting(template.node_rules)
+        if untolerated([CORDON], template.tolerations):
+            yield reasons.UNSCHEDULABLE, ~cluster.cordoned
+        yield reasons.TAINTS, nodes.passes_taint_filter(template.tolerations)
+        yield reasons.NODE_AFFINITY, nodes.matches_affinity(template.node_rules)
         if template.host_ports:
-            yield (
-                "node(s) didn't have free ports for the requested pod ports",
-                self._with_free_ports(template),
-            )
+            yield reasons.PORTS, self._with_free_ports(template)
         for resource, room in cluster.room_by_resource(template.demand):
-            yield "Too many pods" if resource == "pods" else f"Insufficient {resource}", room
+            yield reasons.shortage(resource), room
         for name in template.claims:
             claim = cluster.snapshot.claims.get((template.namespace, name))
             if claim and (terms := cluster.snapshot.volume_affinity.get(claim.volume_name)):
-                yield "node(s) didn't match PersistentVolume's node affinity", nodes.matching_any(terms)
+                yield reasons.VOLUME_AFFINITY, nodes.matching_any(terms)
         if template.spreads:
             yield from spread_filters(cluster, template)
         yield from self.affinity.filters(template)

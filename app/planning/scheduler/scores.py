@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from app.planning.cluster.nodes import Amounts, Indexes, NodeTable, highest, percent_of
+from app.planning.cluster.nodes import Floats, Indexes, NodeTable, highest, percent_of
 from app.planning.cluster.state import Cluster
 from app.planning.snapshot.model import Demand, Template
 from app.settings import MIB
@@ -20,7 +20,7 @@ _SIZES_KEPT = 1024
 
 @dataclass(slots=True)
 class _Scored:
-    scores: Amounts
+    scores: Floats
     version: int = -1
 
 
@@ -36,37 +36,37 @@ class ResourceScores:
         self._allocatable = np.maximum([cluster.nodes.allocatable(name) for name in ("cpu", "memory") * 2], 1)
         self._kept = lru_cache(_SIZES_KEPT)(lambda _: _Scored(np.zeros(cluster.nodes.count)))
 
-    def score(self, demand: Demand, feasible: Indexes) -> Amounts:
+    def score(self, demand: Demand, feasible: Indexes) -> Floats:
         cluster, kept = self._cluster, self._kept(demand)
         stale = (cluster.changed_at > kept.version).nonzero()[0]
         kept.scores[stale], kept.version = self._work_out(demand, stale), cluster.version
         return kept.scores[feasible]
 
-    def _work_out(self, demand: Demand, nodes: Indexes) -> Amounts:
+    def _work_out(self, demand: Demand, nodes: Indexes) -> Floats:
         allocatable = self._allocatable.take(nodes, axis=1)
         load = np.minimum(
             self._cluster.load.take(nodes, axis=1) + np.array(demand.load)[:, None], allocatable
         )
         counted = load[2:] if self._packs else allocatable[2:] - load[2:]
         fit = np.floor(counted * 100 / allocatable[2:])
-        total: Amounts = np.floor((fit[0] + fit[1]) * 0.5)
+        total: Floats = np.floor((fit[0] + fit[1]) * 0.5)
         if "cpu" in demand.requests or "memory" in demand.requests:
             shares = load[:2] / allocatable[:2]
             total += np.floor((1 - np.abs(shares[0] - shares[1]) * 0.5) * 100)
         return total
 
 
-def taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Amounts | None:
+def taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
     counts = nodes.soft_taints(template.tolerations)
     scaled = None if counts is None else _scaled(counts[feasible])
     return None if scaled is None else np.negative(scaled, out=scaled)  # 100 minus this, for every node
 
 
-def node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Amounts | None:
+def node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
     return _scaled(nodes.preference(template.node_rules)[feasible]) if template.node_rules.preferred else None
 
 
-def _scaled(raw: Amounts) -> Amounts | None:
+def _scaled(raw: Floats) -> Floats | None:
     return percent_of(raw, most) if (most := highest(raw)) else None
 
 
@@ -87,7 +87,7 @@ class ImageScores:
             for name, places in holders.items()
         }
 
-    def score(self, template: Template, feasible: Indexes) -> Amounts | None:
+    def score(self, template: Template, feasible: Indexes) -> Floats | None:
         images = (*template.images, *template.init_images)
         found = [self._cached[name] for name in map(_tagged, images) if name in self._cached]
         if not found:

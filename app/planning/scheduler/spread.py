@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from app.kube.selectors import matches
-from app.planning.cluster.nodes import Amounts, Indexes, Mask, highest, lowest, percent_of
+from app.planning.cluster.nodes import Floats, Indexes, Mask, highest, lowest, percent_of
 from app.planning.cluster.state import Cluster
+from app.planning.scheduler import reasons
 from app.planning.snapshot.model import HOSTNAME, ZONE, Spread, Template
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
-_REFUSAL = "node(s) didn't match pod topology spread constraints"
 
 
 def included_nodes(cluster: Cluster, template: Template, spread: Spread) -> Mask:
     """Return the nodes that count under the constraint's node inclusion policies."""
     nodes = cluster.nodes
-    mask = nodes.suiting(template.node_rules) if spread.honors_affinity else nodes.everywhere
-    return mask & nodes.tolerable(template.tolerations) if spread.honors_taints else mask
+    mask = nodes.matches_affinity(template.node_rules) if spread.honors_affinity else nodes.everywhere
+    return mask & nodes.tolerates_taints(template.tolerations) if spread.honors_taints else mask
 
 
 def _occupied(cluster: Cluster, template: Template, spread: Spread) -> Indexes:
@@ -34,20 +34,20 @@ def _labelled(cluster: Cluster, spreads: Sequence[Spread]) -> Mask:
     return mask
 
 
-def spread_filters(cluster: Cluster, template: Template) -> Iterator[tuple[str, Mask]]:
+def spread_filters(cluster: Cluster, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
     hard = [spread for spread in template.spreads if spread.hard]
     for spread in hard:
         domains = cluster.nodes.domains(spread.topology_key)
-        yield f"{_REFUSAL} (missing required label)", domains.labelled
+        yield reasons.SPREAD_LABEL, domains.labelled
         counted = _labelled(cluster, hard) & included_nodes(cluster, template, spread)
         counts, present = domains.tally(_occupied(cluster, template, spread), counted)
         enough = np.count_nonzero(present) >= max(1, spread.min_domains)
         least = counts[present].min() if enough else 0
         newcomer = matches(spread.selector, template.labels)
-        yield _REFUSAL, (counts <= spread.max_skew + least - newcomer)[domains.of_node]
+        yield reasons.SPREAD_SKEW, (counts <= spread.max_skew + least - newcomer)[domains.of_node]
 
 
-def spread_score(cluster: Cluster, template: Template, feasible: Indexes) -> Amounts | None:
+def spread_score(cluster: Cluster, template: Template, feasible: Indexes) -> Floats | None:
     if not template.spreads:
         selector = cluster.workloads.default_selector(template)
         defaults = [Spread(key, selector, skew, hard=False) for key, skew in _DEFAULT_SKEWS.items()]
@@ -66,7 +66,7 @@ def spread_score(cluster: Cluster, template: Template, feasible: Indexes) -> Amo
 
 def _score(
     cluster: Cluster, template: Template, spreads: Sequence[Spread], feasible: Indexes, counted: Mask
-) -> Amounts:
+) -> Floats:
     crowding = np.full(len(feasible), 0.5)  # so that the floor below rounds
     for spread in spreads:
         domains = cluster.nodes.domains(spread.topology_key)

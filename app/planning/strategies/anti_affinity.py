@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from app.kube.selectors import describe
 from app.planning.policy.model import ScopedArgs
-from app.planning.snapshot.model import Pod, PodTerm
+from app.planning.snapshot.model import NOWHERE, Pod, PodTerm
 from app.planning.strategies.base import PodRule
 
 
@@ -11,13 +11,10 @@ class InterPodAntiAffinity(PodRule[ScopedArgs]):
     summary = "Evicts a pod that shares a topology domain with one that its required anti-affinity rejects"
     arguments = ScopedArgs
 
-    def suspects(self) -> Iterable[Pod]:
-        return (
-            pod
-            for template, pods in self.cluster.pods.replicas.items()
-            if template.anti_affinity
-            for pod in pods
-        )
+    def candidates(self) -> Iterable[Pod]:
+        for template, pods in self.cluster.pods.replicas.items():
+            if template.anti_affinity:
+                yield from pods
 
     def violation(self, pod: Pod) -> str | None:
         for term in pod.template.anti_affinity:
@@ -34,13 +31,8 @@ class InterPodAntiAffinity(PodRule[ScopedArgs]):
         own = domain.item(pod.home)
         for index in members[domain[nodes] == own if own else nodes == pod.home].tolist():
             other: Pod = cluster.snapshot.pods[index]
-            node = cluster.node_of(other)
-            if (
-                other is not pod
-                and node >= 0
-                and self.turn.active[node]
-                and not self.turn.out_of_scope(other.template)
-            ):
+            takes_part = (node := cluster.node_of(other)) != NOWHERE and self.handle.active[node]
+            if other is not pod and takes_part and not self.handle.out_of_scope(other.template):
                 return other
         return None
 

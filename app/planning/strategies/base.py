@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from functools import partial
 from typing import ClassVar, Generic, TypeVar
 
-from app.planning.eviction.evictor import Move
-from app.planning.eviction.turn import Turn
 from app.planning.policy.model import EvictionLimits, StrategyArgs
+from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
+from app.planning.strategies.handle import Handle
 
 A = TypeVar("A", bound=StrategyArgs)
 
@@ -21,14 +21,14 @@ class Strategy(ABC, Generic[A]):
     for_placement: ClassVar[bool] = True
     sees_finished: ClassVar[bool] = False
 
-    def __init__(self, args: A, turn: Turn) -> None:
+    def __init__(self, args: A, handle: Handle) -> None:
         self.args = args
-        self.turn = turn
-        self.cluster = turn.cluster
+        self.handle = handle
+        self.cluster = handle.cluster
 
     @abstractmethod
     def run(self) -> None:
-        """Ask for evictions. A safe plan calls this again until nothing changes."""
+        """Ask for evictions. It may be called again, on the cluster as it then stands."""
 
     @abstractmethod
     def why_idle(self) -> str:
@@ -38,43 +38,39 @@ class Strategy(ABC, Generic[A]):
     def why_spared(self, pod: Pod) -> str:
         """Say why a run that began now would not want this pod."""
 
-    def harm(self, move: Move) -> str | None:
-        """Say how another strategy's move would create what this strategy removes."""
-        return None
+    def evict(self, pod: Pod, reason: str) -> Refusal | None:
+        return self.handle.evict(pod, reason)
 
 
 class PodRule(Strategy[A]):
     """A strategy that judges pods one at a time."""
 
     @abstractmethod
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         """Return every pod that may break the rule; a quick guess will do."""
 
     @abstractmethod
     def violation(self, pod: Pod) -> str | None: ...
 
     def run(self) -> None:
-        for pod in self.offenders():
-            self.turn.evictor.attempt(partial(self._consider, pod))
+        for pod in self.violators():
+            self.handle.attempt(partial(self._consider, pod))
 
-    def offenders(self) -> list[Pod]:
-        suspects = (pod for pod in self.suspects() if self.sees_finished or not pod.finished)
-        return self.in_order([pod for pod in suspects if self.turn.sees(pod) and self.violation(pod)])
+    def violators(self) -> list[Pod]:
+        candidates = (pod for pod in self.candidates() if self.sees_finished or not pod.finished)
+        return self.in_order([pod for pod in candidates if self.handle.sees(pod) and self.violation(pod)])
 
     def urgency(self, pod: Pod) -> tuple[int, ...]:
         return pod.expendability()
 
     def in_order(self, pods: list[Pod]) -> list[Pod]:
         pods.sort(key=lambda pod: (self.urgency(pod), pod.home, pod.name, pod.index))
-        if self.turn.policy.native and self.turn.policy.limits != EvictionLimits():
+        if self.handle.policy.native and self.handle.policy.limits != EvictionLimits():
             # The descheduler finishes one node before the next, which shows once a limit cuts it short.
             ranks = {home: rank for rank, home in enumerate(dict.fromkeys(pod.home for pod in pods))}
             pods.sort(key=lambda pod: ranks[pod.home])
         return pods
 
-    def evict(self, pod: Pod, reason: str) -> None:
-        self.turn.evict(pod, reason)
-
     def _consider(self, pod: Pod) -> None:
-        if self.turn.sees(pod) and (reason := self.violation(pod)):
+        if self.handle.sees(pod) and (reason := self.violation(pod)):
             self.evict(pod, reason)

@@ -23,27 +23,23 @@ class FailedPods(PodRule[FailedPodsArgs]):
     for_placement = False
     sees_finished = True
 
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         return (pod for pod in self.cluster.snapshot.pods if pod.phase == "Failed")
 
     def violation(self, pod: Pod) -> str | None:
-        return (
-            None if self.why_spared(pod) else f"Has failed, and is {format_duration(self.turn.age(pod))} old"
-        )
+        age = format_duration(self.handle.age(pod))
+        return None if self.why_spared(pod) else f"Has failed, and is {age} old"
 
     def why_idle(self) -> str:
-        failed = sum(map(self.turn.sees, self.suspects()))
-        return (
-            f"None of the failed pods ({failed}) meets the policy's filters"
-            if failed
-            else "No pod has failed"
-        )
+        if failed := sum(map(self.handle.sees, self.candidates())):
+            return f"None of the failed pods ({failed}) meets the policy's filters"
+        return "No pod has failed"
 
     def why_spared(self, pod: Pod) -> str:
         args = self.args
         if pod.phase != "Failed":
             return "It has not failed"
-        if (age := self.turn.age(pod)) < args.min_pod_lifetime_seconds:
+        if (age := self.handle.age(pod)) < args.min_pod_lifetime_seconds:
             least = format_duration(args.min_pod_lifetime_seconds)
             return f"It is {format_duration(age)} old; the minimum is {least}"
         if pod.template.owned_by(*args.exclude_owner_kinds):

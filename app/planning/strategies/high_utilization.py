@@ -1,94 +1,81 @@
 from typing import Literal
 
-from app.planning.eviction.evictor import Move
-from app.planning.eviction.safe import SafeEvictor
-from app.planning.eviction.turn import Turn
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
-from app.planning.strategies.base import Strategy
-from app.planning.strategies.compaction import Compaction
-from app.planning.strategies.utilization import UNWELCOME, Pool, Survey, UtilizationArgs, label
+from app.planning.strategies.utilization import (
+    UNTOLERATED,
+    NodeUsage,
+    Pool,
+    UtilizationArgs,
+    UtilizationStrategy,
+    label,
+)
 
 
 class HighUtilizationArgs(UtilizationArgs, frozen=True):
     eviction_modes: tuple[Literal["OnlyThresholdingResources"], ...] = ()
 
 
-class HighUtilization(Strategy[HighUtilizationArgs]):
+class HighUtilization(UtilizationStrategy[HighUtilizationArgs]):
     name = "HighNodeUtilization"
     summary = "Evicts pods from underused nodes, so that the workload runs on fewer nodes"
     arguments = HighUtilizationArgs
-    balances = True
 
-    def __init__(self, args: HighUtilizationArgs, turn: Turn) -> None:
-        super().__init__(args, turn)
-        self.current = self.survey()
-        evictor = turn.evictor
-        self._compaction = (
-            Compaction(turn, evictor, self._refusal) if isinstance(evictor, SafeEvictor) else None
-        )
-
-    def survey(self) -> Survey:
-        return Survey(
-            self.cluster, self.turn.active, self.args.thresholds, {}, inclusive=self.turn.policy.native
+    def measure(self) -> NodeUsage:
+        handle = self.handle
+        return NodeUsage(
+            self.cluster, handle.active, self.args.thresholds, {}, inclusive=handle.policy.native
         )
 
     def _pool(self) -> Pool:
-        return Pool(self.current, self.turn.active & ~self.current.underused & ~self.cluster.cordoned)
+        return Pool(self.usage, self.handle.active & ~self.usage.underused & ~self.cluster.cordoned)
 
     def _refusal(self, pod: Pod) -> Refusal | None:
         requests = pod.template.demand.requests.keys() - {"pods"}
         if self.args.eviction_modes and requests.isdisjoint(self.args.thresholds):
             mode = Refusal("eviction_mode", "It requests none of the resources that have a threshold")
-            return self.turn.protection(pod) or mode
-        return self.turn.protection(pod)
+            return self.handle.protection(pod) or mode
+        return self.handle.protection(pod)
 
     def run(self) -> None:
-        if self._compaction:
-            self._compaction.wait_for_other_evictions()
-        survey = self.current = self.survey()
-        if survey.why_no_underused(self.args.number_of_nodes):
+        usage = self.usage = self.measure()
+        if usage.why_no_underused(self.args.number_of_nodes):
             return
         reasons = {
             node: "{} is underused: {}, against {}".format(
-                self.cluster.snapshot.nodes[node].name, *survey.peak(node, survey.low)
+                self.cluster.snapshot.nodes[node].name, *usage.peak(node, usage.low)
             )
-            for node in survey.by_load(survey.underused, fullest_first=False)
+            for node in usage.by_load(usage.underused, fullest_first=False)
         }
-        if self._compaction:
-            self._compaction.run(reasons)
-            return
+        self._empty_nodes(reasons)
+
+    def _empty_nodes(self, reasons: dict[int, str]) -> None:
         pool = self._pool()
         for node, reason in reasons.items():
-            for pod in self.turn.running_on(node):
+            for pod in self.handle.running_on(node):
                 if pool.exhausted():
                     return
-                if refusal := self._refusal(pod) or (None if pool.welcomes(pod) else UNWELCOME):
-                    self.turn.block(pod, reason, refusal)
-                elif self.turn.evict(pod, reason):
+                if refusal := self._refusal(pod) or (None if pool.is_tolerated_by(pod) else UNTOLERATED):
+                    self.handle.block(pod, reason, refusal)
+                elif not self.evict(pod, reason):
                     pool.take(pod)
 
-    def harm(self, move: Move) -> str | None:
-        return self._compaction.refills(move) if self._compaction else None
-
     def why_idle(self) -> str:
-        survey = self.current
-        if reason := survey.why_no_underused(self.args.number_of_nodes):
+        if reason := self.usage.why_no_underused(self.args.number_of_nodes):
             return reason
-        if not self._compaction and not (self.turn.active & ~survey.underused).any():
+        return self._why_no_room() or "The underused nodes hold no pod to evict"
+
+    def _why_no_room(self) -> str | None:
+        if not (self.handle.active & ~self.usage.underused).any():
             return "Every node is underused, so none is there to take pods; safe=true compacts such a cluster"
-        if not self._compaction and (resource := self._pool().exhausted()):
-            return f"The other schedulable nodes have no {label(resource)} to spare"
-        return "The underused nodes hold no pod to evict"
+        resource = self._pool().exhausted()
+        return resource and f"The other schedulable nodes have no {label(resource)} to spare"
 
     def why_spared(self, pod: Pod) -> str:
-        survey = self.survey()
-        finding = f"{pod.node_name}: {survey.classify(pod.home)[1]}"
-        if not survey.underused[pod.home]:
+        usage = self.measure()
+        finding = f"{pod.node_name}: {usage.classify(pod.home)[1]}"
+        if not usage.underused[pod.home]:
             return finding
-        rest = (
-            "The pod belongs to its node"
-            if pod.template.stays_with_node
-            else "The other nodes have no room left"
-        )
-        return f"{finding}. {survey.why_no_underused(self.args.number_of_nodes) or rest}"
+        stays = pod.template.stays_with_node
+        rest = "The pod belongs to its node" if stays else "The other nodes have no room left"
+        return f"{finding}. {usage.why_no_underused(self.args.number_of_nodes) or rest}"

@@ -3,7 +3,6 @@ from typing import Annotated, Final, Literal
 
 from msgspec import Meta
 
-from app.planning.eviction.evictor import Move
 from app.planning.policy.model import ScopedArgs
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import NodeRules, Pod
@@ -14,6 +13,7 @@ AffinityType = Literal[
 ]
 REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED: Final = "preferredDuringSchedulingIgnoredDuringExecution"
+_NO_FIT = Refusal("no_fit", "No node meets its rules and has room for it")
 
 
 class NodeAffinityArgs(ScopedArgs, frozen=True):
@@ -33,9 +33,9 @@ class NodeAffinity(PodRule[NodeAffinityArgs]):
 
     def _is_misplaced(self, pod: Pod) -> bool:
         rules = pod.template.node_rules
-        return self._requires(rules) and not self.cluster.nodes.suiting(rules)[pod.home]
+        return self._requires(rules) and not self.cluster.nodes.matches_affinity(rules)[pod.home]
 
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         for template, pods in self.cluster.pods.replicas.items():
             if self._requires(template.node_rules) or self._prefers(template.node_rules):
                 yield from pods
@@ -46,7 +46,7 @@ class NodeAffinity(PodRule[NodeAffinityArgs]):
             return f"{pod.node_name} does not meet its required node affinity{self._unmet(pod)}"
         if self._prefers(rules):
             weights = self.cluster.nodes.preference(rules)
-            own, best = weights[pod.home], weights[self.turn.active].max()
+            own, best = weights[pod.home], weights[self.handle.active].max()
             if best > own:
                 return f"{pod.node_name} scores {own:.0f} by its preferred affinity; another node {best:.0f}"
         return None
@@ -58,30 +58,16 @@ class NodeAffinity(PodRule[NodeAffinityArgs]):
                 return f": it needs {each}, and the node has {'no such label' if value is None else value}"
         return ""
 
-    def evict(self, pod: Pod, reason: str) -> None:
-        turn = self.turn
-        # A safe plan has the forecast, which is the stricter test.
-        if turn.safe or turn.protection(pod) or self._fits_some_node(pod):
-            turn.evict(pod, reason, None if self._is_misplaced(pod) else self._no_better)
-        else:
-            turn.block(pod, reason, Refusal("no_fit", "No node meets its rules and has room for it"))
+    def evict(self, pod: Pod, reason: str) -> Refusal | None:
+        if self.handle.protection(pod) or self._fits_some_node(pod):
+            return self.handle.evict(pod, reason)
+        self.handle.block(pod, reason, _NO_FIT)
+        return _NO_FIT
 
     def _fits_some_node(self, pod: Pod) -> bool:
         template, nodes = pod.template, self.cluster.nodes
         at_home = nodes.eligible(template) & ~nodes.cordoned
-        return bool(at_home[pod.home]) or self.cluster.fits_elsewhere(pod, self.turn.active)
-
-    def _weight_gained(self, move: Move) -> float:
-        weights = self.cluster.nodes.preference(move.pod.template.node_rules)
-        return float(weights[move.targets].min() - weights[move.pod.home])
-
-    def _no_better(self, move: Move) -> str | None:
-        return None if self._weight_gained(move) > 0 else "It would land on a node that it prefers no more"
-
-    def harm(self, move: Move) -> str | None:
-        if self._prefers(move.pod.template.node_rules) and self._weight_gained(move) < 0:
-            return "It would land on a node that it prefers less"
-        return None
+        return bool(at_home[pod.home]) or self.cluster.fits_elsewhere(pod, self.handle.active)
 
     def why_idle(self) -> str:
         return "Every pod with node affinity is on a node that meets it"

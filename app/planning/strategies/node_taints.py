@@ -5,7 +5,6 @@ import numpy as np
 
 from app.kube.taints import Taint, untolerated
 from app.planning.cluster.nodes import Indexes
-from app.planning.eviction.evictor import Move
 from app.planning.policy.model import ScopedArgs
 from app.planning.snapshot.model import Pod
 from app.planning.strategies.base import PodRule
@@ -40,21 +39,12 @@ class NodeTaints(PodRule[NodeTaintsArgs]):
     def _tainted(self) -> Indexes:
         return np.flatnonzero([bool(taints) for taints in self._taints])
 
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         return (pod for node in self._tainted for pod in self.cluster.residents[node])
 
     def violation(self, pod: Pod) -> str | None:
         taints = untolerated(self._taints[pod.home], pod.template.tolerations)
         return f"Does not tolerate the taint {taints[0]}" if taints else None
-
-    def harm(self, move: Move) -> str | None:
-        # The scheduler itself keeps a pod from every taint but PreferNoSchedule.
-        for node in (
-            np.intersect1d(move.targets, self._tainted) if self.args.include_prefer_no_schedule else ()
-        ):
-            if taints := untolerated(self._taints[node], move.pod.template.tolerations):
-                return f"It could land on a node with the taint {taints[0]}, which it does not tolerate"
-        return None
 
     def why_idle(self) -> str:
         if not len(self._tainted):

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from app.kube.duration import format_duration
-from app.planning.policy.model import ANY, Args, Choice, ScopedArgs
+from app.planning.policy.model import ALL_NAMES, Args, NameFilter, ScopedArgs
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Condition, Count
 from app.planning.strategies.base import PodRule
@@ -37,7 +37,7 @@ class PodLifeTimeArgs(ScopedArgs, frozen=True):
     states: tuple[str, ...] = ()
     conditions: tuple[ConditionFilter, ...] = ()
     exit_codes: tuple[int, ...] = ()
-    owner_kinds: Choice = ANY
+    owner_kinds: NameFilter = ALL_NAMES
     including_init_containers: bool = False
     including_ephemeral_containers: bool = False
 
@@ -57,25 +57,24 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
     for_placement = False
     sees_finished = True
 
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         limit = self.args.max_pod_life_time_seconds
-        return (pod for pod in self.cluster.snapshot.pods if limit is None or self.turn.age(pod) > limit)
+        return (pod for pod in self.cluster.snapshot.pods if limit is None or self.handle.age(pod) > limit)
 
     def violation(self, pod: Pod) -> str | None:
         if self._mismatch(pod):
             return None
-        limit, age = self.args.max_pod_life_time_seconds, format_duration(self.turn.age(pod))
+        limit, age = self.args.max_pod_life_time_seconds, format_duration(self.handle.age(pod))
         if limit is None:
             return f"Is {age} old, and in a state that the policy lists"
         return f"Is {age} old; the limit is {format_duration(limit)}"
 
     def _mismatch(self, pod: Pod) -> str | None:
         args, limit = self.args, self.args.max_pod_life_time_seconds
-        if limit is not None and self.turn.age(pod) <= limit:
-            return f"It is {format_duration(self.turn.age(pod))} old; the limit is {format_duration(limit)}"
-        if args.owner_kinds is not ANY and not args.owner_kinds.admits(
-            *(each.kind for each in pod.template.owners)
-        ):
+        if limit is not None and self.handle.age(pod) <= limit:
+            return f"It is {format_duration(self.handle.age(pod))} old; the limit is {format_duration(limit)}"
+        kinds = (each.kind for each in pod.template.owners)
+        if args.owner_kinds is not ALL_NAMES and not args.owner_kinds.admits(*kinds):
             return "The policy leaves out its owner's kind"
         if not args.reads_status:
             return None
@@ -83,7 +82,9 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
         states = container_states(status, init=init, ephemeral=args.including_ephemeral_containers)
         if args.states and {status.phase, status.reason, *reasons(states)}.isdisjoint(args.states):
             return f"It is in none of the states {', '.join(args.states)}"
-        met = (each.accepts(found, self.turn.now) for each in args.conditions for found in status.conditions)
+        met = (
+            each.accepts(found, self.handle.now) for each in args.conditions for found in status.conditions
+        )
         if args.conditions and not any(met):
             return "It has none of the conditions that the policy lists"
         if args.exit_codes and exit_codes(container_states(status, init=init)).isdisjoint(args.exit_codes):
@@ -91,25 +92,24 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
         return None
 
     def in_order(self, pods: list[Pod]) -> list[Pod]:
-        return sorted(
-            pods, key=lambda pod: (-self.turn.age(pod), pod.expendability(), pod.home, pod.name, pod.index)
-        )
+        age = self.handle.age
+        return sorted(pods, key=lambda pod: (-age(pod), pod.expendability(), pod.home, pod.name, pod.index))
 
-    def offenders(self) -> list[Pod]:
+    def violators(self) -> list[Pod]:
         """Judge nodeFit before the first eviction makes room, as the descheduler does."""
         fitting = []
-        for pod in super().offenders():
-            if (misfit := self.turn.misfit(pod)) and not self.turn.protection(pod):
-                self.turn.block(pod, self.violation(pod) or "", misfit)
+        for pod in super().violators():
+            if (misfit := self.handle.node_fit(pod)) and not self.handle.protection(pod):
+                self.handle.block(pod, self.violation(pod) or "", misfit)
             else:
                 fitting.append(pod)
         return fitting
 
     def why_idle(self) -> str:
         limit = self.args.max_pod_life_time_seconds
-        if limit is None or self.args.reads_status or self.args.owner_kinds != ANY:
+        if limit is None or self.args.reads_status or self.args.owner_kinds != ALL_NAMES:
             return "No pod meets all of the policy's filters"
-        oldest = max(map(self.turn.age, filter(self.turn.sees, self.cluster.snapshot.pods)), default=0)
+        oldest = max(map(self.handle.age, filter(self.handle.sees, self.cluster.snapshot.pods)), default=0)
         return f"No pod is older than {format_duration(limit)}; the oldest is {format_duration(oldest)}"
 
     def why_spared(self, pod: Pod) -> str:

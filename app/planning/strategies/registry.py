@@ -12,6 +12,12 @@ from app.planning.strategies.node_affinity import NodeAffinity
 from app.planning.strategies.node_taints import NodeTaints
 from app.planning.strategies.pod_lifetime import PodLifeTime
 from app.planning.strategies.restarts import TooManyRestarts
+from app.planning.strategies.safe.base import SafeStrategy
+from app.planning.strategies.safe.compaction import Compaction
+from app.planning.strategies.safe.duplicates import SafeDuplicates
+from app.planning.strategies.safe.low_utilization import SafeLowUtilization
+from app.planning.strategies.safe.node_rules import SafeNodeAffinity, SafeNodeTaints
+from app.planning.strategies.safe.topology_spread import SafeTopologySpread
 from app.planning.strategies.topology_spread import TopologySpread
 
 _ALL: tuple[type[Strategy[Any]], ...] = (
@@ -26,4 +32,13 @@ _ALL: tuple[type[Strategy[Any]], ...] = (
     LowUtilization,
     HighUtilization,
 )
+_SAFE: tuple[type[SafeStrategy[Any]], ...] = (
+    SafeNodeTaints,
+    SafeNodeAffinity,
+    SafeTopologySpread,
+    SafeDuplicates,
+    SafeLowUtilization,
+    Compaction,
+)
 STRATEGIES = {strategy.name: strategy for strategy in _ALL}
+SAFE_STRATEGIES = {strategy.name: strategy for strategy in _SAFE}

@@ -28,7 +28,7 @@ class TooManyRestarts(PodRule[RestartsArgs]):
     def _tally(self, pod: Pod) -> str:
         return f"{self._restarts(pod)} times; the most allowed is {self.args.pod_restart_threshold - 1}"
 
-    def suspects(self) -> Iterable[Pod]:
+    def candidates(self) -> Iterable[Pod]:
         return (pod for pod in self.cluster.snapshot.pods if pod.restarts or pod.init_restarts)
 
     def violation(self, pod: Pod) -> str | None:
@@ -40,17 +40,16 @@ class TooManyRestarts(PodRule[RestartsArgs]):
         if not self.args.states:
             return True
         states = container_states(pod.status(), init=self.args.including_init_containers)
-        return not {pod.phase, *(state.waiting.reason for state in states if state.waiting)}.isdisjoint(
-            self.args.states
-        )
+        waiting = (state.waiting.reason for state in states if state.waiting)
+        return not {pod.phase, *waiting}.isdisjoint(self.args.states)
 
     def urgency(self, pod: Pod) -> tuple[int, ...]:
-        if self.turn.policy.native:
+        if self.handle.policy.native:
             return -self._restarts(pod), *pod.expendability()
         return *pod.expendability(), -self._restarts(pod)
 
     def why_idle(self) -> str:
-        most = max(map(self._restarts, filter(self.turn.sees, self.suspects())), default=0)
+        most = max(map(self._restarts, filter(self.handle.sees, self.candidates())), default=0)
         if most >= self.args.pod_restart_threshold:
             return f"No pod with too many restarts is in the states {', '.join(self.args.states)}"
         return (

@@ -1,13 +1,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.planning.cluster.labels import SelectorIndex
-from app.planning.eviction.evictor import Move, Objection
 from app.planning.policy.model import ScopedArgs
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod, Template
@@ -48,7 +47,7 @@ class TopologySpread(Strategy[SpreadArgs]):
                 # Constraints that count the same pods over the same nodes are one.
                 key = (id(members), spread.topology_key, spread.max_skew, rules, tolerations)
                 if key not in found:
-                    found[key] = Constraint(self.cluster, self.turn.active, spread, members, [])
+                    found[key] = Constraint(self.cluster, self.handle.active, spread, members, [])
                 found[key].carriers.append(template)
         return list(found.values())
 
@@ -59,34 +58,32 @@ class TopologySpread(Strategy[SpreadArgs]):
             index.add(constraint.carriers[0].namespace, constraint.spread.selector, constraint)
         return index
 
+    def _skewed(self) -> list[Constraint]:
+        return [constraint for constraint in self._constraints if constraint.may_be_skewed()]
+
     def run(self) -> None:
-        skewed = [constraint for constraint in self._constraints if constraint.may_be_skewed()]
-        if self.turn.safe:
-            for constraint in skewed:
-                self.turn.evictor.attempt(partial(self._improve, constraint, partial(_no_closer, constraint)))
-            return
         # Like the descheduler, judge every constraint on the same state, and only then evict.
-        picks = [pick for constraint in skewed for pick in self._picks(constraint)]
+        picks = [pick for constraint in self._skewed() for pick in self._picks(constraint)]
         for pod, reason, fits in sorted(picks, key=lambda pick: (pick.pod.expendability(), pick.pod.home)):
             if not fits:
-                self.turn.block(pod, reason, _NO_FIT)
-            elif self.turn.sees(pod):
-                self.turn.evict(pod, reason)
+                self.handle.block(pod, reason, _NO_FIT)
+            elif self.handle.sees(pod):
+                self.handle.evict(pod, reason)
 
     def _picks(self, constraint: Constraint) -> Iterator[_Pick]:
-        turn, labelled = self.turn, constraint.domains.labelled
+        handle, labelled = self.handle, constraint.domains.labelled
         members = (self.cluster.snapshot.pods[index] for index in constraint.members.tolist())
         refusals = {
-            pod: turn.protection(pod) for pod in members if turn.sees(pod) and labelled.item(pod.home)
+            pod: handle.protection(pod) for pod in members if handle.sees(pod) and labelled.item(pod.home)
         }
         evictable = [pod for pod, refusal in refusals.items() if not refusal]
         carriers = (pod for template in constraint.carriers for pod in self.cluster.pods.replicas[template])
-        if any(turn.sees(pod) and not pod.finished and not turn.protection(pod) for pod in carriers):
+        if any(handle.sees(pod) and not pod.finished and not handle.protection(pod) for pod in carriers):
             yield from self._excess(constraint, evictable)
         if len(evictable) < len(refusals):
             for pod, reason, _ in self._excess(constraint, list(refusals)):
                 if refusal := refusals[pod]:
-                    turn.block(pod, reason, refusal)
+                    handle.block(pod, reason, refusal)
 
     def _excess(self, constraint: Constraint, pods: list[Pod]) -> Iterator[_Pick]:
         """Yield the pods that the fullest domains have to give up."""
@@ -111,57 +108,18 @@ class TopologySpread(Strategy[SpreadArgs]):
         fullest_first = sorted(by_domain, key=lambda domain: (-len(by_domain[domain]), domain))
         sizes = [len(by_domain[domain]) for domain in fullest_first]
         empty = int(np.count_nonzero(present)) - len(sizes)
-        for domain, surplus in zip(
-            fullest_first, _surpluses(sizes, empty, constraint.spread.max_skew), strict=True
-        ):
+        surpluses = _surpluses(sizes, empty, constraint.spread.max_skew)
+        for domain, surplus in zip(fullest_first, surpluses, strict=True):
             if surplus:
                 reason = constraint.describe(domain, len(by_domain[domain]), int(least))
-                order = sorted(by_domain[domain], key=lambda pod: (not fits(pod), *self._reluctance(pod)))
+                order = sorted(by_domain[domain], key=lambda pod: (not fits(pod), *self._eviction_order(pod)))
                 for pod in order[:surplus]:
                     yield _Pick(pod, reason, fits(pod) or not self.args.topology_balance_node_fit)
 
-    def _reluctance(self, pod: Pod) -> tuple[object, ...]:
+    def _eviction_order(self, pod: Pod) -> tuple[object, ...]:
         rules = pod.template.node_rules
-        is_choosy = bool(rules.selector or rules.required or rules.preferred)
-        return bool(self.turn.protection(pod)), is_choosy, pod.expendability(), pod.home, pod.name
-
-    def _improve(self, constraint: Constraint, futility: Objection) -> None:
-        """Move one pod at a time, each time from the fullest domain and the fullest node in it."""
-        turn, tried = self.turn, set[Pod]()
-        while True:
-            for pod, reason in self._crowded(constraint):
-                if pod in tried:
-                    continue
-                tried.add(pod)
-                if turn.evict(pod, reason, futility):
-                    break
-                if turn.must_wait:
-                    return
-            else:
-                return
-
-    def _crowded(self, constraint: Constraint) -> Iterator[tuple[Pod, str]]:
-        counts, present = constraint.counts()
-        if (
-            not present.any()
-            or counts.max() - (least := int(counts[present].min())) <= constraint.spread.max_skew
-        ):
-            return
-        members = constraint.members[self.cluster.location[constraint.members] >= 0]
-        nodes = self.cluster.location[members]
-        domains = constraint.domains.of_node[nodes]
-        order = np.lexsort((nodes, -np.bincount(nodes)[nodes], -counts[domains]))
-        for index, domain in zip(members[order].tolist(), domains[order].tolist(), strict=True):
-            if (count := counts.item(domain)) - least <= constraint.spread.max_skew:
-                return
-            if self.turn.sees(pod := self.cluster.snapshot.pods[index]):
-                yield pod, constraint.describe(domain, count, least)
-
-    def harm(self, move: Move) -> str | None:
-        for constraint in self._selecting.matching(move.pod.template):
-            if constraint.change(move) > 0:
-                return f"It would unbalance the spread over {constraint.spread.topology_key}"
-        return None
+        has_node_rules = bool(rules.selector or rules.required or rules.preferred)
+        return bool(self.handle.protection(pod)), has_node_rules, pod.expendability(), pod.home, pod.name
 
     def why_idle(self) -> str:
         if not self._constraints:
@@ -177,12 +135,6 @@ class TopologySpread(Strategy[SpreadArgs]):
                 tail = "; others go first" if count - least > constraint.spread.max_skew else ""
                 findings.append(constraint.describe(domain, count, least) + tail)
         return ". ".join(findings[:5]) or "No spread constraint that is checked counts it"
-
-
-def _no_closer(constraint: Constraint, move: Move) -> str | None:
-    if constraint.change(move) < 0:
-        return None
-    return f"Where it would land, the spread over {constraint.spread.topology_key} gets no better"
 
 
 def _surpluses(sizes: list[int], empty: int, max_skew: int) -> list[int]:

@@ -1,30 +1,33 @@
 """Classing nodes by utilization, and pooling their room: common to the two utilization strategies."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 from msgspec import Meta
 
 from app.kube.taints import untolerated
-from app.planning.cluster.nodes import Amounts, Mask, Tolerations
+from app.planning.cluster.nodes import Floats, Mask, Tolerations
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
-from app.planning.policy.model import ANY, Choice, StrategyArgs
+from app.planning.policy.model import ALL_NAMES, NameFilter, StrategyArgs
 from app.planning.report.reply import NodeClass, Refusal
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count, LabelSelector
+from app.planning.strategies.base import Strategy
+from app.planning.strategies.handle import Handle
 
 Thresholds = Annotated[dict[str, Annotated[float, Meta(ge=0, le=100)]], Meta(min_length=1)]
-UNWELCOME = Refusal("no_fit", "It does not tolerate the taints of any node that has room")
+UNTOLERATED = Refusal("no_fit", "It does not tolerate the taints of any node that has room")
 _LABELS = {"cpu": "CPU", "pods": "pod count"}
 
 
 class UtilizationArgs(StrategyArgs, frozen=True, kw_only=True):
     thresholds: Thresholds
     number_of_nodes: Count = 0
-    evictable_namespaces: Choice = ANY
+    evictable_namespaces: NameFilter = ALL_NAMES
 
-    def scope(self) -> tuple[Choice, LabelSelector | None]:
+    def scope(self) -> tuple[NameFilter, LabelSelector | None]:
         return self.evictable_namespaces, None
 
 
@@ -36,7 +39,7 @@ def percent(value: float) -> str:
     return f"{round(float(value), 1):g}%"
 
 
-class Survey:
+class NodeUsage:
     """The nodes' utilization at one moment, against a lower threshold and perhaps an upper one."""
 
     def __init__(
@@ -60,7 +63,7 @@ class Survey:
             self.underused &= ~cluster.cordoned  # it is there to take pods
             for resource, used in self._percents.items():
                 self.overused |= active & (used > high[resource])
-        self.ceilings: dict[str, Amounts] = {}
+        self.ceilings: dict[str, Floats] = {}
         for resource in dict.fromkeys([*BASIC_RESOURCES, *low]):
             allocatable = cluster.nodes.allocatable(resource)
             self.ceilings[resource] = (
@@ -77,15 +80,13 @@ class Survey:
     def peak(self, node: int, thresholds: Mapping[str, float]) -> tuple[str, str]:
         """Return the measure that is highest against its threshold, and that threshold, in words."""
         resource = max(self._percents, key=lambda name: self._percents[name][node] - thresholds[name])
-        return f"{label(resource)} is at {percent(self._percents[resource][node])}", percent(
-            thresholds[resource]
-        )
+        measure = f"{label(resource)} is at {percent(self._percents[resource][node])}"
+        return measure, percent(thresholds[resource])
 
     def classify(self, node: int) -> tuple[NodeClass, str]:
         if not self.active[node]:
-            cause = (
-                "is outside the policy's nodeSelector" if self.cluster.nodes.ready[node] else "is not Ready"
-            )
+            ready = self.cluster.nodes.ready[node]
+            cause = "is outside the policy's nodeSelector" if ready else "is not Ready"
             return "excluded", f"Takes no part: it {cause}"
         if self.overused[node]:
             return "overused", "Overused: {}, above {}".format(*self.peak(node, self.high))
@@ -108,27 +109,43 @@ class Survey:
         return f"No node is underused. The nearest is {name}. {self.classify(nearest)[1]}"
 
 
+A = TypeVar("A", bound=UtilizationArgs)
+
+
+class UtilizationStrategy(Strategy[A]):
+    balances = True
+
+    def __init__(self, args: A, handle: Handle) -> None:
+        super().__init__(args, handle)
+        self.usage = self.measure()  # what its latest run acted on
+
+    @abstractmethod
+    def measure(self) -> NodeUsage: ...
+
+
 class Pool:
     """The room that some nodes have together, up to their ceilings."""
 
-    def __init__(self, survey: Survey, nodes: Mask) -> None:
-        cluster = survey.cluster
+    def __init__(self, usage: NodeUsage, nodes: Mask) -> None:
+        cluster = usage.cluster
         self._room = {
             resource: float((ceiling - cluster.used(resource))[nodes].sum())
-            for resource, ceiling in survey.ceilings.items()
+            for resource, ceiling in usage.ceilings.items()
         }
         self._taints = {cluster.snapshot.nodes[node].taints for node in np.flatnonzero(nodes)}
-        self._welcome: dict[Tolerations, bool] = {}
+        self._tolerated: dict[Tolerations, bool] = {}
 
     def exhausted(self) -> str | None:
         """Return a resource that has run out, if any."""
         return next((resource for resource, room in self._room.items() if room <= 0), None)
 
-    def welcomes(self, pod: Pod) -> bool:
+    def is_tolerated_by(self, pod: Pod) -> bool:
         tolerations = pod.template.tolerations
-        if tolerations not in self._welcome:
-            self._welcome[tolerations] = any(not untolerated(taints, tolerations) for taints in self._taints)
-        return self._welcome[tolerations]
+        if tolerations not in self._tolerated:
+            self._tolerated[tolerations] = any(
+                not untolerated(taints, tolerations) for taints in self._taints
+            )
+        return self._tolerated[tolerations]
 
     def take(self, pod: Pod) -> None:
         for resource in self._room:

@@ -1,0 +1,82 @@
+"""All that a strategy is given: what it may look at, and how it asks for an eviction."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from app.kube.selectors import EVERYTHING, describe, matches
+from app.planning.cluster.nodes import Mask
+from app.planning.eviction.actions import LATER, MoveCheck, Proposal
+from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.protections import Protections
+from app.planning.policy.model import ALL_NAMES, Policy, Profile, StrategyArgs
+from app.planning.report.reply import Refusal
+from app.planning.snapshot import wire
+from app.planning.snapshot.model import NOWHERE, Pod, Template
+
+
+@dataclass(eq=False)
+class Handle:
+    policy: Policy
+    profile: Profile
+    strategy: str
+    for_placement: bool
+    active: Mask  # the nodes that take part
+    now: datetime
+    _args: StrategyArgs
+    _evictor: Evictor
+    _protections: Protections
+
+    def __post_init__(self) -> None:
+        self.cluster = self._evictor.cluster
+        self.attempt = self._evictor.attempt
+        self.evicted: set[Pod] = set()
+        self.refused: dict[Pod, tuple[str, Refusal]] = {}  # why it was wanted, and why it stays
+        self._namespaces, labels = self._args.scope()
+        self._selector = wire.selector(labels) if labels else EVERYTHING
+
+    def sees(self, pod: Pod) -> bool:
+        return pod.home != NOWHERE and self.active.item(pod.home) and pod not in self._evictor.evictions
+
+    def age(self, pod: Pod) -> int:
+        """Return the whole seconds since the pod was created."""
+        return max(0, int((self.now - pod.created).total_seconds())) if pod.created else 0
+
+    def running_on(self, node: int) -> list[Pod]:
+        """Return the node's own pods that still run, the most expendable first."""
+        pods = self.cluster.residents[node]
+        return sorted((pod for pod in pods if not pod.finished and self.sees(pod)), key=Pod.expendability)
+
+    def out_of_scope(self, template: Template) -> Refusal | None:
+        if self._namespaces is not ALL_NAMES and not self._namespaces.admits(template.namespace):
+            reason = f"{self.strategy} leaves out the namespace {template.namespace}"
+            return Refusal("excluded_namespace", reason)
+        if self._selector and not matches(self._selector, template.labels):
+            reason = f"{self.strategy} takes only pods with {describe(self._selector)}"
+            return Refusal("label_selector", reason)
+        return None
+
+    def protection(self, pod: Pod) -> Refusal | None:
+        return self._protections.refusal(pod) or self.out_of_scope(pod.template)
+
+    def node_fit(self, pod: Pod) -> Refusal | None:
+        selector, nodes = self.profile.rules.node_fit, self.cluster.nodes
+        if selector is None or self.cluster.fits_elsewhere(pod, nodes.ready & nodes.selected(selector)):
+            return None
+        return Refusal("no_fit", "It fits no other node, and the policy sets nodeFit")
+
+    def propose(self, pod: Pod, reason: str, check: MoveCheck | None = None) -> Proposal:
+        return Proposal(pod, self.profile.name, self.strategy, reason, self.for_placement, check)
+
+    def block(self, pod: Pod, reason: str, refusal: Refusal) -> None:
+        self.refused[pod] = reason, refusal
+        self._evictor.block(self.propose(pod, reason), refusal)
+
+    def evict(self, pod: Pod, reason: str, check: MoveCheck | None = None) -> Refusal | None:
+        """Ask for the pod. Return why it stays, or None if it is evicted."""
+        refusal = self.protection(pod) or self.node_fit(pod)
+        refusal = refusal or self._evictor.evict(self.propose(pod, reason, check))
+        if refusal is None:
+            self.evicted.add(pod)
+        elif refusal is not LATER:
+            self.block(pod, reason, refusal)
+        return refusal

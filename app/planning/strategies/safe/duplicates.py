@@ -1,0 +1,38 @@
+import numpy as np
+
+from app.planning.cluster.labels import indexes
+from app.planning.eviction.actions import LATER, Move
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
+from app.planning.strategies.duplicates import Duplicates, DuplicatesArgs
+from app.planning.strategies.safe.base import SafeStrategy
+
+
+class SafeDuplicates(SafeStrategy[DuplicatesArgs], Duplicates):
+    def _refusal(self, pod: Pod) -> Refusal | None:
+        return self.handle.protection(pod)
+
+    def _evict_some(self, pods: list[Pod], count: int, reason: str) -> None:
+        """If one pod cannot move, try another replica in its place."""
+        for pod in pods:
+            refusal = self.handle.evict(pod, reason, self._still_crowded)
+            count -= refusal is None
+            if refusal is LATER or not count:
+                return
+
+    def _crowding(self, move: Move) -> tuple[bool, bool]:
+        """Tell whether the pod is a duplicate at home, and whether it could be one where it lands."""
+        replicas = self._by_template.get(move.pod.template)
+        if replicas is None or len(replicas.pods) < 2:
+            return False, False
+        nodes = self.cluster.nodes_of(indexes(replicas.pods))
+        counts = np.bincount(nodes, minlength=self.cluster.nodes.count)
+        share = self._share(replicas, 1 + int(np.count_nonzero(self.handle.active[nodes])))
+        return counts[move.pod.home] >= share, counts[move.targets].max() >= share
+
+    def _still_crowded(self, move: Move) -> str | None:
+        return "It would be a duplicate where it lands, too" if self._crowding(move)[1] else None
+
+    def harm(self, move: Move) -> str | None:
+        before, after = self._crowding(move)
+        return "It would become a duplicate where it lands" if after and not before else None

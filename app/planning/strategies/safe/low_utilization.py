@@ -1,0 +1,38 @@
+from app.planning.eviction.actions import Move
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
+from app.planning.strategies.low_utilization import LowUtilization, LowUtilizationArgs
+from app.planning.strategies.safe.base import SafeStrategy
+from app.planning.strategies.utilization import Pool, label, percent
+
+
+class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
+    def evict(self, pod: Pod, reason: str) -> Refusal | None:
+        return self.handle.evict(pod, reason, self._overloads_target)
+
+    def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
+        if refusal := super()._obstacle(pod, pool):
+            return refusal
+        excesses = self._excesses(pod.home)
+        if pod.template.demand.requests.keys().isdisjoint(excesses):
+            reason = f"It requests no {label(excesses[0])}, so its node would be no less overused"
+            return Refusal("no_gain", reason)
+        return None
+
+    def _overloads_target(self, move: Move, *, only_newly: bool = False) -> str | None:
+        requests, targets = move.pod.template.demand.requests, move.targets
+        for resource, threshold in self.usage.high.items():
+            spare = (self.usage.ceilings[resource] - self.cluster.used(resource))[targets]
+            over = spare < requests.get(resource, 0)
+            if only_newly:
+                over &= spare >= 0
+            if over.any():
+                name = self.cluster.snapshot.nodes[targets[over.argmax()]].name
+                level = f"{percent(threshold)} of {label(resource)}"
+                return f"It would overload {name}, taking it above {level}"
+        return None
+
+    def harm(self, move: Move) -> str | None:
+        # A full node is an imbalance only while another one is underused.
+        objection = self._overloads_target(move, only_newly=True)
+        return objection if objection and self.measure().underused.any() else None
