@@ -8,7 +8,6 @@ from flask import Flask, current_app, request
 from app.api.metrics import Metrics
 from app.catalogs.versions.cache import Catalogs
 from app.intake.options import Options, load_options
-from app.pricing.quote.forms import QuoteForms
 from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache
@@ -24,7 +23,6 @@ class Services:
     settings: Settings
     database: Database
     catalogs: Catalogs
-    forms: QuoteForms
     tokens: TokenCache
     metrics: Metrics
 

@@ -12,7 +12,6 @@ from app.api.metrics import Metrics
 from app.api.observer import Observer
 from app.api.problems import problem_reply
 from app.catalogs.versions.cache import Catalogs
-from app.pricing.quote.forms import QuoteForms
 from app.settings import Settings
 from app.store.database import Database
 from app.store.tokens import TokenCache
@@ -33,7 +32,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     """Build the app. This does not touch the database: `app.server.startup` prepares it."""
     settings = settings or Settings.from_environment(os.environ)
     database = Database(settings.database_url)
-    services = Services(settings, database, Catalogs(database), QuoteForms(), TokenCache(database), Metrics())
+    services = Services(settings, database, Catalogs(database), TokenCache(database), Metrics())
 
     app = Flask(__name__, static_folder=None)
     app.extensions["podplan"] = services

@@ -11,8 +11,9 @@ from app.api.operations import operation
 from app.errors import IdempotencyConflictError, InvalidInputError, NoMatchingSpecError
 from app.pricing.quote.batches import quote_batch
 from app.pricing.quote.options import BatchSchema, QuoteOptionsSchema
-from app.pricing.quote.reply_schemas import BatchReplySchema, QuoteSchema
+from app.pricing.quote.quoting import quote
 from app.pricing.quote.request import Query, read_request
+from app.pricing.reply import BatchReply, Quote
 
 blueprint = Blueprint("quotes", __name__)
 
@@ -36,7 +37,7 @@ _DEPLOYMENT = {
     options=QuoteOptionsSchema,
     envelope="manifest",
     headers={"Idempotency-Key": "Records the quote. The same key and request return the same quote."},
-    reply=QuoteSchema,
+    reply=Quote,
     problems=[NoMatchingSpecError, IdempotencyConflictError],
     example={"manifest": _DEPLOYMENT, "durationSeconds": 86400},
 )
@@ -49,7 +50,7 @@ def create_quote() -> Response:
         return recorded_quotes.record(body, query, environ[_KEY])
     asked = read_request(body, query, settings.limits)
     history = service.catalogs.history(asked.options.catalog or settings.default_catalog)
-    return json_reply(service.forms.quote_json(asked, history, datetime.now(UTC), settings.limits))
+    return json_reply(quote(asked, history, datetime.now(UTC), settings.limits))
 
 
 @blueprint.post("/quote/batch")
@@ -57,7 +58,7 @@ def create_quote() -> Response:
     summary="Price many manifests at once",
     scope="preview",
     body=BatchSchema,
-    reply=BatchReplySchema,
+    reply=BatchReply,
     example={"requests": [{"manifest": _DEPLOYMENT, "reference": "order-1"}, _DEPLOYMENT]},
 )
 def create_batch() -> Response:
@@ -78,7 +79,6 @@ def create_batch() -> Response:
             lambda name: service.catalogs.history(name or settings.default_catalog),
             datetime.now(UTC),
             settings.limits,
-            service.forms,
         )
     )
 

@@ -12,8 +12,8 @@ from app.billing.recorded.export import focus_csv
 from app.billing.recorded.options import PageOptions, PageReply, SelectionOptions
 from app.errors import NotFoundError
 from app.intake.options import Options
-from app.pricing.quote.reply_schemas import QuoteSchema
 from app.pricing.quote.request import Query
+from app.pricing.reply import Quote
 from app.store.quotes import Selection
 
 blueprint = Blueprint("recorded_quotes", __name__)
@@ -56,7 +56,7 @@ def export() -> Response:
 
 
 @blueprint.get("/quotes/<id>")
-@operation(summary="Read a recorded quote", scope="quotes", reply=QuoteSchema, problems=[NotFoundError])
+@operation(summary="Read a recorded quote", scope="quotes", reply=Quote, problems=[NotFoundError])
 def read(id: str) -> Response:
     """The same bytes as when it was recorded. Another caller's quote is not found."""
     query_options(Options())

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from app.catalogs.document import default_families, rates_of, settings_of
 from app.catalogs.model import Catalog, CatalogVersion, Family, Spec
-from app.pricing.tariff import tariff_of
+from app.catalogs.money import minor_digits, unrounded
+from app.catalogs.prices import hourly_price
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +57,8 @@ def flatten(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
 
 
 def hourly_prices(version: CatalogVersion, family: Family) -> Iterator[tuple[Spec, str]]:
-    rows = tariff_of(version, None).tables[family.kind][family.name.casefold()].rows
-    return zip(family.specs, (row.hourly_price for row in rows), strict=True)
+    digits = minor_digits(version.catalog.currency)
+    return ((spec, unrounded(hourly_price(version.catalog, family, spec), digits)) for spec in family.specs)
 
 
 def _prices(version: CatalogVersion) -> dict[tuple[str, Spec], str]:

@@ -6,6 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Literal
 
+FamilyKind = Literal["cpu", "gpu"]
+
 
 @dataclass(frozen=True, slots=True)
 class Spec:
@@ -22,7 +24,7 @@ class Family:
     """A CPU type or a GPU model. Rates are for each `rate_unit` of the catalog."""
 
     name: str
-    kind: Literal["cpu", "gpu"]
+    kind: FamilyKind
     specs: tuple[Spec, ...]  # ascending by cards, then CPU, then memory
     core_rate: Decimal | None = None  # None only if every spec has a fixed price
     gib_rate: Decimal | None = None
@@ -60,7 +62,7 @@ class Catalog:
     sizing: Sizing = Sizing()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class CatalogVersion:
     catalog: Catalog
     number: int

@@ -1,1 +1,1 @@
-"""Sizing rules, catalogs and money. Plain Python: no Flask, no SQLAlchemy, no clock."""
+"""Size and price pods. A quote passes through manifest/, sizing/, rating.py and quote/."""

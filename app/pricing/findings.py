@@ -14,6 +14,9 @@ class Findings(msgspec.Struct, gc=False):
     unmatched: list[Fault] = []  # valid pods that no standard spec covers
     notices: list[Notice] = []
 
+    def __bool__(self) -> bool:
+        return bool(self.faults or self.unmatched or self.notices)
+
     def copy(self) -> "Findings":
         return Findings(self.faults[:], self.unmatched[:], self.notices[:])
 
@@ -30,7 +33,10 @@ class Findings(msgspec.Struct, gc=False):
         for notice in other.notices:
             self.warn(notice.code, locate(notice.path or ""), f"{subject}: {notice.message}")
 
+    def error(self) -> InvalidInputError | NoMatchingSpecError:
+        problem = InvalidInputError if self.faults else NoMatchingSpecError
+        return problem.of(list(dict.fromkeys(self.faults + self.unmatched))[:_MAX_FAULTS])
+
     def raise_faults(self) -> None:
         if self.faults or self.unmatched:
-            problem = InvalidInputError if self.faults else NoMatchingSpecError
-            raise problem.of(list(dict.fromkeys(self.faults + self.unmatched))[:_MAX_FAULTS])
+            raise self.error()

@@ -13,7 +13,7 @@ CPU, MEMORY, GPU = RESOURCES = ("cpu", "memory", "nvidia.com/gpu")
 LABELS = {CPU: "CPU", MEMORY: "memory", GPU: "GPU"}
 LIKELY_SLIP = "likely_slip"
 
-Amounts = dict[str, int]  # thousandths, by resource
+ResourceList = dict[str, int]  # thousandths, by resource
 
 _FREE = re.compile(r"ephemeral-storage|hugepages-.+")
 _ACCELERATOR = re.compile(
@@ -29,9 +29,14 @@ def written(resource: str, milli: int) -> str:
     return format_memory(whole(milli)) if resource == MEMORY else format_cpu(milli)
 
 
-def read_amounts(given: object, path: str, limits: Limits, findings: Findings) -> Amounts:
+def described(amounts: ResourceList) -> str:
+    cards = f"{written(GPU, amounts[GPU])} GPU, " if amounts[GPU] else ""
+    return f"{cards}{written(CPU, amounts[CPU])} CPU and {written(MEMORY, amounts[MEMORY])}"
+
+
+def read_resource_list(given: object, path: str, limits: Limits, findings: Findings) -> ResourceList:
     """Read a mapping such as `requests`, keeping the priced resources."""
-    amounts: Amounts = {}
+    amounts: ResourceList = {}
     if not isinstance(given, dict):
         if given is not None:
             findings.refuse(path, "write a mapping here, such as {cpu: 500m, memory: 1Gi}")
@@ -78,10 +83,10 @@ def _check_unpriced(name: str, value: Any, path: str, limits: Limits, findings: 
     free = _FREE.fullmatch(name)
     if not free and "/" not in name:
         meant = _MEANT.get(name.lower())
-        cure = f"did you mean {meant}?" if meant else suggestion(name, [*RESOURCES, "ephemeral-storage"])
+        remedy = f"did you mean {meant}?" if meant else suggestion(name, [*RESOURCES, "ephemeral-storage"])
         if name in ("requests", "limits"):
-            cure = "indent it one level less, directly under resources"
-        findings.refuse(path, f"{shown(name)} is not a resource name; {cure}")
+            remedy = "indent it one level less, directly under resources"
+        findings.refuse(path, f"{shown(name)} is not a resource name; {remedy}")
     elif read_quantity(name, value, path, limits, findings) and not free:
         if _ACCELERATOR.search(name):
             message = f"the catalog does not price the accelerator {shown(name)}; only {GPU} can be quoted"
@@ -93,13 +98,13 @@ def _check_unpriced(name: str, value: Any, path: str, limits: Limits, findings: 
 
 
 def refuse_unknown_keys(given: Mapping[str, Any], path: str, findings: Findings) -> None:
-    """Check the keys of a `resources` block: Kubernetes would drop a misspelt one without a word."""
+    """Check the keys of a `resources` block: Kubernetes silently drops a misspelt one."""
     for key, value in given.items():
         if key == "claims":
             if value:
                 message = "resource claims have no price, so the quote leaves their devices out"
                 findings.warn("unpriced_resource", f"{path}.claims", message)
         elif key not in ("requests", "limits"):
-            cure = "indent it under requests or limits" if key in LABELS else None
-            cure = cure or suggestion(key, ("requests", "limits"))
-            findings.refuse(join_path(path, key), f"{shown(key)} is not a field of resources; {cure}")
+            remedy = "indent it under requests or limits" if key in LABELS else None
+            remedy = remedy or suggestion(key, ("requests", "limits"))
+            findings.refuse(join_path(path, key), f"{shown(key)} is not a field of resources; {remedy}")

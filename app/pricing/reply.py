@@ -1,10 +1,11 @@
-"""A quote as callers see it. `app.pricing.quote.reply_schemas` documents each field."""
+"""A quote as callers see it. The OpenAPI document is made from these structs."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import Meta
 
 from app.errors import Notice
 
@@ -12,177 +13,204 @@ Source = Literal["annotation", "resources", "default"]
 ChangedField = Literal["requests", "limits", "annotations"]
 SkipCode = Literal["not_a_workload", "applied", "owned", "finished", "duplicate"]
 Difference = Literal["added", "removed", "changed", "unchanged"]
+Number = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?$")]  # a decimal, as text
+
+
+def _doc(description: str) -> Meta:
+    return Meta(description=description)
 
 
 class _Reply(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
+class _Object(_Reply):
+    kind: Annotated[str, _doc("The object's kind; PodSpec for a bare spec.")]
+    namespace: Annotated[str, _doc("`default` if the object names none.")]
+    name: Annotated[str, _doc("Empty if the object has none.")]
+
+
 class CatalogName(_Reply):
+    component = "QuoteCatalog"
     name: str
-    version: int
+    version: Annotated[int, _doc("The version in force at the start of the period.")]
 
 
 class Size(_Reply):
-    cpu: str
-    memory: str
-    gpu: int
+    cpu: Annotated[str, _doc("A Kubernetes quantity.")]
+    memory: Annotated[str, _doc("A Kubernetes quantity.")]
+    gpu: Annotated[int, _doc("Cards.")]
 
 
 class StandardSize(Size):
-    gpu_type: str | None
-    cpu_type: str | None
+    gpu_type: Annotated[str | None, _doc("The family of a GPU pod.")]
+    cpu_type: Annotated[str | None, _doc("The family of a CPU pod.")]
 
 
 class Unrequested(Size):
-    share: float
-    hourly_price: str
+    share: Annotated[float, _doc("The part of the pod's price that pays for this, from 0 to 1.")]
+    hourly_price: Annotated[Number, _doc("That part, for one pod.")]
 
 
 class LineItem(_Reply):
-    resource: str
-    quantity: str
-    unit: str
-    unit_price: str
-    list_unit_price: str
-    amount: str
-    catalog_version: int
+    resource: Annotated[str, _doc("cpu, memory, gpu, or pod for a spec with a fixed price.")]
+    quantity: Annotated[Number, _doc("Units used by all of the item's pods.")]
+    unit: Annotated[str, _doc("Such as core-hour or GiB-second.")]
+    unit_price: Annotated[Number, _doc("After the rate plan.")]
+    list_unit_price: Annotated[Number, _doc("Before the rate plan.")]
+    amount: Annotated[Number, _doc("An item's lines add up exactly to its amount.")]
+    catalog_version: Annotated[int, _doc("The version that priced this line.")]
 
 
 class Change(_Reply):
-    path: str
-    container: str | None
+    component = "HintChange"
+    path: Annotated[str, _doc("The field to set.")]
+    container: Annotated[str | None, _doc("Null for the pod's own resources, and for annotations.")]
     field: ChangedField
-    resource: str
-    before: str
-    after: str
+    resource: Annotated[str, _doc("cpu, memory or nvidia.com/gpu.")]
+    before: Annotated[str, _doc("The value that applies now.")]
+    after: Annotated[str, _doc("The value to write.")]
 
 
 class Hint(_Reply):
-    message: str
-    changes: Sequence[Change]
-    spec: StandardSize
-    hourly_price: str
-    monthly_saving: str
+    message: Annotated[str, _doc("The hint as a sentence.")]
+    changes: Annotated[Sequence[Change], _doc("Make all of these together.")]
+    spec: Annotated[StandardSize, _doc("The spec that the pod would get.")]
+    hourly_price: Annotated[Number, _doc("For one such pod.")]
+    monthly_saving: Annotated[Number, _doc("For all of the item's pods, with tax.")]
 
 
 class ItemPart(_Reply):
-    catalog_version: int
-    spec: StandardSize
-    hourly_price: str
-    amount: str
+    catalog_version: Annotated[int, _doc("The version in force in this part of the period.")]
+    spec: Annotated[StandardSize, _doc("The pod's spec in that version.")]
+    hourly_price: Annotated[Number, _doc("For one pod.")]
+    amount: Annotated[Number, _doc("For all of the item's pods.")]
 
 
 class Autoscaling(_Reply):
     min_replicas: int
     max_replicas: int
-    low_amount: str
-    high_amount: str
+    low_amount: Annotated[Number, _doc("The amount at minReplicas.")]
+    high_amount: Annotated[Number, _doc("The amount at maxReplicas.")]
 
 
 class Scheduled(_Reply):
-    cron: str
-    time_zone: str
-    runs: int
-    run_seconds: int
+    cron: Annotated[str, _doc("The CronJob's schedule.")]
+    time_zone: Annotated[str, _doc("The zone that it was read in.")]
+    runs: Annotated[int, _doc("Runs that start in the period.")]
+    run_seconds: Annotated[int, _doc("The length of a run that is not replaced.")]
 
 
-class Item(_Reply):
-    kind: str
-    namespace: str
-    name: str
-    replicas: int
-    source: Source
-    requested: Size
-    computed: Size
-    spec: StandardSize
-    unrequested: Unrequested
-    hourly_price: str
-    amount: str
-    monthly_amount: str
-    line_items: Sequence[LineItem]
-    explanation: Sequence[str]
-    hints: Sequence[Hint]
-    autoscaling: Autoscaling | None = None
-    schedule: Scheduled | None = None
-    parts: Sequence[ItemPart] = ()
+class Item(_Object):
+    component = "QuoteItem"
+    replicas: Annotated[int, _doc("The number of pods billed.")]
+    source: Annotated[Source, _doc("Where the computed values come from.")]
+    requested: Annotated[Size, _doc("The pod's effective request.")]
+    computed: Annotated[Size, _doc("What the spec has to cover.")]
+    spec: Annotated[StandardSize, _doc("The standard spec that is billed.")]
+    unrequested: Annotated[Unrequested, _doc("What is paid for but not requested.")]
+    hourly_price: Annotated[Number, _doc("For one pod.")]
+    amount: Annotated[Number, _doc("For all pods over the period, before tax, to 10 places.")]
+    monthly_amount: Annotated[Number, _doc("For all pods over 730 hours, before tax, rounded.")]
+    line_items: Annotated[Sequence[LineItem], _doc("The amount by resource and catalog version.")]
+    explanation: Annotated[Sequence[str], _doc("The steps of the calculation.")]
+    hints: Annotated[Sequence[Hint], _doc("Changes that reach a cheaper spec, the smallest first.")]
+    autoscaling: Annotated[Autoscaling | None, _doc("Set if an autoscaler targets the workload.")] = None
+    schedule: Annotated[Scheduled | None, _doc("Set if a CronJob is priced from its schedule.")] = None
+    parts: Annotated[Sequence[ItemPart], _doc("Empty unless the period spans a price change.")] = ()
 
 
 class Skipped(_Reply):
     kind: str
-    namespace: str | None
+    namespace: Annotated[str | None, _doc("Null if an object that runs no pods names none.")]
     name: str
-    code: SkipCode
-    reason: str
+    code: Annotated[SkipCode, _doc("Why it is not billed.")]
+    reason: Annotated[str, _doc("The same, in words.")]
 
 
 class NamespaceTotal(_Reply):
     namespace: str
-    amount: str
-    monthly_amount: str
+    amount: Annotated[Number, _doc("The sum of its items, before tax.")]
+    monthly_amount: Annotated[Number, _doc("Over 730 hours, before tax, rounded.")]
 
 
 class Part(_Reply):
+    component = "PeriodPart"
     catalog_version: int
-    start: datetime | None
-    end: datetime | None
+    start: Annotated[datetime | None, _doc("Null unless the quote has a start.")]
+    end: Annotated[datetime | None, _doc("Exclusive.")]
     duration_seconds: int
-    amount: str
-    tax_rate: str | None
+    amount: Annotated[Number, _doc("Before tax.")]
+    tax_rate: Annotated[Number | None, _doc("Such as 0.06.")]
 
 
 class Side(_Reply):
+    component = "ComparedSide"
     replicas: int
     spec: StandardSize
-    amount: str
-    monthly_amount: str
+    amount: Annotated[Number, _doc("Before tax.")]
+    monthly_amount: Annotated[Number, _doc("Before tax.")]
 
 
-class WorkloadChange(_Reply):
-    kind: str
-    namespace: str
-    name: str
-    change: Difference
-    before: Side | None
-    after: Side | None
-    difference: str
-    monthly_difference: str
+class WorkloadChange(_Object):
+    change: Annotated[Difference, _doc("How the manifest differs from the baseline.")]
+    before: Annotated[Side | None, _doc("In the baseline.")]
+    after: Annotated[Side | None, _doc("In the manifest.")]
+    difference: Annotated[Number, _doc("After minus before, before tax.")]
+    monthly_difference: Annotated[Number, _doc("The same over 730 hours, rounded.")]
+
+
+ExactTotal = Annotated[Number, _doc("With tax, to 10 places.")]
+Total = Annotated[Number, _doc("Rounded once, half up, to the currency's minor unit.")]
+MonthlyTotal = Annotated[Number, _doc("Over 730 hours, with tax, rounded.")]
 
 
 class Totals(_Reply):
-    exact_total: str
-    total: str
-    monthly_total: str
+    exact_total: ExactTotal
+    total: Total
+    monthly_total: MonthlyTotal
 
 
 class Comparison(_Reply):
-    before: Totals
-    after: Totals
-    difference: Totals
-    workloads: Sequence[WorkloadChange]
-    warnings: Sequence[Notice]
+    before: Annotated[Totals, _doc("The baseline's totals.")]
+    after: Annotated[Totals, _doc("The manifest's totals.")]
+    difference: Annotated[Totals, _doc("After minus before.")]
+    workloads: Annotated[Sequence[WorkloadChange], _doc("Matched by namespace, kind and name.")]
+    warnings: Annotated[Sequence[Notice], _doc("The baseline's own warnings.")]
 
 
 class Quote(_Reply):
-    id: str | None
-    reference: str | None
-    catalog: CatalogName
-    catalog_description: str
-    currency: str
-    plan: str | None
-    start: datetime | None
-    end: datetime | None
+    id: Annotated[str | None, _doc("Null for a preview.")]
+    reference: Annotated[str | None, _doc("As the caller gave it.")]
+    catalog: Annotated[CatalogName, _doc("The prices used.")]
+    catalog_description: Annotated[str, _doc("It may say, for one, that the prices are placeholders.")]
+    currency: Annotated[str, _doc("An ISO 4217 code.")]
+    plan: Annotated[str | None, _doc("The rate plan applied.")]
+    start: Annotated[datetime | None, _doc("Null unless the request gave one.")]
+    end: Annotated[datetime | None, _doc("Exclusive.")]
     duration_seconds: int
-    items: Sequence[Item]
-    skipped: Sequence[Skipped]
-    warnings: Sequence[Notice]
-    namespaces: Sequence[NamespaceTotal]
-    parts: Sequence[Part]
-    subtotal: str
-    tax: str
-    exact_total: str
-    total: str
-    monthly_total: str
-    low_total: str | None = None
-    high_total: str | None = None
-    baseline: Comparison | None = None
+    items: Annotated[Sequence[Item], _doc("One for each workload, in the manifest's order.")]
+    skipped: Annotated[Sequence[Skipped], _doc("Every other object.")]
+    warnings: Annotated[Sequence[Notice], _doc("The quote stands, but its reader should know these.")]
+    namespaces: Annotated[Sequence[NamespaceTotal], _doc("The subtotal by namespace.")]
+    parts: Annotated[Sequence[Part], _doc("The subtotal by catalog version.")]
+    subtotal: Annotated[Number, _doc("The sum of the items, to 10 places.")]
+    tax: Annotated[Number, _doc("exactTotal is subtotal plus tax.")]
+    exact_total: ExactTotal
+    total: Total
+    monthly_total: MonthlyTotal
+    low_total: Annotated[Number | None, _doc("The total with every autoscaler at its least.")] = None
+    high_total: Annotated[Number | None, _doc("The total with every autoscaler at its most.")] = None
+    baseline: Annotated[Comparison | None, _doc("Set if the request had a baseline.")] = None
+
+
+class BatchResult(_Reply):
+    status: Annotated[int, _doc("The HTTP status that the request would get alone.")]
+    quote: Annotated[Quote | None, _doc("Set if the status is 200.")]
+    problem: Annotated[dict[str, Any] | None, _doc("Otherwise, the problem document.")]
+
+
+class BatchReply(_Reply):
+    results: Annotated[Sequence[BatchResult], _doc("One for each request, in order.")]
+    quoted: Annotated[int, _doc("How many have a quote.")]
+    refused: Annotated[int, _doc("How many have a problem.")]

@@ -1,27 +1,44 @@
-"""A catalog version under one rate plan, worked out once: its priced rows, and which one a pod gets."""
+"""A catalog version under one rate plan: which spec a size gets, and what that costs."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
-from app.catalogs.model import CatalogVersion, Family, Spec
-from app.catalogs.money import HOUR, exact, minor_digits, plain, unrounded
+import msgspec
+
+from app.catalogs.model import CatalogVersion, Family, FamilyKind, Spec
+from app.catalogs.money import HOUR, minor_digits, plain, unrounded
+from app.catalogs.prices import per_second, price_terms
 from app.errors import InvalidInputError, shown, suggestion
-from app.kube.quantity import GIB, MILLI, format_cpu, format_memory
-from app.pricing.quantities import CPU, GPU, MEMORY, RESOURCES, Amounts
+from app.kube.quantity import MILLI, format_cpu, format_memory
+from app.pricing.quantities import CPU, GPU, MEMORY, RESOURCES, ResourceList
 from app.pricing.reply import CatalogName, StandardSize
 
 _LOSSLESS = Context(prec=MAX_PREC)
 
 
+class PodSize(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What a spec has to cover, in thousandths of a core, a byte and a card."""
+
+    cpu: int
+    memory: int
+    gpu: int
+    kind: FamilyKind = "cpu"
+    families: tuple[str, ...] = ()  # in order of preference; empty for the default
+    from_annotations: bool = False
+
+    def resources(self) -> ResourceList:
+        return {CPU: self.cpu, MEMORY: self.memory, GPU: self.gpu}
+
+
 @dataclass(frozen=True, slots=True)
 class Rate:
-    """One line of a row's price."""
+    """One line of a spec's price."""
 
     resource: str  # as a line item names it
+    count: Fraction
     unit: str
     unit_price: str
     list_unit_price: str
@@ -30,45 +47,71 @@ class Rate:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Row:
+class PricedSpec:
     """A standard spec, with its price for one pod."""
 
-    size: Amounts
+    table: "SpecTable"
+    size: ResourceList
     reply: StandardSize
     label: str
     rates: tuple[Rate, ...]
     per_second: int
     hourly_price: str
-    formula: str
     version: int
-    digits: int
 
-    def covers(self, wanted: Amounts) -> bool:
-        size = self.size
-        return size[MEMORY] >= wanted[MEMORY] and size[CPU] >= wanted[CPU] and size[GPU] >= wanted[GPU]
+    def covers(self, wanted: ResourceList) -> bool:
+        return all(self.size[resource] >= wanted[resource] for resource in RESOURCES)
 
 
-class Table:
-    """The rows of one family."""
+class SpecTable:
+    """The specs of one family. Each is priced when it is first needed."""
 
-    def __init__(self, family: Family, rows: list[Row], cards_decide: bool) -> None:
+    def __init__(self, tariff: "Tariff", family: Family) -> None:
         self.name = family.name
-        self.rows = rows
-        self.steps = {resource: sorted({row.size[resource] for row in rows}) for resource in RESOURCES}
-        self._cards_decide = cards_decide
-        self._leading = GPU if family.kind == "gpu" else CPU
-        self._sizes = [row.size[self._leading] for row in rows]
+        self._tariff, self._family = tariff, family
+        self._cards_decide = family.kind == "gpu" and tariff.catalog.sizing.gpu_fit == "cards"
+        self._priced: dict[int, PricedSpec] = {}
+        self._steps: dict[str, list[int]] = {}
 
-    def match(self, wanted: Amounts) -> Row | None:
-        first = bisect_left(self._sizes, wanted[self._leading])
-        if first == len(self.rows):
+    def match(self, wanted: ResourceList) -> PricedSpec | None:
+        specs = self._family.specs
+        leading = GPU if self._family.kind == "gpu" else CPU
+        first = bisect_left(specs, wanted[leading], key=lambda spec: spec.cards * MILLI or spec.millicores)
+        if first == len(specs):
             return None
-        end = bisect_right(self._sizes, self._sizes[first]) if self._cards_decide else len(self.rows)
-        cpu, memory = wanted[CPU], wanted[MEMORY]
-        for row in self.rows[first:end]:
-            if row.size[MEMORY] >= memory and row.size[CPU] >= cpu:
-                return row
-        return self.rows[end - 1] if self._cards_decide else None
+        end = len(specs)
+        if self._cards_decide:
+            end = bisect_right(specs, specs[first].cards, key=lambda spec: spec.cards)
+        for index in range(first, end):
+            if specs[index].memory_bytes * MILLI >= wanted[MEMORY] and specs[index].millicores >= wanted[CPU]:
+                return self.priced(index)
+        return self.priced(end - 1) if self._cards_decide else None
+
+    def steps(self, resource: str) -> list[int]:
+        """Return the amounts of a resource that the specs come in, ascending."""
+        if resource not in self._steps:
+            self._steps[resource] = sorted({_resources(spec)[resource] for spec in self._family.specs})
+        return self._steps[resource]
+
+    def priced(self, index: int) -> PricedSpec:
+        if index not in self._priced:
+            self._priced[index] = self._price(self._family.specs[index])
+        return self._priced[index]
+
+    def _price(self, spec: Spec) -> PricedSpec:
+        cpu, memory, tariff = format_cpu(spec.millicores), format_memory(spec.memory_bytes), self._tariff
+        reply = StandardSize(
+            cpu, memory, spec.cards, *((self.name, None) if spec.cards else (None, self.name))
+        )
+        label = (f"{spec.cards} {self.name} GPU, " if spec.cards else "") + f"{cpu} CPU and {memory}"
+        rates = tuple(tariff.rate(*term) for term in price_terms(self._family, spec))
+        price = sum(rate.per_second for rate in rates)
+        hourly = unrounded(price * HOUR, tariff.digits)
+        return PricedSpec(self, _resources(spec), reply, label, rates, price, hourly, tariff.name.version)
+
+
+def _resources(spec: Spec) -> ResourceList:
+    return {CPU: spec.millicores, MEMORY: spec.memory_bytes * MILLI, GPU: spec.cards * MILLI}
 
 
 class Tariff:
@@ -79,17 +122,31 @@ class Tariff:
         self.plan, self._multiplier = _find_plan(version, plan)
         self.tax_rate = None if catalog.tax_rate is None else plain(catalog.tax_rate)
         self._tax = (catalog.tax_rate or Decimal(0)).as_integer_ratio()
-        self.default_size = {
-            CPU: catalog.default_millicores,
-            MEMORY: catalog.default_memory_bytes * MILLI,
-            GPU: 0,
-        }
-        tables: dict[str, dict[str, Table]] = {"cpu": {}, "gpu": {}}
+        # By kind, then by name in lower case. The first of each kind is the default.
+        self.tables: dict[str, dict[str, SpecTable]] = {"cpu": {}, "gpu": {}}
         for family in catalog.families:
-            cards_decide = family.kind == "gpu" and catalog.sizing.gpu_fit == "cards"
-            rows = [self._row(family, spec) for spec in family.specs]
-            tables[family.kind][family.name.casefold()] = Table(family, rows, cards_decide)
-        self.tables: Mapping[str, Mapping[str, Table]] = tables  # by kind and name; the default is first
+            self.tables[family.kind][family.name.casefold()] = SpecTable(self, family)
+
+    def fit(self, size: PodSize) -> PricedSpec | None:
+        if not any((wanted := self.wanted(size)).values()):
+            wanted |= {
+                CPU: self.catalog.default_millicores,
+                MEMORY: self.catalog.default_memory_bytes * MILLI,
+            }
+        return next(filter(None, (table.match(wanted) for table in self.tables_for(size))), None)
+
+    def tables_for(self, size: PodSize) -> list[SpecTable]:
+        known = self.tables[size.kind]
+        names = dict.fromkeys(map(str.casefold, size.families)) or list(known)[:1]
+        return [known[name] for name in names if name in known]
+
+    def extra_memory(self, size: PodSize) -> int:
+        """Annotations state the pod's whole size, and the default spec is whole too."""
+        is_whole = size.from_annotations or not (size.cpu or size.memory or size.gpu)
+        return 0 if is_whole else self.catalog.sizing.extra_memory_bytes * MILLI
+
+    def wanted(self, size: PodSize) -> ResourceList:
+        return {CPU: size.cpu, MEMORY: size.memory + self.extra_memory(size), GPU: size.gpu}
 
     def tax(self, amount: int) -> int:
         return amount * self._tax[0] // self._tax[1]
@@ -99,52 +156,11 @@ class Tariff:
         increment = self.catalog.increment_seconds
         return -(-max(seconds, self.catalog.minimum_seconds) // increment) * increment
 
-    def _row(self, family: Family, spec: Spec) -> Row:
-        cpu, memory = format_cpu(spec.millicores), format_memory(spec.memory_bytes)
-        types = (family.name, None) if family.kind == "gpu" else (None, family.name)
-        cards = f"{spec.cards} {family.name} GPU, " if spec.cards else ""
-        terms = list(_terms(family, spec))
-        rates = tuple(self._rate(*term) for term in terms)
-        per_second = sum(rate.per_second for rate in rates)
-        hourly_price = unrounded(per_second * HOUR, self.digits)
-        formula = " + ".join(
-            f"{unrounded(exact(count))} x {rate.unit_price} a {rate.unit}"
-            for (_, _, count, _), rate in zip(terms, rates, strict=True)
-        )
-        plan = f" on the {self.plan} plan" if self.plan else ""
-        return Row(
-            size={CPU: spec.millicores, MEMORY: spec.memory_bytes * MILLI, GPU: spec.cards * MILLI},
-            reply=StandardSize(cpu, memory, spec.cards, *types),
-            label=f"{cards}{cpu} CPU and {memory}",
-            rates=rates,
-            per_second=per_second,
-            hourly_price=hourly_price,
-            formula=f"Price{plan}: {formula} = {hourly_price} {self.catalog.currency} an hour for one pod",
-            version=self.name.version,
-            digits=self.digits,
-        )
-
-    def _rate(self, resource: str, unit: str, count: Fraction, listed: Decimal) -> Rate:
+    def rate(self, resource: str, unit: str, count: Fraction, listed: Decimal) -> Rate:
         price = _LOSSLESS.multiply(listed, self._multiplier)
-        each_second = count / (HOUR if self.catalog.rate_unit == "hour" else 1)
-        return Rate(
-            resource,
-            f"{unit}-{self.catalog.rate_unit}",
-            plain(price.normalize(_LOSSLESS) if self.plan else listed),
-            plain(listed),
-            exact(each_second),
-            exact(each_second * Fraction(price)),
-        )
-
-
-def _terms(family: Family, spec: Spec) -> Iterator[tuple[str, str, Fraction, Decimal]]:
-    if spec.fixed_price is not None:
-        yield "pod", "pod", Fraction(1), spec.fixed_price
-        return
-    yield "cpu", "core", Fraction(spec.millicores, MILLI), family.core_rate or Decimal(0)
-    yield "memory", "GiB", Fraction(spec.memory_bytes, GIB), family.gib_rate or Decimal(0)
-    if spec.cards:
-        yield "gpu", "card", Fraction(spec.cards), family.card_rate or Decimal(0)
+        prices = plain(price.normalize(_LOSSLESS) if self.plan else listed), plain(listed)
+        quantity, cost = (per_second(self.catalog, each) for each in (count, count * Fraction(price)))
+        return Rate(resource, count, f"{unit}-{self.catalog.rate_unit}", *prices, quantity, cost)
 
 
 def _find_plan(version: CatalogVersion, name: str | None) -> tuple[str | None, Decimal]:
@@ -155,10 +171,14 @@ def _find_plan(version: CatalogVersion, name: str | None) -> tuple[str | None, D
         if plan.name.casefold() == name.casefold():
             return plan.name, plan.multiplier
     where = f"version {version.number} of the catalog {version.catalog.name}"
-    cure = suggestion(name, [plan.name for plan in plans])
-    raise InvalidInputError.at("plan", f"{where} has no rate plan {shown(name)}; {cure}")
+    remedy = suggestion(name, [plan.name for plan in plans])
+    raise InvalidInputError.at("plan", f"{where} has no rate plan {shown(name)}; {remedy}")
 
 
-@lru_cache(maxsize=128)
+_TARIFFS: WeakKeyDictionary[CatalogVersion, dict[str | None, Tariff]] = WeakKeyDictionary()
+
+
 def tariff_of(version: CatalogVersion, plan: str | None) -> Tariff:
-    return Tariff(version, plan)
+    """A version keeps its tariffs for as long as it is itself in use."""
+    tariffs, key = _TARIFFS.setdefault(version, {}), plan and plan.casefold()
+    return tariffs.get(key) or tariffs.setdefault(key, Tariff(version, plan))

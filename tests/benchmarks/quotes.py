@@ -157,9 +157,7 @@ def _previews(table, server, name, workload):
     batched = batch.rate * BATCH
     _add(table, f"Bare Flask: {name}", flask, flask.rate)
     _add(table, "  previews", single, single.rate, f"{single.rate / flask.rate:.2f} of Flask (target 0.5)")
-    _add(
-        table, f"  batches of {BATCH}", batch, batched, f"{batched / single.rate:.1f} x previews (target 10)"
-    )
+    _add(table, f"  batches of {BATCH}", batch, batched, f"{batched / single.rate:.1f} x previews")
 
 
 def _recorded(table, name, **settings):

@@ -5,10 +5,11 @@ import json
 import re
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from app.errors import ProblemError
-from app.pricing.quote.reply_schemas import QuoteSchema
+from app.pricing.reply import Quote
 from tests.support.manifests import priced
 
 DATA = Path(__file__).parents[1] / "data"
@@ -36,7 +37,7 @@ def test_a_quote_has_the_recorded_specs_and_total(client, case):
     ]
     assert reply["total"] == case["total"]
     assert reply["warnings"] or not case.get("warns")
-    assert QuoteSchema().validate(reply) == {}
+    assert msgspec.to_builtins(msgspec.convert(reply, Quote)).keys() == reply.keys()
 
 
 @cases(QUOTES, lambda case: "error" in case)

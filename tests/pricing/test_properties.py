@@ -3,13 +3,14 @@ import json
 import re
 from decimal import ROUND_HALF_UP, Decimal
 
+import msgspec
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from app.catalogs.files import sample
 from app.errors import NoMatchingSpecError, ProblemError
 from app.kube.quantity import parse_milli
-from app.pricing.quote.reply_schemas import QuoteSchema
+from app.pricing.reply import Quote
 from tests.support.catalogs import example_with
 from tests.support.manifests import (
     GPU,
@@ -119,7 +120,7 @@ def test_every_breakdown_adds_up_exactly(manifest, seconds):
     exact = Decimal(reply["exactTotal"])
     assert Decimal(reply["subtotal"]) + Decimal(reply["tax"]) == exact
     assert Decimal(reply["total"]) == exact.quantize(Decimal("0.01"), ROUND_HALF_UP)
-    assert QuoteSchema().validate(reply) == {}
+    assert msgspec.to_builtins(msgspec.convert(reply, Quote)).keys() == reply.keys()
 
 
 def applied(manifest, changes):

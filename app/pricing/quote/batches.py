@@ -13,10 +13,11 @@ from app.errors import InvalidInputError, ProblemError
 from app.intake.envelope import read_body
 from app.intake.objects import decode_items
 from app.intake.options import load
-from app.pricing.quote.forms import QuoteForms
 from app.pricing.quote.options import BatchSchema
+from app.pricing.quote.quoting import quote
 from app.pricing.quote.request import Query, read_batched_request, read_options
-from app.pricing.runs import RunCounter
+from app.pricing.reply import BatchReply, BatchResult
+from app.pricing.schedules.runs import RunCounter
 from app.settings import Limits
 
 History = Callable[[str | None], Sequence[CatalogVersion]]  # None asks for the default catalog's
@@ -25,10 +26,8 @@ _ENCODE = msgspec.json.Encoder().encode
 _LEAST_ALIAS_NODES = 2000
 
 
-def quote_batch(
-    body: bytes, query: Query, history: History, now: datetime, limits: Limits, forms: QuoteForms
-) -> bytes:
-    """Return the reply as JSON. Options in the query hold for each request that does not give its own."""
+def quote_batch(body: bytes, query: Query, history: History, now: datetime, limits: Limits) -> BatchReply:
+    """Options in the query hold for each request that does not give its own."""
     read_options(query, {}, limits)  # a fault here is the whole batch's
     requests = _read_batch(body, limits)
     # The limits that bound work are shared, so that a batch cannot multiply them.
@@ -36,22 +35,18 @@ def quote_batch(
     limits = replace(limits, max_alias_nodes=min(alias_share, limits.max_alias_nodes))
     counter = RunCounter(limits)
     history = cache(history)  # one batch sees one state of each catalog
-    results, refused = [], 0
+    results = []
     for sent in requests:
         try:
             request = read_batched_request(sent, query, limits)
-            priced = forms.quote_json(request, history(request.options.catalog), now, limits, counter)
-            results.append(b'{"status":200,"quote":%b,"problem":null}' % priced)
+            priced = quote(request, history(request.options.catalog), now, limits, counter)
+            results.append(BatchResult(200, priced, None))
         except ProblemError as error:
             if error.status >= 500:
                 raise
-            refused += 1
-            results.append(_ENCODE({"status": error.status, "quote": None, "problem": error.document()}))
-    return b'{"results":[%b],"quoted":%d,"refused":%d}' % (
-        b",".join(results),
-        len(results) - refused,
-        refused,
-    )
+            results.append(BatchResult(error.status, None, error.document()))
+    quoted = sum(result.quote is not None for result in results)
+    return BatchReply(results, quoted, len(results) - quoted)
 
 
 def _read_batch(body: bytes, limits: Limits) -> list[Raw]:

@@ -1,31 +1,45 @@
 """The options of a quote."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
+import msgspec
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
+from app.catalogs.money import HOUR
 from app.intake.option_fields import about
 from app.intake.options import Options, Time, Whole
-from app.pricing.options import QuoteOptions
-from app.pricing.period import seconds_between
 
 MAX_REFERENCE_LENGTH = 255
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _BEYOND_ANY_DATE = 900 * 366 * 86400
 
 
+class QuoteOptions(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
+    catalog: str | None = None
+    plan: str | None = None
+    duration_seconds: int = HOUR
+    start: datetime | None = None
+    end: datetime | None = None  # given exactly when `start` is
+    at: datetime | None = None
+    replicas: int | None = None
+    nodes: int | None = None
+    run_seconds: int | None = None
+    reference: str | None = None
+
+
+def seconds_between(start: datetime, end: datetime) -> int:
+    """A second that has begun counts whole."""
+    return -((start - end) // timedelta(seconds=1))
+
+
 def _at_least(least: int) -> validate.Range:
     return validate.Range(min=least, error=f"write {least} or more")
 
 
-def is_reference(text: str) -> bool:
-    return 0 < len(text) <= MAX_REFERENCE_LENGTH and not _CONTROL.search(text)
-
-
 def _check_reference(text: str) -> None:
-    if not is_reference(text):
+    if not 0 < len(text) <= MAX_REFERENCE_LENGTH or _CONTROL.search(text):
         raise ValidationError(f"write one line of 1 to {MAX_REFERENCE_LENGTH} characters")
 
 

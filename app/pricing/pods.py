@@ -1,0 +1,39 @@
+"""Size a single Pod outside a quote, as usage reports and the admission webhook do."""
+
+from msgspec import Raw
+
+from app.intake.objects import RawObject
+from app.pricing.findings import Findings
+from app.pricing.manifest.kinds import built_in
+from app.pricing.manifest.pod_sets import ObjectReader, PodShape, locate
+from app.pricing.sizing.stages import SizedPod, size_pod
+from app.pricing.tariff import PodSize, Tariff
+from app.settings import Limits
+
+
+def read_pod(json: bytes | Raw, limits: Limits, path: str = "") -> PodShape:
+    reader = ObjectReader(RawObject("Pod", path, Raw(json)), limits, Findings())
+    pod_sets = built_in.read_pod(reader)
+    reader.findings.raise_faults()
+    return pod_sets[0].shape
+
+
+def measure_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> PodSize:
+    """Return the pod's size, whether or not a spec covers it."""
+    size, _, findings = size_pod(shape, tariff, limits)
+    if size is None:
+        raise _located(findings).error()
+    return size
+
+
+def fit_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> SizedPod:
+    _, pod, findings = size_pod(shape, tariff, limits)
+    if pod is None:
+        raise _located(findings).error()
+    return pod
+
+
+def _located(found: Findings) -> Findings:
+    findings = Findings()
+    findings.adopt(found, lambda path: locate("", "spec", path), "The pod")
+    return findings

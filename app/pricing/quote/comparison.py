@@ -1,0 +1,56 @@
+"""Before, after and the difference, by workload."""
+
+from collections import Counter
+
+from app.catalogs.money import minor_digits, rounded, unrounded
+from app.pricing.quote.costs import Cost
+from app.pricing.quote.totals import PricedManifest
+from app.pricing.reply import Comparison, Difference, Side, Totals, WorkloadChange
+
+_Key = tuple[str, str, str, int]  # the last tells apart workloads that have no name
+_Entry = tuple[Side, Cost]
+
+
+def compare(before: PricedManifest, after: PricedManifest) -> Comparison:
+    digits = minor_digits(after.quote.currency)
+    old, new = _by_workload(before), _by_workload(after)
+    return Comparison(
+        _totals(before.total, before.monthly, digits),
+        _totals(after.total, after.monthly, digits),
+        _totals(after.total - before.total, after.monthly - before.monthly, digits),
+        [_change(key, old.get(key), new.get(key), digits) for key in sorted(old.keys() | new.keys())],
+        before.quote.warnings,
+    )
+
+
+def _totals(total: int, monthly: int, digits: int) -> Totals:
+    return Totals(unrounded(total, digits), rounded(total, digits), rounded(monthly, digits))
+
+
+def _by_workload(priced: PricedManifest) -> dict[_Key, _Entry]:
+    seen: Counter[tuple[str, str, str]] = Counter()
+    entries = {}
+    for item, cost in zip(priced.quote.items, priced.costs, strict=True):
+        identity = (item.namespace, item.kind, item.name)
+        seen[identity] += 1
+        entries[*identity, seen[identity]] = (
+            Side(item.replicas, item.spec, item.amount, item.monthly_amount),
+            cost,
+        )
+    return entries
+
+
+def _change(key: _Key, old: _Entry | None, new: _Entry | None, digits: int) -> WorkloadChange:
+    namespace, kind, name, _ = key
+    amount = (new[1].amount if new else 0) - (old[1].amount if old else 0)
+    monthly = (new[1].monthly if new else 0) - (old[1].monthly if old else 0)
+    change: Difference
+    if old and new:
+        same = (old[0].replicas, old[0].spec) == (new[0].replicas, new[0].spec) and not amount and not monthly
+        change = "unchanged" if same else "changed"
+    else:
+        change = "added" if new else "removed"
+    before, after = old[0] if old else None, new[0] if new else None
+    return WorkloadChange(
+        kind, namespace, name, change, before, after, unrounded(amount, digits), rounded(monthly, digits)
+    )

@@ -1,0 +1,59 @@
+"""What one set of pods costs, exactly."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from app.errors import join_path
+from app.pricing.findings import Findings
+from app.pricing.manifest.objects import ANNOTATIONS, SIZING_ANNOTATIONS
+from app.pricing.manifest.pod_sets import PodSet
+from app.pricing.quote.period import PricePeriod
+from app.pricing.quote.run_time import RunTime
+from app.pricing.rating import Charge, Interval, rate
+from app.pricing.schedules.runs import MONTHS_A_YEAR
+from app.pricing.sizing.stages import SizedPod, size_pod
+from app.settings import Limits
+
+
+class Cost(msgspec.Struct, gc=False):
+    pod_set: PodSet
+    time: RunTime
+    pod: SizedPod  # in the first price period
+    charges: Sequence[Charge]  # for one pod, in each price period
+    amount: int  # for all pods, before tax
+    monthly: int
+
+    def with_tax(self, pods: int) -> int:
+        return sum([each.amount * pods + each.tariff.tax(each.amount * pods) for each in self.charges])
+
+
+def cost_of(
+    pods: PodSet, time: RunTime, periods: Sequence[PricePeriod], limits: Limits, findings: Findings
+) -> Cost | None:
+    """None means that the findings have a fault."""
+    sized = []
+    for period in periods:
+        _, pod, found = size_pod(pods.shape, period.tariff, limits)
+        if found:
+            findings.adopt(found, pods.locate, pods.subject)
+        if pods.metadata.annotations:
+            _warn_of_misplaced(pods, period.tariff.catalog.annotation_prefix, findings)
+        if pod is None:
+            return None
+        sized.append(pod)
+    intervals = [
+        Interval(pod.size, pod.tariff, seconds) for pod, seconds in zip(sized, time.seconds, strict=True)
+    ]
+    charges = rate(intervals, round_up=time.schedule is None)
+    monthly = charges[0].spec.per_second * time.pods * time.yearly_seconds // MONTHS_A_YEAR
+    return Cost(pods, time, sized[0], charges, time.pods * sum([each.amount for each in charges]), monthly)
+
+
+def _warn_of_misplaced(pods: PodSet, prefix: str, findings: Findings) -> None:
+    outer, inner = pods.metadata.annotations or {}, pods.shape.annotations or {}
+    for key in (prefix + name for name in SIZING_ANNOTATIONS):
+        if key in outer and (key not in inner or outer[key] != inner[key]):
+            message = f"{key} is not read on the workload itself; move it to {pods.locate(ANNOTATIONS)}"
+            path = join_path(pods.path, f"{ANNOTATIONS}.{key}")
+            findings.warn("annotation_misplaced", path, f"{pods.subject}: {message}")

@@ -1,0 +1,115 @@
+"""Price a whole manifest, and add it up."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+import msgspec
+
+from app.catalogs.money import rounded, to_step, unrounded
+from app.pricing.manifest.reader import Manifest
+from app.pricing.quote.costs import Cost, cost_of
+from app.pricing.quote.items import write_item
+from app.pricing.quote.options import QuoteOptions
+from app.pricing.quote.period import PricePeriod
+from app.pricing.quote.run_time import run_time
+from app.pricing.reply import Item, NamespaceTotal, Part, Quote
+from app.pricing.schedules.runs import RunCounter
+from app.settings import Limits
+
+
+class PricedManifest(msgspec.Struct, gc=False):
+    """A quote, with the exact figures behind it. `total` and `monthly` include tax."""
+
+    quote: Quote
+    costs: Sequence[Cost]  # in the order of the quote's items
+    total: int
+    monthly: int
+
+
+def price(
+    manifest: Manifest,
+    options: QuoteOptions,
+    periods: Sequence[PricePeriod],
+    counter: RunCounter,
+    limits: Limits,
+) -> PricedManifest:
+    findings, tariff = manifest.findings.copy(), periods[0].tariff
+    costs = []
+    subtotal = monthly = total = 0
+    for pods in manifest.pod_sets:
+        if cost := cost_of(
+            pods, run_time(pods, options, periods, counter, findings), periods, limits, findings
+        ):
+            costs.append(cost)
+            subtotal += cost.amount
+            monthly += cost.monthly
+            total += cost.with_tax(cost.time.pods)
+    findings.raise_faults()
+    monthly += tariff.tax(monthly)
+    items, namespaces, parts = _break_down(costs, periods, options)
+    quote = Quote(
+        id=None,
+        reference=options.reference,
+        catalog=tariff.name,
+        catalog_description=tariff.catalog.description,
+        currency=tariff.catalog.currency,
+        plan=tariff.plan,
+        start=options.start,
+        end=options.end,
+        duration_seconds=options.duration_seconds,
+        items=items,
+        skipped=manifest.skipped,
+        warnings=list(dict.fromkeys(findings.notices)),
+        namespaces=namespaces,
+        parts=parts,
+        subtotal=unrounded(subtotal, tariff.digits),
+        tax=unrounded(to_step(total) - to_step(subtotal), tariff.digits),
+        exact_total=unrounded(total, tariff.digits),
+        total=rounded(total, tariff.digits),
+        monthly_total=rounded(monthly, tariff.digits),
+    )
+    if any(pods.scale for pods in manifest.pod_sets):
+        quote.low_total, quote.high_total = (rounded(_scaled(costs, end), tariff.digits) for end in (0, 1))
+    return PricedManifest(quote, costs, total, monthly)
+
+
+def _break_down(
+    costs: Sequence[Cost], periods: Sequence[PricePeriod], options: QuoteOptions
+) -> tuple[list[Item], list[NamespaceTotal], list[Part]]:
+    """Give the subtotal by item, by namespace and by price period."""
+    items: dict[int, Item] = {}
+    by_namespace: dict[str, tuple[int, int]] = {}
+    by_period, billed, digits = [0] * len(periods), 0, periods[0].tariff.digits
+    # The tenth place is carried from item to item, in an order that does not depend on the input's.
+    for cost in sorted(costs, key=_identity):
+        items[id(cost)], amounts = write_item(cost, billed)
+        billed += cost.amount
+        amount, monthly = by_namespace.get(cost.pod_set.namespace, (0, 0))
+        by_namespace[cost.pod_set.namespace] = amount + sum(amounts), monthly + cost.monthly
+        by_period = list(map(int.__add__, by_period, amounts))
+    namespaces = [
+        NamespaceTotal(name, unrounded(amount, digits), rounded(monthly, digits))
+        for name, (amount, monthly) in by_namespace.items()
+    ]
+    parts = [_part(period, amount, options) for period, amount in zip(periods, by_period, strict=True)]
+    return [items[id(cost)] for cost in costs], namespaces, parts
+
+
+def _identity(cost: Cost) -> tuple[str, str, str, int]:
+    return cost.pod_set.namespace, cost.pod_set.kind, cost.pod_set.name, cost.amount
+
+
+def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> Part:
+    tariff, start, end = period.tariff, None, None
+    if options.end:
+        start, end = period.start, min(period.start + timedelta(seconds=period.seconds), options.end)
+    return Part(
+        tariff.name.version, start, end, period.seconds, unrounded(amount, tariff.digits), tariff.tax_rate
+    )
+
+
+def _scaled(costs: Sequence[Cost], end: int) -> int:
+    """The total with every autoscaled set at its least (0) or its most (1) replicas."""
+    return sum(
+        each.with_tax(each.pod_set.scale[end] if each.pod_set.scale else each.time.pods) for each in costs
+    )

@@ -1,0 +1,125 @@
+"""What a quote says about a sized pod: the steps to its spec, and what it pays for without requesting it."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+
+from app.catalogs.money import HOUR, exact, unrounded
+from app.kube.quantity import MILLI
+from app.pricing.quantities import CPU, GPU, MEMORY, RESOURCES, ResourceList, described, written
+from app.pricing.reply import Size, Unrequested
+from app.pricing.sizing.annotations import SizingAnnotations
+from app.pricing.sizing.hints import Reduction, reductions
+from app.pricing.sizing.requirements import PodRequirements, ResourceSummary
+from app.pricing.sizing.stages import SizedPod
+from app.pricing.tariff import PricedSpec, Tariff
+
+_HEADINGS = {CPU: "CPU", MEMORY: "Memory", GPU: "GPU"}
+_LINE_RESOURCES = {"cpu": CPU, "memory": MEMORY, "gpu": GPU}
+_MAX_TERMS = 8
+
+
+class Explanation(msgspec.Struct, gc=False):
+    requested: Size
+    computed: Size
+    unrequested: Unrequested
+    steps: list[str]
+    reductions: list[Reduction]
+
+
+@lru_cache(maxsize=4096)
+def explain(pod: SizedPod) -> Explanation:
+    steps = _annotation_steps(pod.parsed.annotations) if pod.size.from_annotations else _resource_steps(pod)
+    sizes = Size(*_written(pod.requested)), Size(*_written(pod.tariff.wanted(pod.size)))
+    return Explanation(*sizes, _unrequested(pod), [*steps, *_spec_steps(pod)], reductions(pod))
+
+
+def _written(amounts: ResourceList) -> tuple[str, str, int]:
+    return written(CPU, amounts[CPU]), written(MEMORY, amounts[MEMORY]), amounts[GPU] // MILLI
+
+
+def _unrequested(pod: SizedPod) -> Unrequested:
+    """A fixed price is spread evenly over the spec's resources."""
+    spec, requested, cost = pod.spec, pod.requested, 0
+    spare = {name: max(size - requested[name], 0) for name, size in spec.size.items()}
+    held = [name for name in RESOURCES if spec.size[name]]
+    for rate in spec.rates:
+        names = held if rate.resource == "pod" else [_LINE_RESOURCES[rate.resource]]
+        cost += sum(
+            [rate.per_second * spare[name] // ((spec.size[name] or 1) * len(names)) for name in names]
+        )
+    share = round(cost / spec.per_second, 4) if spec.per_second else 0.0
+    return Unrequested(*_written(spare), share, unrounded(cost * HOUR, pod.tariff.digits))
+
+
+def _annotation_steps(annotated: SizingAnnotations) -> Iterator[str]:
+    for resource in filter(annotated.amounts.__contains__, RESOURCES):
+        value = written(resource, annotated.amounts[resource])
+        yield f"{_HEADINGS[resource]}: the annotation {annotated.keys[resource][0]} gives {value}"
+    yield "Annotations win, so requests and limits are not read"
+
+
+def _resource_steps(pod: SizedPod) -> Iterator[str]:
+    use_limits = pod.tariff.catalog.sizing.use_limits
+    for resource, summary in pod.parsed.summaries.items():
+        yield from _defaults(pod.parsed.requirements, resource, summary)
+        terms = _requests(resource, summary)
+        if overhead := pod.parsed.requirements.overhead.get(resource):
+            terms += f" + overhead {written(resource, overhead)}"
+        if use_limits:
+            terms = f"max({terms}, largest limit {written(resource, summary.largest_limit)})"
+        yield f"{_HEADINGS[resource]}: {terms} = {written(resource, summary.computed(use_limits))}"
+
+
+def _defaults(pod: PodRequirements, resource: str, summary: ResourceSummary) -> Iterator[str]:
+    for each in summary.requirements[:_MAX_TERMS]:
+        if (block := each.block).role == "pod":
+            continue
+        if resource in block.limits:
+            if resource not in block.requests:
+                result = "it takes the limit" if pod.limit_is_request else "it counts as 0"
+                yield f"{_HEADINGS[resource]}: {block.name} has no request, so {result}"
+        elif given := [
+            f"a {field} of {written(resource, value)}"
+            for field, value, own in (("request", each.request, block.requests), ("limit", each.limit, {}))
+            if value is not None and resource not in own
+        ]:
+            yield f"{_HEADINGS[resource]}: a LimitRange gives {block.name} {' and '.join(given)}"
+
+
+def _requests(resource: str, summary: ResourceSummary) -> str:
+    last = summary.requirements[-1]
+    running = [each.request or 0 for each in summary.requirements if each.block.role in ("app", "sidecar")]
+    if last.block.role == "pod" and last.request is not None:
+        return f"pod-level request {written(resource, last.request)}"
+    if summary.containers_request > sum(running):
+        return f"peak request during init {written(resource, summary.containers_request)}"
+    if len(running) > _MAX_TERMS:
+        return f"requests of {len(running)} containers {written(resource, sum(running))}"
+    return f"requests {' + '.join([written(resource, request) for request in running])}"
+
+
+def _spec_steps(pod: SizedPod) -> Iterator[str]:
+    tariff, spec, wanted = pod.tariff, pod.spec, pod.tariff.wanted(pod.size)
+    if extra := tariff.extra_memory(pod.size):
+        added, total = written(MEMORY, extra), written(MEMORY, wanted[MEMORY])
+        yield f"Memory: the catalog adds {added} to each pod, which makes {total}"
+    if spec.table is not (preferred := tariff.tables_for(pod.size)[0]):
+        yield f"Type: {preferred.name} has no spec large enough, so {spec.table.name} is used"
+    if pod.source == "default":
+        yield f"Spec: the pod asks for nothing, so it gets the default, {spec.label}"
+    elif not spec.covers(wanted):
+        yield f"Spec: {spec.label} is the largest with that many cards"
+    else:
+        yield f"Spec: {spec.label} is the smallest that covers {described(wanted)}"
+    yield _price_step(spec, tariff)
+
+
+@lru_cache(maxsize=1024)
+def _price_step(spec: PricedSpec, tariff: Tariff) -> str:
+    terms = " + ".join(
+        f"{unrounded(exact(rate.count))} x {rate.unit_price} a {rate.unit}" for rate in spec.rates
+    )
+    plan = f" on the {tariff.plan} plan" if tariff.plan else ""
+    return f"Price{plan}: {terms} = {spec.hourly_price} {tariff.catalog.currency} an hour for one pod"
