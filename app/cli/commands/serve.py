@@ -4,10 +4,9 @@ import os
 
 import click
 
-from app.catalogs.versions.cache import Catalogs
+from app.cli.database import open_catalogs
 from app.server.runner import Server
 from app.settings import Settings
-from app.store.database import Database
 
 
 @click.command()
@@ -15,9 +14,8 @@ from app.store.database import Database
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 def serve(host: str, port: int) -> None:
     """Migrate the database, then run the service."""
-    settings = Settings.from_environment(os.environ)
-    _prepare(settings)
-    Server(settings, host, port).run()
+    open_catalogs().database.close()  # the workers must not inherit its connections
+    Server(Settings.from_environment(os.environ), host, port).run()
 
 
 @click.command()
@@ -26,11 +24,5 @@ def migrate() -> None:
 
     An empty one also gets the example catalog.
     """
-    _prepare(Settings.from_environment(os.environ))
+    open_catalogs()
     click.echo("The database is up to date.")
-
-
-def _prepare(settings: Settings) -> None:
-    database = Database(settings.database_url)
-    Catalogs(database).prepare()
-    database.close()

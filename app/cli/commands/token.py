@@ -1,17 +1,15 @@
 """`podplan token create|list|revoke`."""
 
-import json
-import os
 import time
 from datetime import datetime
 from typing import Any
 
 import click
 
+from app.cli.database import open_catalogs
+from app.cli.output.formats import print_document
 from app.cli.output.tables import print_table
 from app.errors import InvalidInputError, shown, suggestion
-from app.settings import Settings
-from app.store.database import Database
 from app.store.tokens import MAX_STALE_SECONDS, SCOPES, create_token, list_tokens, revoke_token
 
 
@@ -39,7 +37,7 @@ def create(name: str, scopes: tuple[str, ...]) -> None:
     for scope in wanted:
         if scope not in SCOPES:
             raise InvalidInputError.at("--scope", f"{shown(scope)} is unknown; {suggestion(scope, SCOPES)}")
-    created, secret = create_token(_database(), name, wanted)
+    created, secret = create_token(open_catalogs().database, name, wanted)
     _wait_for_workers()
     click.echo(secret)
     click.echo(f"Token {created.id} for {name}. Keep it now: it cannot be shown again.", err=True)
@@ -57,10 +55,10 @@ def list_(output: str) -> None:
             "createdAt": _time(each.created_at),
             "revokedAt": _time(each.revoked_at),
         }
-        for each in list_tokens(_database())
+        for each in list_tokens(open_catalogs().database)
     ]
     if output == "json":
-        click.echo(json.dumps(rows, indent=2, ensure_ascii=False))
+        print_document(rows, output)
         return
     if not rows:
         click.echo("There are no tokens.")
@@ -72,16 +70,9 @@ def list_(output: str) -> None:
 @click.argument("token_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
 def revoke(token_id: int) -> None:
     """Revoke the token with this ID."""
-    revoked = revoke_token(_database(), token_id)
+    revoked = revoke_token(open_catalogs().database, token_id)
     _wait_for_workers()
     click.echo(f"Token {token_id} for {revoked.caller} is revoked.")
-
-
-def _database() -> Database:
-    database = Database(Settings.from_environment(os.environ).database_url)
-    click.get_current_context().call_on_close(database.close)
-    database.migrate()
-    return database
 
 
 def _wait_for_workers() -> None:

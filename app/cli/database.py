@@ -1,0 +1,17 @@
+"""The database in PODPLAN_DATABASE_URL, for the commands that work on it directly."""
+
+import os
+
+import click
+
+from app.catalogs.versions.cache import Catalogs
+from app.settings import Settings
+from app.store.database import Database
+
+
+def open_catalogs() -> Catalogs:
+    """Bring the database up to date. It is closed when the command ends."""
+    catalogs = Catalogs(Database(Settings.from_environment(os.environ).database_url))
+    click.get_current_context().call_on_close(catalogs.database.close)
+    catalogs.prepare()
+    return catalogs
