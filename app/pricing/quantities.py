@@ -92,9 +92,8 @@ def _check_unpriced(name: str, value: Any, path: str, limits: Limits, findings: 
             message = f"the catalog does not price the accelerator {shown(name)}; only {GPU} can be quoted"
             findings.refuse(path, message)
         else:
-            findings.warn(
-                "unpriced_resource", path, f"{shown(name)} has no price, so the quote leaves it out"
-            )
+            message = f"{shown(name)} has no price, so the quote leaves it out"
+            findings.warn("unpriced_resource", path, message)
 
 
 def refuse_unknown_keys(given: Mapping[str, Any], path: str, findings: Findings) -> None:

@@ -100,9 +100,8 @@ class SpecTable:
 
     def _price(self, spec: Spec) -> PricedSpec:
         cpu, memory, tariff = format_cpu(spec.millicores), format_memory(spec.memory_bytes), self._tariff
-        reply = StandardSize(
-            cpu, memory, spec.cards, *((self.name, None) if spec.cards else (None, self.name))
-        )
+        types = (self.name, None) if spec.cards else (None, self.name)
+        reply = StandardSize(cpu, memory, spec.cards, *types)
         label = (f"{spec.cards} {self.name} GPU, " if spec.cards else "") + f"{cpu} CPU and {memory}"
         rates = tuple(tariff.rate(*term) for term in price_terms(self._family, spec))
         price = sum(rate.per_second for rate in rates)

@@ -39,9 +39,7 @@ class Modifiers:
         elif overhead := decode(_RUNTIME_CLASS, raw.json, raw.path).overhead:
             path = join_path(raw.path, "overhead.podFixed")
             amounts = read_resource_list(overhead.pod_fixed, path, self._limits, self._findings)
-            self._overheads[metadata.shown_name] = {
-                name: written(name, milli) for name, milli in amounts.items()
-            }
+            self._overheads[metadata.shown_name] = {name: written(name, amounts[name]) for name in amounts}
 
     def _add_autoscaler(self, reader: ObjectReader, namespace: str) -> None:
         spec = decode(_AUTOSCALER, reader.raw.json, reader.raw.path).spec

@@ -96,17 +96,14 @@ class ObjectReader(msgspec.Struct, gc=False):
         spec = template.spec or PodSpec()
         shape = PodShape(spec, template.metadata.annotations if template.metadata else None)
         paths = raw.path, join_path(raw.path, path), join_path(raw.path, spec_path)
+        where = join_path(paths[2], "containers")
         if not spec.containers:
-            self.refuse(
-                join_path(spec_path, "containers"), "there are no containers here; check the indentation"
-            )
+            self.findings.refuse(where, "there are no containers here; check the indentation")
             return []
         containers = spec.containers + (spec.init_containers or [])
         if len(containers) > self.limits.max_pod_containers:
-            where = join_path(paths[2], "containers")
-            raise self.limits.exceeded(
-                "max_pod_containers", "The number of containers", "split the pod", where
-            )
+            remedy = "split the pod"
+            raise self.limits.exceeded("max_pod_containers", "The number of containers", remedy, where)
         if any(container.resources is None for container in containers):
             refuse_near_misses(raw, spec_path, "resources", self.findings, ("containers", "initContainers"))
         return [PodSet(raw.kind, metadata.namespace_or_default, metadata.shown_name, metadata, *paths, shape)]

@@ -12,9 +12,7 @@ from app.intake.objects import RawObject, decode
 from app.pricing.findings import Findings
 
 _MAPPING = msgspec.json.Decoder(dict[str, Raw])
-_MAPPINGS: msgspec.json.Decoder[list[dict[str, Raw]] | None] = msgspec.json.Decoder(
-    list[dict[str, Raw]] | None
-)
+_MAPPINGS = msgspec.json.Decoder(list[dict[str, Raw]] | None)
 _LEAST_LIKENESS = 0.8
 _OTHER_NAMES = {"replicacount": "replicas"}
 

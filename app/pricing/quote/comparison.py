@@ -33,10 +33,8 @@ def _by_workload(priced: PricedManifest) -> dict[_Key, _Entry]:
     for item, cost in zip(priced.quote.items, priced.costs, strict=True):
         identity = (item.namespace, item.kind, item.name)
         seen[identity] += 1
-        entries[*identity, seen[identity]] = (
-            Side(item.replicas, item.spec, item.amount, item.monthly_amount),
-            cost,
-        )
+        side = Side(item.replicas, item.spec, item.amount, item.monthly_amount)
+        entries[*identity, seen[identity]] = side, cost
     return entries
 
 

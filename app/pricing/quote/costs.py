@@ -42,9 +42,7 @@ def cost_of(
         if pod is None:
             return None
         sized.append(pod)
-    intervals = [
-        Interval(pod.size, pod.tariff, seconds) for pod, seconds in zip(sized, time.seconds, strict=True)
-    ]
+    intervals = [Interval(pod.size, pod.tariff, time.seconds[index]) for index, pod in enumerate(sized)]
     charges = rate(intervals, round_up=time.schedule is None)
     monthly = charges[0].spec.per_second * time.pods * time.yearly_seconds // MONTHS_A_YEAR
     return Cost(pods, time, sized[0], charges, time.pods * sum([each.amount for each in charges]), monthly)

@@ -26,9 +26,8 @@ def split_period(
 ) -> list[PricePeriod]:
     """`history` is ordered by effective time. Only a period with a `start`, and no `at`, is split."""
     start = options.start or options.at or now
-    version = _in_force(
-        history, options.at or start, "at" if options.at else "start" if options.start else "catalog"
-    )
+    option = "at" if options.at else "start" if options.start else "catalog"
+    version = _in_force(history, options.at or start, option)
     if options.at or not options.start:
         return [PricePeriod(tariff_of(version, options.plan), start, options.duration_seconds)]
     changes = {0: version}

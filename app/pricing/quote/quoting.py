@@ -28,9 +28,8 @@ def quote(
     try:
         priced = price(request.manifest, options, periods, counter, limits)
         if request.baseline:
-            priced.quote.baseline = compare(
-                price(request.baseline, options, periods, counter, limits), priced
-            )
+            before = price(request.baseline, options, periods, counter, limits)
+            priced.quote.baseline = compare(before, priced)
     except (InvalidInputError, NoMatchingSpecError) as error:
         raise error.of(with_lines(error.faults, bytes(request.body), limits)) from None
     return priced.quote

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from app.errors import InvalidInputError, MalformedBodyError, Notice, join_path
 from app.intake.documents import Document
@@ -35,9 +36,8 @@ class QuoteRequest(msgspec.Struct, gc=False):
         fields: dict[str, Any] = {"options": self.options}
         for name, manifest in (("workloads", self.manifest), ("baseline", self.baseline)):
             if manifest:
-                fields[name] = list(
-                    map(Raw, sorted(_ENCODE(priced_fields(each)) for each in manifest.pod_sets))
-                )
+                encoded = sorted(_ENCODE(priced_fields(each)) for each in manifest.pod_sets)
+                fields[name] = [Raw(each) for each in encoded]
                 if manifest.findings.faults:
                     fields["faulty"] = True
         return _ENCODE(fields)
@@ -77,9 +77,7 @@ def _baseline(value: Raw, limits: Limits) -> Manifest:
     try:
         return _manifest(embedded_documents(value, "", limits), "baseline", limits)
     except (InvalidInputError, MalformedBodyError) as error:
-        faults = [
-            msgspec.structs.replace(each, path=join_path("baseline", each.path)) for each in error.faults
-        ]
+        faults = [replace(each, path=join_path("baseline", each.path)) for each in error.faults]
         raise (error.of(faults) if faults else error.at("baseline", error.detail)) from None
 
 

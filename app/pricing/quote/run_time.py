@@ -78,9 +78,8 @@ def _scheduled(
         f"Runs: '{schedule.cron}' ({schedule.time_zone}, concurrency {schedule.policy}) "
         f"starts {count} in the period, of up to {run_seconds} s each, billed as {sum(seconds)} s"
     )
-    return RunTime(
-        pods, seconds, [step], yearly, Scheduled(schedule.cron, schedule.time_zone, count, run_seconds)
-    )
+    scheduled = Scheduled(schedule.cron, schedule.time_zone, count, run_seconds)
+    return RunTime(pods, seconds, [step], yearly, scheduled)
 
 
 def _billed(runs: Runs, tariff: Tariff) -> int:

@@ -37,9 +37,8 @@ def price(
     costs = []
     subtotal = monthly = total = 0
     for pods in manifest.pod_sets:
-        if cost := cost_of(
-            pods, run_time(pods, options, periods, counter, findings), periods, limits, findings
-        ):
+        time = run_time(pods, options, periods, counter, findings)
+        if cost := cost_of(pods, time, periods, limits, findings):
             costs.append(cost)
             subtotal += cost.amount
             monthly += cost.monthly
@@ -103,13 +102,10 @@ def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> Part:
     tariff, start, end = period.tariff, None, None
     if options.end:
         start, end = period.start, min(period.start + timedelta(seconds=period.seconds), options.end)
-    return Part(
-        tariff.name.version, start, end, period.seconds, unrounded(amount, tariff.digits), tariff.tax_rate
-    )
+    shown = unrounded(amount, tariff.digits)
+    return Part(tariff.name.version, start, end, period.seconds, shown, tariff.tax_rate)
 
 
 def _scaled(costs: Sequence[Cost], end: int) -> int:
     """The total with every autoscaled set at its least (0) or its most (1) replicas."""
-    return sum(
-        each.with_tax(each.pod_set.scale[end] if each.pod_set.scale else each.time.pods) for each in costs
-    )
+    return sum(one.with_tax(one.pod_set.scale[end] if one.pod_set.scale else one.time.pods) for one in costs)

@@ -40,9 +40,7 @@ def read_annotations(
             if isinstance(value, dict | list):
                 findings.refuse(path, "write the types as text, separated by commas")
             elif value is not None:
-                annotated.preferences[name] = [
-                    each for part in str(value).split(",") if (each := part.strip())
-                ]
+                annotated.preferences[name] = list(filter(None, map(str.strip, str(value).split(","))))
         elif meant := _nearest(name.lower()[:40]):
             message = f"the annotation {shown(key)} is not read; did you mean {prefix}{meant}?"
             findings.warn("unknown_annotation", path, message)

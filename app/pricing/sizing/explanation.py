@@ -46,9 +46,8 @@ def _unrequested(pod: SizedPod) -> Unrequested:
     held = [name for name in RESOURCES if spec.size[name]]
     for rate in spec.rates:
         names = held if rate.resource == "pod" else [_LINE_RESOURCES[rate.resource]]
-        cost += sum(
-            [rate.per_second * spare[name] // ((spec.size[name] or 1) * len(names)) for name in names]
-        )
+        for name in names:
+            cost += rate.per_second * spare[name] // ((spec.size[name] or 1) * len(names))
     share = round(cost / spec.per_second, 4) if spec.per_second else 0.0
     return Unrequested(*_written(spare), share, unrounded(cost * HOUR, pod.tariff.digits))
 
@@ -118,8 +117,6 @@ def _spec_steps(pod: SizedPod) -> Iterator[str]:
 
 @lru_cache(maxsize=1024)
 def _price_step(spec: PricedSpec, tariff: Tariff) -> str:
-    terms = " + ".join(
-        f"{unrounded(exact(rate.count))} x {rate.unit_price} a {rate.unit}" for rate in spec.rates
-    )
+    terms = " + ".join(f"{unrounded(exact(one.count))} x {one.unit_price} a {one.unit}" for one in spec.rates)
     plan = f" on the {tariff.plan} plan" if tariff.plan else ""
     return f"Price{plan}: {terms} = {spec.hourly_price} {tariff.catalog.currency} an hour for one pod"

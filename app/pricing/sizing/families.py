@@ -29,7 +29,6 @@ def preferred_families(
         if len(unknown) < len(names):
             findings.warn("unknown_type", path, f"{message}, so the next preference is used")
         else:
-            findings.refuse(
-                path, f"{message}; {f'use one of {choices}' if known else 'choose another catalog'}"
-            )
+            remedy = f"use one of {choices}" if known else "choose another catalog"
+            findings.refuse(path, f"{message}; {remedy}")
     return tuple(names)

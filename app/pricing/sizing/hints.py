@@ -132,9 +132,8 @@ def _spec_after(pod: SizedPod, resource: str, edits: list[_Edit]) -> PricedSpec 
     blocks = {block.path: block for block in before.blocks}
     for edit in edits:
         block = blocks[edit.block.path]
-        blocks[block.path] = replace(
-            block, **{edit.field: getattr(block, edit.field) | {resource: edit.after}}
-        )
+        amounts = getattr(block, edit.field) | {resource: edit.after}
+        blocks[block.path] = replace(block, **{edit.field: amounts})
     after = replace(before, blocks=list(blocks.values()))
     summary = after.summary(resource)
     if new := {found[:2] for found in violations(after, resource, summary)}:

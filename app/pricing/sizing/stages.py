@@ -9,7 +9,7 @@ from app.errors import Fault
 from app.pricing.findings import Findings
 from app.pricing.manifest.objects import ANNOTATIONS
 from app.pricing.manifest.pod_sets import PodShape
-from app.pricing.quantities import CPU, GPU, LIKELY_SLIP, MEMORY, RESOURCES, ResourceList, described
+from app.pricing.quantities import GPU, LIKELY_SLIP, RESOURCES, ResourceList, described
 from app.pricing.reply import Source
 from app.pricing.sizing.annotations import SizingAnnotations, read_annotations
 from app.pricing.sizing.checks import violations
@@ -38,9 +38,8 @@ class SizedPod(msgspec.Struct, eq=False, frozen=True, gc=False):
 
     @property
     def requested(self) -> ResourceList:
-        return dict.fromkeys(RESOURCES, 0) | {
-            name: each.request for name, each in self.parsed.summaries.items()
-        }
+        summaries = self.parsed.summaries
+        return {name: summaries[name].request if name in summaries else 0 for name in RESOURCES}
 
     @property
     def source(self) -> Source:
@@ -105,9 +104,8 @@ def _measure(pod: ParsedPod, tariff: Tariff, findings: Findings) -> PodSize:
         findings.warn("gpus_left_out", ANNOTATIONS, f"{message}; set {catalog.annotation_prefix}gpu-count")
     kind: FamilyKind = "gpu" if has_gpus else "cpu"
     families = preferred_families(tariff, kind, pod.annotations, findings)
-    return PodSize(
-        amounts.get(CPU, 0), amounts.get(MEMORY, 0), amounts.get(GPU, 0), kind, families, annotated
-    )
+    cpu, memory, gpu = (amounts.get(name, 0) for name in RESOURCES)
+    return PodSize(cpu, memory, gpu, kind, families, annotated)
 
 
 def _fit(size: PodSize, tariff: Tariff, findings: Findings) -> PricedSpec | None:
