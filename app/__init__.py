@@ -1,5 +1,3 @@
 """podplan: prices Kubernetes workloads and plans evictions."""
 
-from app import moved
-
-moved.install()
+from app import moved as moved  # importing it makes the old module names work

@@ -1,10 +1,11 @@
 """Keep modules importable under the names that they had in earlier releases."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -116,42 +117,38 @@ MOVED = {
 }
 
 
-def forward(old_module: str) -> Callable[[str], Any]:
-    """Return the `__getattr__` for a module that was split, or for a package that took a module's name."""
-    return partial(_find, old_module)
-
-
-def _find(old_module: str, name: str) -> Any:
-    # `from package import submodule` asks for an attribute first, and must not import the parts.
-    if not name.startswith("__") and not _is_submodule(old_module, name):
-        for part in MOVED[old_module.removeprefix("app.")].split():
-            if name in (found := vars(import_module(f"app.{part}"))):
-                return found[name]
-    raise AttributeError(f"module {old_module!r} has no attribute {name!r}")
-
-
-def _is_submodule(package: str, name: str) -> bool:
-    return PathFinder.find_spec(name, vars(sys.modules[package]).get("__path__", [])) is not None
-
-
-class _Importer:
-    """Comes last among the finders, so it is asked only for names that have no file."""
-
+class _Importer(Loader):
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         if not name.startswith("app.") or (new := MOVED.get(name.removeprefix("app."))) is None:
             return None
-        return ModuleSpec(name, self, is_package=not new)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        if (package := PathFinder.find_spec(name, path)) and package.origin:
+            package.loader = _PackageLoader(name, package.origin)
+            return package
+        return ModuleSpec(name, self, is_package=not new)
 
     def exec_module(self, module: ModuleType) -> None:
         parts = MOVED[module.__name__.removeprefix("app.")].split()
         if len(parts) == 1:
             sys.modules[module.__name__] = import_module(f"app.{parts[0]}")
         else:
-            vars(module)["__getattr__"] = forward(module.__name__)
+            vars(module)["__getattr__"] = partial(_find, module)
 
 
-def install() -> None:
-    sys.meta_path.append(_Importer())
+class _PackageLoader(SourceFileLoader):
+    """Loads a package that has taken a module's name, and gives it that module's contents too."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        vars(module)["__getattr__"] = partial(_find, module)
+
+
+def _find(old: ModuleType, name: str) -> Any:
+    # `from package import submodule` asks for an attribute first, and must not import the parts.
+    if not name.startswith("__") and not PathFinder.find_spec(name, vars(old).get("__path__", [])):
+        for part in MOVED[old.__name__.removeprefix("app.")].split():
+            if name in (found := vars(import_module(f"app.{part}"))):
+                return found[name]
+    raise AttributeError(f"module {old.__name__!r} has no attribute {name!r}")
+
+
+sys.meta_path.insert(0, _Importer())

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from app.cli.output.terminal import printable
 from app.errors import ProblemError, suggestion
 
 _COMMANDS = {
@@ -25,8 +26,11 @@ class CommandError(click.ClickException):
     """A problem as a terminal shows it: one fault a line."""
 
     def __init__(self, problem: ProblemError) -> None:
-        faults = "".join(f"\n  {fault}" for fault in problem.faults)
-        super().__init__(f"{problem.title}:{faults}" if len(problem.faults) > 1 else problem.detail)
+        # A message may quote a key, a file's name or a server, with control characters in it.
+        faults = "".join(f"\n  {printable(str(fault))}" for fault in problem.faults)
+        super().__init__(
+            f"{problem.title}:{faults}" if len(problem.faults) > 1 else printable(problem.detail)
+        )
         self.exit_code = _EXIT_CODES.get(problem.status, 1)  # type: ignore[misc]
 
 

@@ -14,7 +14,7 @@ import msgspec
 
 from app.cli.inputs.combined import Chunk
 from app.cli.output.terminal import Progress
-from app.errors import Fault, ProblemError, UnauthorizedError, shown
+from app.errors import Problem, ProblemError, UnauthorizedError, shown
 from app.settings import MIB
 
 T = TypeVar("T")
@@ -27,12 +27,6 @@ _HEADER_VALUE = re.compile(r"[ -~]*")
 
 class UnavailableError(ProblemError):
     status, code, title = 503, "unavailable", "There is no usable answer"
-
-
-class _Problem(msgspec.Struct):
-    code: str
-    detail: str
-    errors: list[Fault] = []
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -94,9 +88,10 @@ class Remote:
             message = f"{self._url} redirects to {shown(location, 200)}, which is not followed"
             return UnavailableError(f"{message}; if you trust that server, give it as --server")
         try:
-            problem = msgspec.json.decode(response.read(), type=_Problem)
+            problem = msgspec.json.decode(response.read(), type=Problem)
         except (msgspec.DecodeError, UnicodeDecodeError):  # from a proxy, or from some other service
-            problem = _Problem("", f"{self._url} answered {response.code} {response.reason}; check --server")
+            detail = f"{self._url} answered {response.code} {response.reason}; check --server"
+            problem = Problem("", response.reason, response.code, "", detail, [])
         known = [each for each in ProblemError.__subclasses__() if each.status == response.code < 500]
         kind = max(known, key=lambda each: each.code == problem.code, default=UnavailableError)
         if kind is UnauthorizedError:

@@ -4,6 +4,7 @@ import click
 
 from app.catalogs.changes import flatten
 from app.catalogs.versions.reports import Report
+from app.cli.output.formats import print_warnings
 from app.cli.output.tables import print_table
 
 _OUTCOMES = {
@@ -61,7 +62,5 @@ def print_diff(report: Report) -> None:
 def print_publication(report: Report) -> None:
     if report["outcome"] != "unchanged":
         print_diff(report)
-    for warning in report["warnings"]:
-        place = f" ({warning['path']})" if warning.get("path") else ""
-        click.echo(f"Warning: {warning['message']}{place}", err=True)
+    print_warnings(report["warnings"])
     click.echo(_OUTCOMES[report["outcome"]].format_map(report))

@@ -1,5 +1,1 @@
 """The simulated cluster: its nodes, and where each pod is."""
-
-from app import moved
-
-__getattr__ = moved.forward(__name__)
