@@ -11,7 +11,6 @@ import msgspec
 
 from app.cli.inputs.combined import Chunk, Input, Origin, file_place
 from app.cli.inputs.sources import Source
-from app.cli.output.terminal import printable
 from app.errors import Fault, ProblemError, join_path
 from app.pricing.quote.fault_lines import with_lines
 from app.settings import Limits
@@ -104,16 +103,6 @@ class Request:
             return origin.path if self.objects.is_one_file else f"{origin.source.name} {origin.path}".strip()
 
         return _MENTION.sub(place, message)
-
-
-@contextmanager
-def printable_problems() -> Iterator[None]:
-    """Escape control characters in errors, which may quote a key, a file's name or a server."""
-    try:
-        yield
-    except ProblemError as problem:
-        faults = [Fault(printable(each.path), printable(each.message), each.line) for each in problem.faults]
-        raise type(problem)(printable(problem.detail), faults) from None
 
 
 def _root(path: str) -> str:

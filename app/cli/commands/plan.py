@@ -19,7 +19,7 @@ from app.cli.output.plans import SECTIONS, print_plan_csv, print_plan_tables
 from app.cli.output.script import print_script
 from app.cli.output.terminal import Progress
 from app.cli.remote import Remote, typed
-from app.cli.request import Request, printable_problems
+from app.cli.request import Request
 from app.errors import ProblemError, shown, suggestion
 from app.planning.report.reply import Plan
 from app.settings import Settings
@@ -64,7 +64,6 @@ _shared_flags = flags.together(
         help=f"Only these of {', '.join(SECTIONS)}. CSV holds one: evictions, by default.",
     ),
     flags.common_flags("table", "json", "yaml", "csv", "script"),
-    printable_problems(),
 )
 
 

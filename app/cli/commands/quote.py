@@ -17,7 +17,7 @@ from app.cli.output.formats import print_document, print_warnings
 from app.cli.output.quotes import print_quote_csv, print_quote_tables
 from app.cli.output.terminal import Progress, printable
 from app.cli.remote import Remote, header_value, typed
-from app.cli.request import Request, printable_problems
+from app.cli.request import Request
 from app.pricing.quote import quoting
 from app.pricing.quote.request import read_request
 from app.pricing.reply import Quote
@@ -52,7 +52,6 @@ def _amount(_: click.Context, __: click.Parameter, text: str | None) -> Decimal 
 )
 @click.option("--explain", is_flag=True, help="Show the steps of each price, and what was not priced.")
 @flags.common_flags("table", "json", "yaml", "csv")
-@printable_problems()
 def quote(
     output: str, max_monthly: Decimal | None, explain: bool, max_rows: int | None, **given: Any
 ) -> None:

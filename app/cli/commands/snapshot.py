@@ -14,7 +14,7 @@ from app.cli.inputs.kubectl import Kubectl
 from app.cli.output.formats import as_yaml
 from app.cli.output.tables import counted
 from app.cli.output.terminal import Progress
-from app.cli.request import Request, printable_problems
+from app.cli.request import Request
 from app.errors import ForbiddenError, InvalidInputError, Notice, ProblemError
 from app.intake.documents import Document
 from app.intake.envelope import read_body
@@ -44,7 +44,6 @@ _Slim = tuple[str, bytes]  # an object's kind, and its JSON
     help="Instead of a cluster, slim down whatever podplan plan can read.",
 )
 @click.option("-o", "--output", type=click.Choice(["json", "yaml"]), default="json", show_default=True)
-@printable_problems()
 def snapshot(
     file: str | None,
     context: str | None,
