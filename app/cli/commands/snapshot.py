@@ -19,9 +19,9 @@ from app.errors import ForbiddenError, InvalidInputError, Notice, ProblemError
 from app.intake.documents import Document
 from app.intake.envelope import read_body
 from app.intake.objects import RawObject, flatten
-from app.planning.snapshot.decoding import decode_object, kind_of
+from app.planning.snapshot.decoding import fields_read, kind_of
+from app.planning.snapshot.kinds import KINDS
 from app.planning.snapshot.reader import CONFIG_KINDS
-from app.planning.snapshot.wire import KINDS
 from app.settings import Limits, Settings
 
 _REQUIRED_KINDS = ("Node", "Pod")
@@ -124,7 +124,7 @@ def _slimmed(items: Iterable[RawObject]) -> Iterator[_Slim]:
         if (kind := kind_of(item)) in KINDS:
             version = f"{KINDS[kind][0]}/v1".lstrip("/")
             head = f'{{"apiVersion":"{version}","kind":"{kind}",'.encode()
-            yield kind, head + msgspec.json.encode(decode_object(kind, item))[1:]
+            yield kind, head + msgspec.json.encode(fields_read(kind, item))[1:]
 
 
 def _write(text: bytes, file: str) -> None:

@@ -1,18 +1,23 @@
 """Decode one object into the fields that planning reads."""
 
 import unicodedata
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
 
 from app.errors import InvalidInputError, join_path, shown
 from app.intake.objects import RawObject, decode, too_nested
 from app.kube.quantity import parse_milli, whole
-from app.planning.snapshot import wire
+from app.planning.snapshot import details, wire
 from app.planning.snapshot.conversion import convert
+from app.planning.snapshot.kinds import KINDS, WORKLOAD_KINDS
 from app.settings import Limits
 
-_DECODERS = {kind: msgspec.json.Decoder(fields) for kind, (_, fields) in wire.KINDS.items()}
+T = TypeVar("T")
+
+_decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 _ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 
 
@@ -29,10 +34,10 @@ def kind_of(item: RawObject) -> str:
         return item.kind
     if not item.kind:
         return _guess_kind(item)
-    if item.kind in wire.KINDS:
+    if item.kind in KINDS:
         group = (decode(_HEAD, item.json, item.path).api_version or "").rpartition("/")[0]
         # The group of a custom resource always has a dot.
-        return "" if "." in group and group != wire.KINDS[item.kind][0] else item.kind
+        return "" if "." in group and group != KINDS[item.kind][0] else item.kind
     if meant := _NORMALIZED_KINDS.get(_normalized(item.kind)):
         message = f"{shown(item.kind)} is not a kind; did you mean {meant}?"
         raise InvalidInputError.at(join_path(item.path, "kind"), message)
@@ -43,7 +48,7 @@ def _normalized(kind: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", kind))).lower()
 
 
-_NORMALIZED_KINDS = {_normalized(kind): kind for kind in wire.KINDS}
+_NORMALIZED_KINDS = {_normalized(kind): kind for kind in KINDS}
 
 
 def _guess_kind(item: RawObject) -> str:
@@ -66,12 +71,27 @@ def _guess_kind(item: RawObject) -> str:
 
 
 def decode_object(kind: str, item: RawObject) -> Any:
-    """Return the object as its class in `wire.KINDS`."""
+    """Return the object as its class in `KINDS`."""
+    return decode_as(KINDS[kind][1], item)
+
+
+def decode_as(fields: type[T], item: RawObject) -> T:
     try:
-        return _DECODERS[kind].decode(item.json)
+        decoded: T = _decoder_of(fields).decode(item.json)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         # Nulls and faults are rare, so they are handled on this slower path.
-        return convert(decode_any(item), wire.KINDS[kind][1], item.path)
+        return convert(decode_any(item), fields, item.path)
+    return decoded
+
+
+def fields_read(kind: str, item: RawObject) -> dict[str, Any]:
+    """Return every field of the object that planning reads, at once or only when a pod is evicted."""
+    fields: dict[str, Any] = msgspec.to_builtins(decode_object(kind, item))
+    if kind == "Pod":
+        fields["spec"] = msgspec.to_builtins(decode_as(details.PodTemplate, item).spec)
+    elif kind in WORKLOAD_KINDS:
+        fields.setdefault("spec", {}).update(msgspec.to_builtins(decode_as(details.Workload, item).spec))
+    return fields
 
 
 def decode_any(item: RawObject) -> Any:

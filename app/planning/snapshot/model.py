@@ -13,12 +13,20 @@ from app.kube.selectors import NodeTerm, Selector
 from app.kube.taints import Taint, Toleration
 from app.planning.snapshot import wire
 from app.planning.snapshot.decoding import decode_object
+from app.planning.snapshot.objects import Objects
+from app.settings import Limits
 
 NOWHERE = -1  # the node index of a pod that is on no node of the snapshot
 LARGEST_AMOUNT = 2**52  # larger amounts are cut to this, so that running totals stay exact in a float64
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+_VIRTUAL_NODE_LABELS = (
+    ("type", "virtual-kubelet"),
+    ("eks.amazonaws.com/compute-type", "fargate"),
+    ("node.kubernetes.io/instance-type", "eklet"),
+    ("liqo.io/type", "virtual-node"),
+)
 _QOS_RANKS = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
 
 
@@ -32,6 +40,15 @@ class Node(msgspec.Struct, eq=False, gc=False):
     allocatable: dict[str, int]
     capacity: dict[str, int]
     images: tuple[wire.Image, ...]
+    opt_out: str | None = None  # the annotation that asks to leave it alone
+    terminating: bool = False
+
+    @property
+    def is_virtual(self) -> bool:
+        """Tell whether it stands for a serverless pool, whose capacity is nominal and is not paid for."""
+        return any(self.labels.get(key) == value for key, value in _VIRTUAL_NODE_LABELS) or any(
+            taint.key == "virtual-kubelet.io/provider" for taint in self.taints
+        )
 
 
 class NodeRules(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
@@ -100,6 +117,17 @@ class Template(msgspec.Struct, eq=False, gc=False):
     claims: tuple[str, ...]
     has_resource_claims: bool
     scheduler: str
+    inline_disks: tuple[str, ...]
+    has_ephemeral_claims: bool
+    preempts: bool
+    gated: bool
+    restarts_in_place: bool  # its restartPolicy is Always
+    # During a resize, `demand` is what the node still holds, and this is the template by the spec alone.
+    as_specified: "Template | None" = None
+
+    @property
+    def runs_once(self) -> bool:
+        return not self.restarts_in_place or self.owned_by("Job")
 
     @property
     def is_static(self) -> bool:
@@ -130,6 +158,7 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     restarts: int
     init_restarts: int
     source: RawObject
+    nominated_node: str = ""
     index: int = 0  # its index in `Snapshot.pods`
     home: int = NOWHERE  # its node's index in `Snapshot.nodes`
 
@@ -159,6 +188,8 @@ class Controller(NamedTuple):
 class Snapshot:
     """Lists are sorted by namespace and name, so nothing depends on the order of the input."""
 
+    limits: Limits = field(default_factory=Limits)
+    objects: Objects = field(default_factory=Objects)  # all but the pods, as decoded
     nodes: list[Node] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)
     budgets: list[wire.Budget] = field(default_factory=list)

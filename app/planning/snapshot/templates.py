@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from app.errors import join_path
 from app.kube.resources import PodResources, Resources
@@ -30,6 +31,7 @@ class Templates:
         self._limits = limits
         self._templates: dict[bytes, Template] = {}
         self._demands: dict[bytes, Demand] = {}
+        self._running: dict[tuple[Template, bytes], Template] = {}
         self._node_rules: dict[bytes, NodeRules] = {}
         self._tolerations: dict[tuple[Toleration, ...], tuple[Toleration, ...]] = {}
 
@@ -39,10 +41,48 @@ class Templates:
         key = _encode((meta.namespace, meta.labels, meta.owner_references, meta.annotations, pod.spec))
         template = self._templates.get(key)
         if template is None:
-            template = self._templates[key] = self._build(meta, pod.spec, join_path(path, "spec"))
+            template = self._templates[key] = self.build(meta, pod.spec, join_path(path, "spec"))
         return template
 
-    def _build(self, meta: wire.Metadata, spec: wire.PodSpec, path: str) -> Template:
+    def as_running(self, template: Template, pod: wire.Pod, path: str) -> Template:
+        """Return the template with what the node holds for the pod, which differs during a resize."""
+        statuses = pod.status.container_statuses + pod.status.init_container_statuses
+        reported = {each.name: (each.resources, each.allocated_resources) for each in statuses}
+        is_infeasible = "Infeasible" in [condition.reason for condition in pod.status.conditions]
+        key = template, _encode((reported, is_infeasible))
+        if key not in self._running:
+            held = self._held(pod, path, is_infeasible=is_infeasible)
+            is_settled = held.requests == template.demand.requests
+            self._running[key] = (
+                template if is_settled else replace(template, demand=held, as_specified=template)
+            )
+        return self._running[key]
+
+    def _held(self, pod: wire.Pod, path: str, *, is_infeasible: bool) -> Demand:
+        """The scheduler takes the larger of spec and status, but ignores a spec that the node refused."""
+        status, path = pod.status, join_path(path, "status")
+        reported: dict[str, list[dict[str, int]]] = {}
+        for key, statuses in (
+            ("containerStatuses", status.container_statuses),
+            ("initContainerStatuses", status.init_container_statuses),
+        ):
+            for number, each in enumerate(statuses):
+                place = f"{path}.{key}[{number}]"
+                running = each.resources.requests if each.resources else {}
+                reported[each.name] = [
+                    amounts(running, f"{place}.resources.requests", self._limits),
+                    amounts(each.allocated_resources or {}, f"{place}.allocatedResources", self._limits),
+                ]
+        resources = resources_of(pod.spec, path, self._limits)
+        parsed = [*resources.containers, *(each for each, _ in resources.init_containers)]
+        for container, own in zip(pod.spec.containers + pod.spec.init_containers, parsed, strict=True):
+            if any(sources := reported.get(container.name, [])):
+                sources = sources if is_infeasible else [*sources, {**own.limits, **own.requests}]
+                names = {name for source in sources for name in source}
+                own.requests = {name: max(source.get(name, 0) for source in sources) for name in names}
+        return _demand(resources)
+
+    def build(self, meta: wire.Metadata, spec: wire.PodSpec, path: str) -> Template:
         affinity = spec.affinity or _NO_AFFINITY
         attracting = affinity.pod_affinity or _NO_POD_AFFINITY
         repelling = affinity.pod_anti_affinity or _NO_POD_AFFINITY
@@ -72,6 +112,11 @@ class Templates:
             claims=tuple([claim.claim_name for v in spec.volumes if (claim := v.persistent_volume_claim)]),
             has_resource_claims=bool(spec.resource_claims),
             scheduler=spec.scheduler_name or "default-scheduler",
+            inline_disks=tuple([disk for volume in spec.volumes if (disk := volume.inline_disk())]),
+            has_ephemeral_claims=any(volume.ephemeral for volume in spec.volumes),
+            preempts=spec.preemption_policy != "Never",
+            gated=bool(spec.scheduling_gates),
+            restarts_in_place=spec.restart_policy in ("", "Always"),
         )
 
     def _rules(self, selector: dict[str, str], affinity: wire.NodeAffinity) -> NodeRules:
@@ -89,11 +134,11 @@ class Templates:
         inits = [(container.resources, container.restart_policy) for container in spec.init_containers]
         key = _encode((apps, inits, spec.resources, spec.overhead))
         if key not in self._demands:
-            self._demands[key] = _demand(spec, path, self._limits)
+            self._demands[key] = _demand(resources_of(spec, path, self._limits))
         return self._demands[key]
 
 
-def _demand(spec: wire.PodSpec, path: str, limits: Limits) -> Demand:
+def resources_of(spec: wire.PodSpec, path: str, limits: Limits) -> PodResources:
     def parse(owner: wire.Container | wire.PodSpec, place: str) -> Resources:
         given = owner.resources or _NO_RESOURCES
         most = amounts(given.limits, f"{place}.resources.limits", limits)
@@ -103,15 +148,20 @@ def _demand(spec: wire.PodSpec, path: str, limits: Limits) -> Demand:
     inits = [parse(each, f"{path}.initContainers[{n}]") for n, each in enumerate(spec.init_containers)]
     sidecars = [each.restart_policy == "Always" for each in spec.init_containers]
     own, overhead = parse(spec, path), amounts(spec.overhead or {}, f"{path}.overhead", limits)
-    pod = PodResources(apps, list(zip(inits, sidecars, strict=True)), own, overhead)
+    return PodResources(apps, list(zip(inits, sidecars, strict=True)), own, overhead)
+
+
+def _demand(pod: PodResources) -> Demand:
+    containers = [*pod.containers, *(each for each, _ in pod.init_containers)]
+    own = pod.pod_level or Resources({}, {})
 
     def total(name: str, default: int = 0) -> int:
         return min(pod.request(name, default), LARGEST_AMOUNT)
 
-    names = {name for each in (*apps, *inits, own) for name in (*each.requests, *each.limits)}
-    requests = {name: amount for name in sorted(names | overhead.keys()) if (amount := total(name))}
+    names = {name for each in (*containers, own) for name in (*each.requests, *each.limits)}
+    requests = {name: amount for name in sorted(names | pod.overhead.keys()) if (amount := total(name))}
     load = (total("cpu"), total("memory"), *(total(*pair) for pair in _SCORED_WHEN_MISSING.items()))
-    return Demand({**requests, "pods": 1}, load, _qos(pod, own, [*apps, *inits]))
+    return Demand({**requests, "pods": 1}, load, _qos(pod, own, containers))
 
 
 def _qos(pod: PodResources, own: Resources, containers: list[Resources]) -> str:

@@ -14,6 +14,7 @@ Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
 Amount = Count | Annotated[str, Meta(pattern=r"^[0-9]{1,3}%\Z")]
 Quantities = dict[str, str | int | float]
+TRUE = ("True", "true", True)
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -22,11 +23,12 @@ class Wire(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
     pass
 
 
-class Owner(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Owner(msgspec.Struct, rename="camel", frozen=True, omit_defaults=True, gc=False):
     kind: str
     name: str
     uid: str = ""
     controller: bool = False
+    api_version: str = ""
 
 
 class Annotations(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -36,6 +38,36 @@ class Annotations(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     )
     mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
     source: str = field(default="api", name="kubernetes.io/config.source")
+    do_not_disrupt: str | bool | None = field(default=None, name="karpenter.sh/do-not-disrupt")
+    do_not_evict: str | bool | None = field(default=None, name="karpenter.sh/do-not-evict")
+    do_not_consolidate: str | bool | None = field(default=None, name="karpenter.sh/do-not-consolidate")
+    safe_to_evict: str | bool | None = field(
+        default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict"
+    )
+    scale_down_disabled: str | bool | None = field(
+        default=None, name="cluster-autoscaler.kubernetes.io/scale-down-disabled"
+    )
+    index_failures: str | int = field(default=0, name="batch.kubernetes.io/job-index-failure-count")
+    node_selector: str = field(default="", name="scheduler.alpha.kubernetes.io/node-selector")
+    project_node_selector: str = field(default="", name="openshift.io/node-selector")
+
+    def opt_out(self) -> str | None:
+        """Return the annotation by which a pod or a node asks not to be disrupted, if any."""
+        if self.prefer_no_eviction is not None:
+            return _ANNOTATION_KEYS["prefer_no_eviction"]
+        if is_false(self.safe_to_evict):
+            return f"{_ANNOTATION_KEYS['safe_to_evict']}=false"
+        for name in ("do_not_disrupt", "do_not_evict", "do_not_consolidate", "scale_down_disabled"):
+            if (value := getattr(self, name)) is not None and not is_false(value):
+                return _ANNOTATION_KEYS[name]
+        return None
+
+
+_ANNOTATION_KEYS = {each.name: each.encode_name for each in msgspec.structs.fields(Annotations)}
+
+
+def is_false(value: str | bool | None) -> bool:
+    return str(value).lower() == "false"
 
 
 class Metadata(Wire):
@@ -151,6 +183,7 @@ class Port(Wire):
 
 
 class Container(Wire):
+    name: str = ""
     image: str = ""
     resources: Resources | None = None
     ports: tuple[Port, ...] = ()
@@ -165,6 +198,26 @@ class Volume(Wire):
     empty_dir: Wire | None = None
     host_path: Wire | None = None
     persistent_volume_claim: Claim | None = None
+    ephemeral: Wire | None = None
+    aws_elastic_block_store: Wire | None = None
+    azure_disk: Wire | None = None
+    cinder: Wire | None = None
+    gce_persistent_disk: Wire | None = None
+    iscsi: Wire | None = None
+    portworx_volume: Wire | None = None
+    rbd: Wire | None = None
+    vsphere_volume: Wire | None = None
+
+    def inline_disk(self) -> str | None:
+        """Return the type of a disk that the pod attaches without a claim."""
+        return next((key for name, key in _INLINE_DISKS if getattr(self, name) is not None), None)
+
+
+_INLINE_DISKS = [
+    (each.name, each.encode_name)
+    for each in msgspec.structs.fields(Volume)
+    if each.name not in ("empty_dir", "host_path", "persistent_volume_claim", "ephemeral")
+]
 
 
 class PodSpec(Wire):
@@ -182,6 +235,9 @@ class PodSpec(Wire):
     priority_class_name: str = ""
     scheduler_name: str = ""
     resource_claims: tuple[Wire, ...] = ()
+    restart_policy: str = ""
+    preemption_policy: str = ""
+    scheduling_gates: tuple[Wire, ...] = ()
 
 
 class Condition(Wire):
@@ -190,6 +246,10 @@ class Condition(Wire):
     reason: str = ""
     last_transition_time: Time | None = None
     last_heartbeat_time: Time | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.status in TRUE
 
 
 class StateDetail(Wire):
@@ -202,7 +262,14 @@ class ContainerState(Wire):
     terminated: StateDetail | None = None
 
 
+class RunningResources(Wire):
+    requests: Quantities = {}
+
+
 class ContainerStatus(Wire):
+    name: str = ""
+    resources: RunningResources | None = None
+    allocated_resources: Quantities | None = None
     restart_count: Count = 0
     state: ContainerState | None = None
 
@@ -211,6 +278,7 @@ class PodStatus(Wire):
     phase: Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"] = ""
     reason: str = ""
     qos_class: str = ""
+    nominated_node_name: str = ""
     start_time: Time | None = None
     conditions: tuple[Condition, ...] = ()
     container_statuses: tuple[ContainerStatus, ...] = ()
@@ -265,26 +333,6 @@ class Budget(Object):
     status: BudgetStatus = field(default_factory=BudgetStatus)
 
 
-class ControllerSpec(Wire):
-    replicas: Count = 1
-    selector: LabelSelector | None = None
-
-
-class Controller(Object):
-    spec: ControllerSpec = field(default_factory=ControllerSpec)
-
-
-class PlainSelectorSpec(Wire):
-    replicas: Count = 1
-    selector: dict[str, str] = {}
-
-
-class PlainSelectorObject(Object):
-    """A Service or a ReplicationController: their selectors are plain labels."""
-
-    spec: PlainSelectorSpec = field(default_factory=PlainSelectorSpec)
-
-
 class ClaimSpec(Wire):
     volume_name: str = ""
     storage_class_name: str = ""
@@ -306,22 +354,9 @@ class PersistentVolume(Object):
     spec: PersistentVolumeSpec = field(default_factory=PersistentVolumeSpec)
 
 
-class PriorityClass(Object):
-    value: Int32 = 0
+class ServiceSpec(Wire):
+    selector: dict[str, str] = {}
 
 
-# Each kind that planning reads, with its API group and its fields.
-KINDS: dict[str, tuple[str, type[Object]]] = {
-    "Pod": ("", Pod),
-    "Node": ("", Node),
-    "PodDisruptionBudget": ("policy", Budget),
-    "Namespace": ("", Object),
-    "Deployment": ("apps", Controller),
-    "ReplicaSet": ("apps", Controller),
-    "StatefulSet": ("apps", Controller),
-    "ReplicationController": ("", PlainSelectorObject),
-    "Service": ("", PlainSelectorObject),
-    "PersistentVolumeClaim": ("", VolumeClaim),
-    "PersistentVolume": ("", PersistentVolume),
-    "PriorityClass": ("scheduling.k8s.io", PriorityClass),
-}
+class Service(Object):
+    spec: ServiceSpec = field(default_factory=ServiceSpec)

@@ -1,0 +1,150 @@
+"""The fields of the objects by which the API server changes or refuses a new pod."""
+# ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
+
+from msgspec import field
+
+from app.kube.taints import Toleration
+from app.planning.snapshot.wire import Int32, LabelSelector, Object, Quantities, Wire
+
+
+class NamespaceStatus(Wire):
+    phase: str = ""
+
+
+class Namespace(Object):
+    status: NamespaceStatus = field(default_factory=NamespaceStatus)
+
+
+class PriorityClass(Object):
+    value: Int32 = 0
+    global_default: bool = False
+    preemption_policy: str = ""
+
+
+class Overhead(Wire):
+    pod_fixed: Quantities = {}
+
+
+class RuntimeScheduling(Wire):
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class RuntimeClass(Object):
+    overhead: Overhead = field(default_factory=Overhead)
+    scheduling: RuntimeScheduling = field(default_factory=RuntimeScheduling)
+
+
+class LimitRangeItem(Wire):
+    type: str = ""
+    min: Quantities = {}
+    max: Quantities = {}
+    default: Quantities = {}
+    default_request: Quantities = {}
+    max_limit_request_ratio: Quantities = {}
+
+
+class LimitRangeSpec(Wire):
+    limits: tuple[LimitRangeItem, ...] = ()
+
+
+class LimitRange(Object):
+    spec: LimitRangeSpec = field(default_factory=LimitRangeSpec)
+
+
+class Scope(Wire):
+    scope_name: str
+    operator: str = "Exists"
+    values: tuple[str, ...] = ()
+
+
+class ScopeSelector(Wire):
+    match_expressions: tuple[Scope, ...] = ()
+
+
+class QuotaSpec(Wire):
+    hard: Quantities = {}
+    scopes: tuple[str, ...] = ()
+    scope_selector: ScopeSelector = field(default_factory=ScopeSelector)
+
+
+class QuotaStatus(Wire):
+    hard: Quantities = {}
+    used: Quantities = {}
+
+
+class ResourceQuota(Object):
+    spec: QuotaSpec = field(default_factory=QuotaSpec)
+    status: QuotaStatus = field(default_factory=QuotaStatus)
+
+
+class Rule(Wire):
+    api_groups: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+
+
+class Selecting(Wire):
+    namespace_selector: LabelSelector = field(default_factory=LabelSelector)
+    object_selector: LabelSelector = field(default_factory=LabelSelector)
+
+
+class ServiceReference(Wire):
+    namespace: str = ""
+    name: str = ""
+
+
+class ClientConfig(Wire):
+    service: ServiceReference | None = None
+
+
+class Webhook(Selecting):
+    name: str = ""
+    rules: tuple[Rule, ...] = ()
+    failure_policy: str = "Fail"
+    client_config: ClientConfig = field(default_factory=ClientConfig)
+    match_conditions: tuple[Wire, ...] = ()
+
+
+class Webhooks(Object):
+    webhooks: tuple[Webhook, ...] = ()
+
+
+class MatchResources(Selecting):
+    resource_rules: tuple[Rule, ...] = ()
+
+
+class PolicySpec(Wire):
+    match_constraints: MatchResources = field(default_factory=MatchResources)
+
+
+class Policy(Object):
+    spec: PolicySpec = field(default_factory=PolicySpec)
+
+
+class PolicyBindingSpec(Wire):
+    policy_name: str = ""
+    validation_actions: tuple[str, ...] | None = None  # a mutating policy's binding has none
+    match_resources: MatchResources = field(default_factory=MatchResources)
+
+
+class PolicyBinding(Object):
+    spec: PolicyBindingSpec = field(default_factory=PolicyBindingSpec)
+
+
+class TargetReference(Wire):
+    kind: str = ""
+    name: str = ""
+
+
+class UpdatePolicy(Wire):
+    update_mode: str | bool = "Auto"  # an unquoted Off is a boolean in YAML
+
+
+class AutoscalerSpec(Wire):
+    target_ref: TargetReference = field(default_factory=TargetReference)
+    update_policy: UpdatePolicy = field(default_factory=UpdatePolicy)
+
+
+class VerticalPodAutoscaler(Object):
+    spec: AutoscalerSpec = field(default_factory=AutoscalerSpec)

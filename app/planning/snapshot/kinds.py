@@ -1,0 +1,41 @@
+"""The kinds that planning reads."""
+
+from app.planning.snapshot import admission, owners, wire
+
+# Each kind with its API group and the fields that are decoded as the snapshot is read.
+KINDS: dict[str, tuple[str, type[wire.Object]]] = {
+    "Pod": ("", wire.Pod),
+    "Node": ("", wire.Node),
+    "PodDisruptionBudget": ("policy", wire.Budget),
+    "Service": ("", wire.Service),
+    "PersistentVolumeClaim": ("", wire.VolumeClaim),
+    "PersistentVolume": ("", wire.PersistentVolume),
+    "Deployment": ("apps", owners.Replicated),
+    "ReplicaSet": ("apps", owners.Replicated),
+    "StatefulSet": ("apps", owners.StatefulSet),
+    "DaemonSet": ("apps", wire.Object),
+    "ReplicationController": ("", owners.ReplicationController),
+    "Job": ("batch", owners.Job),
+    "Namespace": ("", admission.Namespace),
+    "LimitRange": ("", admission.LimitRange),
+    "ResourceQuota": ("", admission.ResourceQuota),
+    "ServiceAccount": ("", wire.Object),
+    "PriorityClass": ("scheduling.k8s.io", admission.PriorityClass),
+    "RuntimeClass": ("node.k8s.io", admission.RuntimeClass),
+    "MutatingWebhookConfiguration": ("admissionregistration.k8s.io", admission.Webhooks),
+    "ValidatingWebhookConfiguration": ("admissionregistration.k8s.io", admission.Webhooks),
+    "ValidatingAdmissionPolicy": ("admissionregistration.k8s.io", admission.Policy),
+    "ValidatingAdmissionPolicyBinding": ("admissionregistration.k8s.io", admission.PolicyBinding),
+    "MutatingAdmissionPolicy": ("admissionregistration.k8s.io", admission.Policy),
+    "MutatingAdmissionPolicyBinding": ("admissionregistration.k8s.io", admission.PolicyBinding),
+    "VerticalPodAutoscaler": ("autoscaling.k8s.io", admission.VerticalPodAutoscaler),
+}
+CLUSTER_SCOPED = {
+    "Node",
+    "Namespace",
+    "PersistentVolume",
+    "PriorityClass",
+    "RuntimeClass",
+    *(kind for kind, (group, _) in KINDS.items() if group == "admissionregistration.k8s.io"),
+}
+WORKLOAD_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job")
