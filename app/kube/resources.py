@@ -37,10 +37,33 @@ class PodResources(msgspec.Struct, gc=False):
         if (own := self.pod_level) is None:
             return None
         if own.limits and name not in own.requests and name in ("cpu", "memory"):
-            containers = [*self.containers, *(each for each, _ in self.init_containers)]
+            containers = self.all_containers()
             if any(name in each.requests or name in each.limits for each in containers):
                 return self.containers_request(name)
         return self.written_request(own, name)
+
+    def limit(self, name: str) -> int:
+        """Return the pod-level limit, or else the sum of the containers' limits, without overhead."""
+        if self.pod_level and name in self.pod_level.limits:
+            return self.pod_level.limits[name]
+        inits = [(each.limits.get(name, 0), is_sidecar) for each, is_sidecar in self.init_containers]
+        return effective_request((each.limits.get(name, 0) for each in self.containers), inits)
+
+    def qos_class(self) -> str:
+        names, own = ("cpu", "memory"), self.pod_level
+        if own and (own.requests or own.limits):
+            pairs = [(self.pod_level_request(name), own.limits.get(name)) for name in names]
+        else:
+            containers = self.all_containers()
+            pairs = [
+                (self.written_request(c, name), c.limits.get(name)) for c in containers for name in names
+            ]
+        if not any(map(any, pairs)):
+            return "BestEffort"
+        return "Guaranteed" if all(limit and request == limit for request, limit in pairs) else "Burstable"
+
+    def all_containers(self) -> list[Resources]:
+        return [*self.containers, *(each for each, _ in self.init_containers)]
 
     def written_request(self, resources: Resources, name: str) -> int | None:
         """Return the request, which defaults to the limit; None if neither is set."""

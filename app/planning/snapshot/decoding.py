@@ -112,7 +112,9 @@ def _without_nulls(value: Any) -> Any:
     return value
 
 
-def amounts(quantities: wire.Quantities, path: str, limits: Limits) -> dict[str, int]:
+def amounts(
+    quantities: wire.Quantities, path: str, limits: Limits, cpu_names: tuple[str, ...] = ("cpu",)
+) -> dict[str, int]:
     """Return CPU in millicores and everything else in whole units."""
     parsed = {}
     for name, quantity in quantities.items():
@@ -120,5 +122,5 @@ def amounts(quantities: wire.Quantities, path: str, limits: Limits) -> dict[str,
             milli = parse_milli(quantity, limits)
         except ValueError as error:
             raise InvalidInputError.at(join_path(path, name), str(error)) from None
-        parsed[name] = milli if name == "cpu" else whole(milli)
+        parsed[name] = milli if name in cpu_names else whole(milli)
     return parsed

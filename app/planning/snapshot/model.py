@@ -1,6 +1,6 @@
 """A cluster snapshot as planning sees it."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -220,6 +220,10 @@ class Snapshot:
             if claim is None or claim.volume_name not in self.volume_affinity:
                 return name
         return None
+
+    def pods_in(self, namespace: str) -> list[Pod]:
+        start = bisect_left(self.pods, namespace, key=lambda pod: pod.template.namespace)
+        return self.pods[start : bisect_right(self.pods, namespace, key=lambda pod: pod.template.namespace)]
 
     def find_pod(self, key: str, path: str) -> Pod:
         namespace, slash, name = key.partition("/")

@@ -74,7 +74,7 @@ class Templates:
                     amounts(each.allocated_resources or {}, f"{place}.allocatedResources", self._limits),
                 ]
         resources = resources_of(pod.spec, path, self._limits)
-        parsed = [*resources.containers, *(each for each, _ in resources.init_containers)]
+        parsed = resources.all_containers()
         for container, own in zip(pod.spec.containers + pod.spec.init_containers, parsed, strict=True):
             if any(sources := reported.get(container.name, [])):
                 sources = sources if is_infeasible else [*sources, {**own.limits, **own.requests}]
@@ -152,26 +152,14 @@ def resources_of(spec: wire.PodSpec, path: str, limits: Limits) -> PodResources:
 
 
 def _demand(pod: PodResources) -> Demand:
-    containers = [*pod.containers, *(each for each, _ in pod.init_containers)]
-    own = pod.pod_level or Resources({}, {})
-
     def total(name: str, default: int = 0) -> int:
         return min(pod.request(name, default), LARGEST_AMOUNT)
 
-    names = {name for each in (*containers, own) for name in (*each.requests, *each.limits)}
+    written = [*pod.all_containers(), pod.pod_level or Resources({}, {})]
+    names = {name for each in written for name in (*each.requests, *each.limits)}
     requests = {name: amount for name in sorted(names | pod.overhead.keys()) if (amount := total(name))}
     load = (total("cpu"), total("memory"), *(total(*pair) for pair in _SCORED_WHEN_MISSING.items()))
-    return Demand({**requests, "pods": 1}, load, _qos(pod, own, containers))
-
-
-def _qos(pod: PodResources, own: Resources, containers: list[Resources]) -> str:
-    names = ("cpu", "memory")
-    pairs = [(pod.written_request(c, name), c.limits.get(name)) for c in containers for name in names]
-    if own.requests or own.limits:
-        pairs = [(pod.pod_level_request(name), own.limits.get(name)) for name in names]
-    if not any(map(any, pairs)):
-        return "BestEffort"
-    return "Guaranteed" if all(limit and request == limit for request, limit in pairs) else "Burstable"
+    return Demand({**requests, "pods": 1}, load, pod.qos_class())
 
 
 def _with_label_keys(

@@ -1,0 +1,55 @@
+"""A replacement, and what may stand in its way."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from app.planning.snapshot import details
+from app.planning.snapshot.model import Template
+
+ObstacleCode = Literal["not_replaced", "job_at_risk", "rollout", "would_pend", "not_modelled"]
+
+
+class Obstacle(NamedTuple):
+    """Why a replacement never reaches a node, or why that cannot be forecast."""
+
+    outcome: Literal["gone", "pending", "unknown"]
+    code: ObstacleCode  # what a safe plan blocks the pod as
+    reason: str
+
+
+def gone(reason: str, code: ObstacleCode = "not_replaced") -> Obstacle:
+    return Obstacle("gone", code, reason)
+
+
+def pending(reason: str) -> Obstacle:
+    return Obstacle("pending", "would_pend", reason)
+
+
+def unknown(reason: str, code: ObstacleCode = "not_modelled") -> Obstacle:
+    return Obstacle("unknown", code, reason)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Allowance:
+    """Something that the evictions of a plan use up together: a Job's retries, or the room in a quota."""
+
+    size: int
+    exhausted: Obstacle
+
+
+@dataclass(slots=True)
+class Replacement:
+    """The checks of controllers and of admission each add what they find."""
+
+    template: Template
+    spec: details.PodSpec
+    obstacle: Obstacle | None = None
+    risk: Obstacle | None = None  # the forecast stands, but a safe plan leaves the pod
+    notes: tuple[str, ...] = ()  # assumptions and delays, for the forecast's reason
+    draws: tuple[tuple[Allowance, int], ...] = ()
+    one_per_wave: bool = False  # its peers are not replaced while it is missing
+
+    def meet(self, obstacle: Obstacle | None) -> None:
+        """Keep the first obstacle, unless it is a doubt and this one is certain."""
+        if obstacle and (not self.obstacle or self.obstacle.outcome == "unknown" != obstacle.outcome):
+            self.obstacle = obstacle

@@ -1,0 +1,164 @@
+"""Work out each pod's replacement: ask its controller, then pass the new pod through admission."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
+
+from msgspec.structs import astuple, replace
+
+from app.errors import join_path
+from app.kube.taints import Toleration
+from app.planning.cluster.state import Cluster
+from app.planning.replacement.admission import classes
+from app.planning.replacement.admission.limit_ranges import LimitRanges
+from app.planning.replacement.admission.pod_security import admit_pod_security
+from app.planning.replacement.admission.quotas import Quota, SizedPod
+from app.planning.replacement.admission.webhooks import Webhooks
+from app.planning.replacement.controllers import Controllers
+from app.planning.replacement.merge import Merge
+from app.planning.replacement.model import Obstacle, Replacement, gone, pending, unknown
+from app.planning.replacement.owners import Owners, Source, identity_of
+from app.planning.snapshot import details, wire
+from app.planning.snapshot.decoding import decode_as
+from app.planning.snapshot.model import Pod, Template
+from app.planning.snapshot.templates import Templates, resources_of
+
+_PLUGINS = (
+    classes.admit_to_namespace,
+    classes.admit_service_account,
+    classes.admit_priority,
+    classes.admit_runtime_class,
+    admit_pod_security,
+)
+_QUEUE_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "scheduling.x-k8s.io/pod-group")
+_NO_SPEC = details.PodSpec()
+
+
+class Replacements:
+    """Nothing is decoded or worked out until a pod is asked about, and replicas share the answer."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._snapshot = snapshot = cluster.snapshot
+        self._owners = Owners(cluster)
+        self._controllers = Controllers(self._owners)
+        self._webhooks = Webhooks(cluster)
+        self._templates = Templates(snapshot.limits)
+        self._limit_ranges = cache(lambda namespace: LimitRanges(snapshot, namespace))
+        self._quotas = cache(self._quotas_in)
+        self._known: dict[tuple[Template | Pod, bool], Replacement] = {}
+
+    def of(self, pod: Pod) -> Replacement:
+        template = pod.template
+        if pod.finished:
+            return Replacement(template, _NO_SPEC, gone("It has finished, so nothing replaces it"))
+        if pod.terminating:
+            reason = "It is already terminating, so evicting it starts no replacement"
+            return Replacement(template, _NO_SPEC, gone(reason))
+        key = pod if template.owner and template.owner.kind == "StatefulSet" else template, pod.ready
+        if key not in self._known:
+            self._known[key] = self._work_out(pod)
+        return self._known[key]
+
+    def _work_out(self, pod: Pod) -> Replacement:
+        running = decode_as(details.PodTemplate, pod.source)
+        running.spec.node_name = ""
+        replacement = Replacement(pod.template.as_specified or pod.template, running.spec)
+        source = self._controllers.consult(pod, replacement)
+        self._create(pod, running, source, replacement)
+        is_as_before = source is None or source.is_same_revision is not False
+        self._webhooks.admit(pod, self._last_admitted(pod) if is_as_before else None, replacement)
+        replacement.meet(self._why_unschedulable(replacement) or self._why_not_modelled(pod, replacement))
+        replacement.risk = replacement.risk or self._untried_image(pod, replacement.template)
+        for allowance, amount in replacement.draws:
+            replacement.meet(allowance.exhausted if amount > allowance.size else None)
+        return replacement
+
+    def _create(
+        self, pod: Pod, running: details.PodTemplate, source: Source | None, replacement: Replacement
+    ) -> None:
+        """Give the replacement its spec, as the built-in admission plugins would leave it."""
+        namespace, limits = pod.template.namespace, self._snapshot.limits
+        limit_ranges, quotas = self._limit_ranges(namespace), self._quotas(namespace)
+        made_from = source or Source(running, join_path(pod.source.path, "spec"), True)
+        if source or limit_ranges:
+            replacement.spec = Merge(pod, running, made_from, limits).spec(limit_ranges.defaults)
+        for plugin in _PLUGINS:
+            plugin(self._snapshot, pod.template, replacement)
+        if replacement.spec is not running.spec:
+            replacement.template = self._template(replacement, made_from)
+        if limit_ranges or quotas:
+            new = SizedPod(replacement.spec, resources_of(replacement.spec, made_from.path, limits))
+            replacement.meet(limit_ranges.refusal(new.resources))
+            for quota in quotas:
+                quota.admit(self._sized(pod), new, self._owners.lacks_pods(namespace), replacement)
+
+    def _template(self, replacement: Replacement, source: Source) -> Template:
+        """Return the running pod's own template if nothing differs, since caches go by its identity."""
+        before, spec = replacement.template, replacement.spec
+        labels = before.labels | source.template.metadata.labels
+        metadata = wire.Metadata(
+            "",
+            before.namespace,
+            labels=labels,
+            annotations=before.annotations,
+            owner_references=before.owners,
+        )
+        tolerations = tuple(Toleration(t.key, t.operator, t.value, t.effect) for t in spec.tolerations)
+        after = self._templates.build(metadata, replace(spec, tolerations=tolerations), source.path)
+        if astuple(after.demand) == astuple(before.demand):
+            after.demand = before.demand
+        return before if astuple(after) == astuple(before) else after
+
+    def _quotas_in(self, namespace: str) -> list[Quota]:
+        def running_pods() -> Iterator[SizedPod]:
+            pods = self._snapshot.pods_in(namespace)
+            return (self._sized(pod) for pod in pods if not pod.finished)
+
+        quotas = self._snapshot.objects.all("ResourceQuota", namespace)
+        return [Quota(self._snapshot, quota, running_pods) for quota in quotas]
+
+    def _sized(self, pod: Pod) -> SizedPod:
+        spec = decode_as(details.PodTemplate, pod.source).spec
+        return SizedPod(spec, resources_of(spec, join_path(pod.source.path, "spec"), self._snapshot.limits))
+
+    def _last_admitted(self, pod: Pod) -> datetime | None:
+        return self._owners.newest_pod(identity_of(pod)) or pod.created
+
+    def _why_unschedulable(self, replacement: Replacement) -> Obstacle | None:
+        template = replacement.template
+        if template.gated:
+            return pending("Its replacement has scheduling gates, and waits until something lifts them")
+        for name in template.claims:
+            claim = self._snapshot.objects.get("PersistentVolumeClaim", template.namespace, name)
+            if claim and claim.metadata.deletion_timestamp:
+                return pending(
+                    f"Its claim {name} is being deleted, and goes with its data once the pod stops"
+                )
+        return None
+
+    def _why_not_modelled(self, pod: Pod, replacement: Replacement) -> Obstacle | None:
+        template, spec = replacement.template, replacement.spec
+        if template.stays_with_node:
+            return None
+        if template.has_ephemeral_claims:
+            return unknown("Its replacement needs a new ephemeral volume, whose provisioning is not modelled")
+        if any(each.image_pull_policy == "Never" for each in spec.containers + spec.init_containers):
+            return unknown("Its imagePullPolicy is Never, and which nodes hold its image is not known")
+        if label := next((key for key in _QUEUE_LABELS if key in template.labels), None):
+            return unknown(f"It has the label {label}, and waiting in a queue or for a group is not modelled")
+        for each in self._snapshot.objects.all("VerticalPodAutoscaler", template.namespace):
+            target = template.namespace, each.spec.target_ref.kind, each.spec.target_ref.name
+            is_on = each.spec.update_policy.update_mode not in ("Off", False)
+            if is_on and target in (identity_of(pod), self._owners.workloads.of(pod)):
+                return unknown(f"The VerticalPodAutoscaler {each.metadata.name} would resize its replacement")
+        return None
+
+    def _untried_image(self, pod: Pod, template: Template) -> Obstacle | None:
+        """An eviction should not be what first starts a new version."""
+        if template.images == pod.template.images:
+            return None
+        peers = self._owners.active_pods(identity_of(pod))
+        if any(peer.ready and peer.template.images == template.images for peer in peers):
+            return None
+        images = ", ".join(image for image in template.images if image not in pod.template.images)
+        return unknown(f"Its replacement would be the first to run {images or 'a new revision'}", "rollout")
