@@ -10,7 +10,7 @@ from app.catalogs.model import Catalog, Family, RatePlan, Spec
 from app.catalogs.schema import CatalogFile, CatalogSettings, Rates
 from app.errors import Fault, InvalidInputError, shown
 from app.intake.options import load
-from app.kube.quantity import format_cpu, format_memory
+from app.kube.quantity import format_cpu, format_memory, whole
 from app.settings import Limits
 
 TOTALS = frozenset({"total", "totals", "subtotal", "grand total", "sum", "合计", "总计", "小计"})
@@ -81,7 +81,7 @@ def _family(entry: Mapping[str, Any], path: str, faults: list[Fault]) -> Family:
             message = f"{shown(entry['name'])} has specs with and without GPUs; make them two families"
             faults.append(Fault(f"{place}.gpu", message))
         for size in chain.from_iterable(line["memory"]):
-            spec = Spec(line["millicores"], size, line["cards"], line["fixed_price"])
+            spec = Spec(line["millicores"], whole(size), line["cards"], line["fixed_price"])
             if specs.setdefault(_size(spec), spec) != spec:
                 faults.append(Fault(place, f"{describe(spec)} is listed with two prices; keep one"))
     if entry["name"].casefold() in TOTALS:

@@ -114,8 +114,8 @@ class Cpu(fields.String):
         return format_cpu(value)
 
 
-class Memory(fields.String):
-    """A Kubernetes quantity, loaded as bytes."""
+class ExactMemory(fields.String):
+    """A Kubernetes quantity, loaded as thousandths of a byte."""
 
     def __init__(self, *, may_be_zero: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -125,7 +125,14 @@ class Memory(fields.String):
         milli = _milli(value)
         if not (MIB * MILLI <= milli <= _MOST_BYTES * MILLI or (self._may_be_zero and not milli)):
             raise ValidationError(f"{shown(value)} is not between 1Mi and 1Ei; give its unit, as in 4Gi")
-        return whole(milli)
+        return milli
+
+
+class Memory(ExactMemory):
+    """A Kubernetes quantity, loaded as bytes."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        return whole(super()._deserialize(value, attr, data, **kwargs))
 
     def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> str:
         return format_memory(value)

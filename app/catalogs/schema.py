@@ -6,18 +6,32 @@ from typing import Any
 from marshmallow import ValidationError, fields, post_load, pre_load
 from marshmallow.validate import Length, Range
 
-from app.catalogs.fields import Amount, Count, Cpu, Currency, Memory, Share, Text, catalog_name, label
+from app.catalogs.fields import (
+    Amount,
+    Count,
+    Cpu,
+    Currency,
+    ExactMemory,
+    Memory,
+    Share,
+    Text,
+    catalog_name,
+    label,
+)
 from app.catalogs.model import Sizing
 from app.intake.options import Choice, Options
+from app.kube.quantity import GIB, MILLI
 
 RATE_UNITS = ("hour", "second")
 _A_YEAR = 366 * 86400
 
 
 class MemoryRange(Options):
-    first = Memory(data_key="from", required=True)
-    last = Memory(data_key="to", required=True)
-    step = Memory(load_default=2**30)
+    """In thousandths of a byte, since a step such as 0.1Gi is no whole number of bytes."""
+
+    first = ExactMemory(data_key="from", required=True)
+    last = ExactMemory(data_key="to", required=True)
+    step = ExactMemory(load_default=GIB * MILLI)
 
     @post_load
     def _as_range(self, data: dict[str, int], **_: object) -> range:
@@ -27,9 +41,12 @@ class MemoryRange(Options):
 
 
 class MemorySizes(fields.Field[list[Sequence[int]]]):
-    """A size, a range, or a list of those. Ranges stay lazy until their length has been checked."""
+    """A size, a range, or a list of those, in thousandths of a byte.
 
-    _size, _range = Memory(), MemoryRange()
+    Ranges stay lazy until their length has been checked.
+    """
+
+    _size, _range = ExactMemory(), MemoryRange()
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[Sequence[int]]:
         if value == []:

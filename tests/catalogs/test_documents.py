@@ -44,6 +44,14 @@ def test_a_memory_range_includes_both_ends():
     assert [spec.memory_bytes / GIB for spec in catalog.families[0].specs] == [0.5, 1, 2, 16, 20, 24]
 
 
+@pytest.mark.parametrize("file_format", MEDIA_TYPES)
+def test_a_range_may_step_by_a_fraction_of_a_byte(file_format):
+    catalog = read(YAML.replace("2Gi", "{from: 0.1Gi, to: 16Gi, step: 0.1Gi}"))
+    sizes = [spec.memory_bytes for spec in catalog.families[0].specs]
+    assert sizes == [-(-tenths * GIB // 10) for tenths in range(1, 161)]
+    assert read(write_catalog(catalog, file_format)) == catalog
+
+
 @pytest.mark.parametrize("file_format", ["yaml", "json"])
 def test_an_unquoted_price_keeps_more_digits_than_a_float(file_format):
     text = write_catalog(read(YAML), file_format).decode()
@@ -116,7 +124,7 @@ def test_a_vast_range_is_refused_without_being_listed():
 )
 def test_a_file_past_a_limit_is_refused_by_its_name(file_format, limit):
     with pytest.raises(TooLargeError, match=limit.upper()):
-        read(write_catalog(sample("example"), file_format), **{limit: 40})
+        read(write_catalog(sample("example"), file_format), **{limit: 20})
 
 
 def test_what_other_programs_write_for_the_same_catalog_reads_the_same():

@@ -1,13 +1,16 @@
+import csv
 import io
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from app.catalogs.files import FileOptions, import_file, sample, write_catalog
-from app.errors import InvalidInputError
+from app.catalogs.formats.cells import csv_text
+from app.catalogs.model import RatePlan
+from app.errors import InvalidInputError, TooLargeError
 from app.settings import Limits
 
 GIB = 2**30
@@ -213,3 +216,62 @@ def test_sorting_the_rows_keeps_the_default_families(keep_settings):
     text = "\n".join([*lines[0 if keep_settings else start : start + 1], *sorted(lines[start + 1 :])])
     catalog, _ = load(text, None if keep_settings else current)
     assert [family.name for family in catalog.families] == ["V100", "T4", "intel", "amd"]
+
+
+def with_remarks(rows, column, heading_row):
+    """Add a column that has a heading in one row, and a remark in all others."""
+    remarks = ["Remarks" if index == heading_row else "checked" for index in range(len(rows))]
+    width = max(map(len, rows))
+    padded = [[*row, *[None] * (width - len(row))] for row in rows]
+    return [[*row[:column], remark, *row[column:]] for row, remark in zip(padded, remarks, strict=True)]
+
+
+@pytest.mark.parametrize("name", ["example", "tencent-eks"])
+@pytest.mark.parametrize("column", [0, 1, 2, 5, 8])
+def test_an_exported_csv_takes_a_column_of_remarks_anywhere(name, column):
+    catalog = replace(sample(name), name="eu", description="")
+    rows = list(csv.reader(write_catalog(catalog, "csv").decode("utf-8-sig").splitlines()))
+    header = next(index for index, row in enumerate(rows) if row[0] == "Family")
+    csv.writer(edited := io.StringIO()).writerows(with_remarks(rows, column, header))
+    assert load(edited.getvalue())[0] == catalog
+
+
+@pytest.mark.parametrize("column", [0, 1, 2, 3])
+def test_an_exported_workbook_takes_a_column_of_remarks_on_each_sheet(column):
+    catalog = replace(sample("tencent-eks"), name="eu", description="")
+    book = load_workbook(io.BytesIO(write_catalog(catalog, "xlsx")))
+    edited = {sheet.title: with_remarks(list(sheet.values), column, 0) for sheet in book}
+    assert load(workbook(**edited))[0] == catalog
+
+
+@pytest.mark.parametrize("header", ["Cores,Notes,Memory,Price per hour", "Cores,Memory,Notes,Price per hour"])
+def test_settings_may_stand_above_a_column_of_notes(header):
+    catalog, _ = load(f"Currency,EUR\nTax rate,6%\nRate plan,spot,20%\n{header}\n1,2,2,0.5")
+    assert (catalog.currency, catalog.tax_rate) == ("EUR", Decimal("0.06"))
+    assert catalog.plans == (RatePlan("spot", Decimal("0.2")),)
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!", "Err:502"])
+@pytest.mark.parametrize("cell", ["0.12", "t4", "as agreed"])
+def test_a_failed_formula_is_called_one(cell, error):
+    data = f"Description,as agreed\n{CLEAN}".replace(cell, error)
+    assert f"formula failed with {error}; mend it in the spreadsheet" in refusal(data)
+
+
+@pytest.mark.parametrize("save", [csv_text, lambda rows: workbook(Prices=rows)], ids=["csv", "xlsx"])
+def test_the_limit_counts_specs_and_not_the_rows_above_them(save):
+    def specs(count):
+        data = save(
+            [
+                ["Currency", "EUR"],
+                ["Cores", "GiB", "Hourly price"],
+                *(["1", str(2 + n), "1"] for n in range(count)),
+            ]
+        )
+        data = data.encode() if isinstance(data, str) else data
+        catalog, _ = import_file(data, Limits(max_catalog_rows=5), FileOptions(name="eu"), lambda _: None)
+        return len(catalog.families[0].specs)
+
+    assert specs(5) == 5
+    with pytest.raises(TooLargeError, match="The number of specs"):
+        specs(6)

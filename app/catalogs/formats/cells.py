@@ -8,10 +8,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from app.catalogs.fields import plain
+from app.settings import Limits
 
 # Text is what someone typed. A Decimal was a number to the spreadsheet already, so it is never ambiguous.
 Cell = str | Decimal
 
+MOST_OTHER_ROWS = 2000  # titles, settings, headers and notes
+
+# What a failed formula shows: #DIV/0!, #NAME? and their translations, #N/A, or LibreOffice's Err:502.
+_FORMULA_ERROR = re.compile(r"#[¡¿]?[^\W\d][\w/.]{1,12}[!?]|#N/?[ADV]|Err:\d{3}")
 _NEEDS_MARK = re.compile(r"'|[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
@@ -34,6 +39,18 @@ class Row:
     def place(self, column: int | None = None) -> str:
         row = f"sheet {self.sheet}, row {self.number}" if self.sheet else f"row {self.number}"
         return row if column is None else f"{row}, column {_letters(column)}"
+
+
+def formula_fault(cell: Cell) -> str | None:
+    if isinstance(cell, str) and _FORMULA_ERROR.fullmatch(cell):
+        return f"this cell's formula failed with {cell}; mend it in the spreadsheet, and save the file again"
+    return None
+
+
+def check_row_count(count: int, limits: Limits) -> None:
+    """Stop reading a file that is far too long. Its specs are counted exactly once they are read."""
+    if count > limits.max_catalog_rows + MOST_OTHER_ROWS:
+        raise limits.exceeded("max_catalog_rows", "The number of rows", "list fewer")
 
 
 def _letters(column: int) -> str:

@@ -6,28 +6,28 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from app.catalogs.formats.cells import Row, from_field
+from app.catalogs.formats.cells import MOST_OTHER_ROWS, Row, check_row_count, from_field
 from app.catalogs.formats.headers import is_header
 from app.errors import MalformedBodyError
 from app.settings import Limits
 
 _DELIMITERS = ",;\t|"
-_MOST_ROWS_ABOVE_HEADER = 2000
 
 
 def find_delimiter(text: str) -> str | None:
     """Return the delimiter under which the text has a header row."""
     for delimiter in _DELIMITERS:
         with suppress(MalformedBodyError):
-            if any(map(is_header, islice(_rows(text, delimiter, strict=False), _MOST_ROWS_ABOVE_HEADER))):
+            if any(map(is_header, islice(_rows(text, delimiter, strict=False), MOST_OTHER_ROWS))):
                 return delimiter
     return None
 
 
 def read_csv(text: str, delimiter: str, limits: Limits) -> list[Row]:
-    rows = list(islice(_rows(text, delimiter, strict=True), limits.max_catalog_rows + 1))
-    if len(rows) > limits.max_catalog_rows:
-        raise limits.exceeded("max_catalog_rows", "The number of rows", "list fewer")
+    rows = []
+    for row in _rows(text, delimiter, strict=True):
+        rows.append(row)
+        check_row_count(len(rows), limits)
     return rows
 
 

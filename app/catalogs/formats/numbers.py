@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from app.catalogs.formats.cells import Cell
+from app.catalogs.formats.cells import Cell, formula_fault
 from app.errors import shown
 
 MARKS = {"point": ".", "comma": ","}
@@ -44,9 +44,11 @@ class Numbers:
         self._mark = marks.pop() if len(marks) == 1 else None
 
     def read(self, cell: Cell) -> tuple[Decimal, str]:
-        """Return the number and the unit or sign beside it. Raises ValueError with the cure."""
+        """Return the number and the unit or sign beside it. A ValueError says how to mend the cell."""
         if isinstance(cell, Decimal):
             return cell, ""
+        if fault := formula_fault(cell):
+            raise ValueError(fault)
         digits, unit = _split(cell)
         readings = _readings(digits)
         if not readings:

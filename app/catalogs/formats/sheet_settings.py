@@ -1,30 +1,75 @@
 """Read a sheet's settings: rows such as `Currency | CNY`, and columns that repeat one value."""
 
 import re
+from collections.abc import Sequence, Set
+from itertools import dropwhile, takewhile
 
 from app.catalogs.fields import plain
-from app.catalogs.formats.cells import Cell, Row
+from app.catalogs.formats.cells import Cell, Row, formula_fault
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import currency_of, header_of, setting_of
 from app.catalogs.formats.numbers import Numbers
 from app.errors import shown
 
 _COLON = re.compile("[:\uff1a]")
+_FIGURE = re.compile(r"[\d.,]+ ?%?")
+_HEADINGS = frozenset({"setting", "value"})
 _NUMERIC = ("taxRate", "incrementSeconds", "minimumSeconds", "defaultSpec.cpu")
 _LOWER_CASE = ("annotationPrefix", "sizing.useLimits", "sizing.missingRequest", "sizing.gpuFit")
 _WHEN_EMPTY = {"taxRate": None, "description": ""}
 
 
-def read_setting_row(row: Row, numbers: Numbers, draft: Draft) -> None:
-    """A row that names no setting is a title."""
-    first, *rest = row.filled()
+def read_setting_rows(rows: Sequence[Row], remark_columns: Set[int], numbers: Numbers, draft: Draft) -> None:
+    """`remark_columns` are those under a heading that is not read, such as Notes."""
+    labelled = [(row, _label_column(row, remark_columns)) for row in rows]
+    # The cell after a label is its value whatever its heading, unless the values stand one further on.
+    displaced = any(row[at + 2] != "" and _path(row, at) not in (None, "plans") for row, at in labelled)
+    for row, at in labelled:
+        remarks = (
+            set()
+            if at in remark_columns
+            else {
+                column
+                for column in remark_columns
+                if (displaced or column != at + 1) and not _FIGURE.fullmatch(row.text(column))
+            }
+        )
+        _read_row(
+            row, [column for column in range(at, len(row.cells)) if column not in remarks], numbers, draft
+        )
+
+
+def remark_columns_of(settings_sheet: Sequence[Row]) -> set[int]:
+    """Return the columns that were added beside the headings Setting and Value."""
+    for row in settings_sheet:
+        headings = {column: row.text(column).casefold() for column in row.filled()}
+        if set(headings.values()) >= _HEADINGS:
+            return {column for column, heading in headings.items() if heading not in _HEADINGS}
+    return set()
+
+
+def _label_column(row: Row, remark_columns: Set[int]) -> int:
+    filled = row.filled()
+    first = next((column for column in filled if column not in remark_columns), filled[0])
+    return first if _path(row, first) or not _path(row, filled[0]) else filled[0]
+
+
+def _path(row: Row, column: int) -> str | None:
+    return setting_of(_COLON.split(row.text(column))[0])
+
+
+def _read_row(row: Row, columns: Sequence[int], numbers: Numbers, draft: Draft) -> None:
+    """The first of `columns` holds the label. A row that names no setting is a title."""
+    first, *rest = columns
     label, *inline = _COLON.split(row.text(first), maxsplit=1)
     values: list[tuple[Cell, str]] = [(text.strip(), row.place(first)) for text in inline if text.strip()]
     # What stands beyond an empty cell is a remark.
-    adjoining = [column for index, column in enumerate(rest) if column == rest[0] + index]
+    adjoining = list(takewhile(row.text, dropwhile(lambda column: row[column] == "", rest)))
     values += [(row[column], row.place(column)) for column in adjoining]
     path = setting_of(label)
-    if path == "plans":
+    if fault := next(filter(None, (formula_fault(cell) for cell, _ in values if path)), None):
+        draft.refuse(row.place(), fault)
+    elif path == "plans":
         _read_plan(row, values, numbers, draft)
     elif path and len(values) > 1:
         cure = "move the others away, or put quotes around a value with a comma in it"
@@ -33,7 +78,7 @@ def read_setting_row(row: Row, numbers: Numbers, draft: Draft) -> None:
         read_setting(path, *values[0], numbers, draft)
     elif path in _WHEN_EMPTY:
         draft.settle(path, _WHEN_EMPTY[path], row.place())
-    elif rest and label.casefold() != "setting":
+    elif adjoining and label.casefold() != "setting":
         draft.warn("ignored_row", f"{shown(label)} is not a setting, so its row was not read", row.place())
 
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from app.catalogs.document import TOTALS
 from app.catalogs.fields import plain
-from app.catalogs.formats.cells import Row
+from app.catalogs.formats.cells import Row, formula_fault
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import Header, currency_of, header_of, is_header, setting_of
 from app.catalogs.formats.numbers import Numbers
@@ -38,6 +38,8 @@ class Table:
         self.currency_signs: dict[str, str] = {}  # each $ or ¥, and where it was first seen
         for column in header.filled():
             self._read_header(column)
+        read = {*self._columns.values(), *self._setting_columns}
+        self.remark_columns = set(range(len(header.cells))) - read
         if "type" in self._columns:
             self._columns.setdefault("family", self._columns["type"])
         if not self._columns.keys() & set(_PRICES):
@@ -73,7 +75,9 @@ class Table:
             values = {role: self._value(row, role, numbers) for role in (*_UNITS, *_PRICES)}
             has_gpus = values["gpu"] not in (None, "0")
             name = self._text(row, "gpuType") or self._text(row, "family") or above.get(has_gpus)
-            if name:
+            if fault := formula_fault(name or ""):
+                self._draft.refuse(row.place(), fault)
+            elif name:
                 above[has_gpus] = name
                 self._add(row, name, values)
             else:
@@ -111,9 +115,11 @@ class Table:
             if [row.text(c) for c in row.filled()] != [self._header.text(c) for c in self._header.filled()]:
                 self._draft.refuse(row.place(), "this header differs from the first; keep to one table")
             return False
-        first, *rest = row.filled()
-        text = row.text(first)
-        if text.casefold().rstrip(":") in TOTALS or not (rest or text[0].isdigit()):
+        text = row.text(row.filled()[0])
+        # A remark beside a heading or a total does not make it a spec.
+        cells = [row.text(column) for column in row.filled() if column not in self.remark_columns]
+        is_total = any(each.casefold().rstrip(":") in TOTALS for each in (text, *cells[:1]))
+        if is_total or not (len(cells) > 1 or (cells and cells[0][0].isdigit())):
             self._draft.warn("ignored_row", f"{shown(text)} is not a spec, and was not read", row.place())
             return False
         return True

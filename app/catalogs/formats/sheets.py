@@ -12,7 +12,7 @@ from app.catalogs.formats.cells import Cell, Row
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import SETTINGS, is_header, with_units
 from app.catalogs.formats.numbers import Numbers, unambiguous
-from app.catalogs.formats.sheet_settings import read_setting_row
+from app.catalogs.formats.sheet_settings import read_setting_rows, remark_columns_of
 from app.catalogs.formats.sheet_table import Table
 from app.catalogs.model import Catalog
 from app.errors import InvalidInputError, shown, suggestion
@@ -53,8 +53,8 @@ def read_sheet(
     table = Table(header, body, draft)
     draft.check()
     numbers = Numbers(table.numeric_cells(), decimal_mark)
-    for row in (*setting_rows, *rows[:start]):
-        read_setting_row(row, numbers, draft)
+    read_setting_rows(setting_rows, remark_columns_of(setting_rows), numbers, draft)
+    read_setting_rows(rows[:start], table.remark_columns, numbers, draft)
     table.read_settings(numbers)
     current = apply_options()
     defaults = default_families(current) if current else {}

@@ -12,7 +12,7 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from app.catalogs.formats.cells import Cell, Row
+from app.catalogs.formats.cells import Cell, Row, check_row_count
 from app.errors import MalformedBodyError, ProblemError
 from app.settings import Limits
 
@@ -50,7 +50,8 @@ def _sheets(data: bytes, limits: Limits) -> dict[str, list[Row]]:
             if cells:
                 sheets.setdefault(sheet, []).append(Row(number, cells, sheet))
             kept += 1
-        if kept > limits.max_catalog_rows or scanned > _MOST_ROWS_SCANNED:
+            check_row_count(kept, limits)
+        if scanned > _MOST_ROWS_SCANNED:
             raise limits.exceeded("max_catalog_rows", "The number of rows", "list fewer")
     return sheets
 
