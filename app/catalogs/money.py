@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from babel.numbers import get_currency_precision
+from iso4217 import Currency
 
 HOUR = 3600
 MONTH = 730 * HOUR
@@ -17,7 +18,13 @@ STEP: int = ONE // 10**PLACES  # the last place of an unrounded amount
 
 @lru_cache(maxsize=256)
 def minor_digits(currency: str) -> int:
-    return get_currency_precision(currency)
+    """Follow ISO 4217. Babel gives the digits that shops show, so it serves only where ISO says nothing."""
+    listed = Currency.__members__.get(currency)
+    return (
+        get_currency_precision(currency)
+        if listed is None or listed.exponent is None
+        else int(listed.exponent)
+    )
 
 
 def exact(value: Fraction | Decimal | int) -> int:
