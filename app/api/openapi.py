@@ -1,5 +1,6 @@
 """The OpenAPI 3.1 document, generated from the routes' declarations and schemas."""
 
+import copy
 import inspect
 import re
 from collections import defaultdict
@@ -102,10 +103,35 @@ def _parameters(rule: Rule, declared: Operation) -> list[Json]:
         for name, text in declared.headers.items()
     ]
     if declared.options:
-        options = declared.options if isinstance(declared.options, Schema) else declared.options()
-        flat = {name: field for name, field in options.load_fields.items() if _fits_in_query(field)}
-        parameters.append({"in": "query", "schema": Schema.from_dict(flat)})
+        examples = _query_example(declared)
+        shown: Json = {
+            name: _with_example(field, examples[name]) if name in examples else field
+            for name, field in _query_fields(declared).items()
+        }
+        parameters.append({"in": "query", "schema": Schema.from_dict(shown)})
     return parameters
+
+
+def _query_fields(declared: Operation) -> dict[str, fields.Field[Any]]:
+    if not declared.options:
+        return {}
+    options = declared.options if isinstance(declared.options, Schema) else declared.options()
+    return {
+        field.data_key or name: field for name, field in options.load_fields.items() if _fits_in_query(field)
+    }
+
+
+def _query_example(declared: Operation) -> Json:
+    """The example's options, to show in the query. In the body they would clash with a reader's own."""
+    if not declared.envelope or not isinstance(declared.example, dict):
+        return {}
+    return {name: declared.example[name] for name in _query_fields(declared) if name in declared.example}
+
+
+def _with_example(field: fields.Field[Any], example: object) -> fields.Field[Any]:
+    changed = copy.copy(field)
+    changed.metadata = {**field.metadata, "example": example}
+    return changed
 
 
 def _fits_in_query(field: fields.Field[Any]) -> bool:
@@ -138,6 +164,8 @@ def _objects_content(declared: Operation, key: str) -> Json:
 
 def _examples(declared: Operation) -> Json:
     example = declared.example
+    if in_query := _query_example(declared):
+        example = {name: value for name, value in example.items() if name not in in_query}
     as_yaml = example if isinstance(example, str) else yaml.safe_dump(example, sort_keys=False)
     return {"application/json": example, "application/yaml": as_yaml}
 

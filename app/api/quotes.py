@@ -39,7 +39,7 @@ _DEPLOYMENT = {
     headers={"Idempotency-Key": "Records the quote. The same key and request return the same quote."},
     reply=Quote,
     problems=[NoMatchingSpecError, IdempotencyConflictError],
-    example={"manifest": _DEPLOYMENT, "durationSeconds": 86400},
+    example={"manifest": _DEPLOYMENT},
 )
 def create_quote() -> Response:
     """Each pod is rounded up to a standard spec of the catalog. Without a key, nothing is written."""

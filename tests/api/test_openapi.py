@@ -42,13 +42,17 @@ def test_every_body_has_an_example_that_works(app, client):
             each["example"] for each in operation["requestBody"]["content"].values() if "example" in each
         ]
         assert examples, path
+        options = {each["name"]: each["schema"] for each in operation["parameters"] if each["in"] == "query"}
+        query = {name: schema["example"] for name, schema in options.items() if "example" in schema}
         for example in examples:
+            if isinstance(example, dict) and path != "/catalogs":  # there, the query wins over the file
+                assert not example.keys() & options.keys(), path
             body = {"data" if isinstance(example, str) else "json": example}
-            reply = client.open(path, method=method, headers=token, **body)
+            reply = client.open(path, method=method, headers=token, query_string=query, **body)
             assert reply.status_code in (200, 201), (path, reply.json)
 
 
-def test_the_browser_runs_an_example_with_nothing_from_another_host():
+def test_the_browser_runs_an_example_with_a_chosen_option_and_nothing_from_another_host():
     chromium = require("chromium")
     with serve(workers=1) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
@@ -57,7 +61,9 @@ def test_the_browser_runs_an_example_with_nothing_from_another_host():
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.goto(f"{server.url}/docs/")
         page.get_by_text("Price a manifest", exact=True).click()
+        page.fill("[data-param-name=durationSeconds] input", "7200")
         page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table")).to_contain_text('"monthlyTotal"', timeout=30_000)
+        reply = page.locator(".live-responses-table")
+        expect(reply).to_contain_text('"durationSeconds": 7200', timeout=30_000)
     assert [url for url in urls if not url.startswith((server.url, "data:"))] == []
     assert errors == []
