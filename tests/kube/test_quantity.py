@@ -42,6 +42,7 @@ def test_a_quantity_is_exact_and_rounds_up_to_a_thousandth(written, milli):
         ("4GB", "did you mean 4Gi?"),
         ("512 mi", "did you mean 512Mi?"),
         ("1K", "did you mean 1Ki?"),
+        ("1.2.3Gi", "write one such as"),
         ("-1", "negative"),
         ("1,5", "not a quantity"),
         ("", "not a quantity"),
