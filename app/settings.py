@@ -35,6 +35,8 @@ class Limits:
     max_schedule_steps: int = 10_000_000
     max_plan_seconds: int = 300
     max_plan_memory_bytes: int = 4096 * MIB
+    max_object_keys: int = 100_000
+    max_option_bytes: int = 4 * MIB
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:
         """Return the refusal for input past the limit `name`."""
@@ -53,6 +55,10 @@ class Settings:
     client_timeout_seconds: int = 60
     max_concurrent_plans: int = 2
     limits: Limits = field(default_factory=Limits)
+    max_connections: int = 1000
+    database_timeout_seconds: int = 10
+    tls_cert_file: str = ""
+    tls_key_file: str = ""
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:

@@ -9,6 +9,8 @@ from tests.support.server import ROOT
 
 
 def written(name, default):
+    if default == "":
+        return ""
     if isinstance(default, bool | str):
         return f"`{str(default).lower()}`"
     if name.endswith("_bytes"):
