@@ -32,7 +32,7 @@ from app.settings import Limits, bundled
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = ("utf-8", "gb18030", "cp1252")
 _NON_ASCII_WORD = re.compile(rb"\w{0,20}+[\x80-\xff][0-9@-\xff]*")
-_JSON = re.compile(r'[\s\[]*+\{\s*+"')
+_JSON = re.compile(r'(?:[\s\[]|//.*+|/\*(?s:.*?)\*/)*+\{\s*+["/]')
 _SURELY_YAML = re.compile(r"""^[ \t]*+["']?families["']?[ \t]*+:""", re.MULTILINE)
 _MAYBE_YAML = re.compile(r"^(?:---|\{|\w++:)", re.MULTILINE)
 

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw
 
 from app.errors import EmptyBodyError, InvalidInputError, MalformedBodyError
-from app.intake.guards import LARGEST_COUNT, has_more_objects, is_deeper, too_deep, too_many
+from app.intake.guards import LARGEST_COUNT, has_more_objects, is_deeper, split_object, too_deep, too_many
 from app.intake.yaml_builder import read_yaml
 from app.settings import MIB, Limits
 
@@ -15,8 +15,10 @@ Document = dict[str, Raw] | list[Raw]
 
 _TOP_LEVEL: msgspec.json.Decoder[Document] = msgspec.json.Decoder(Document)
 _SPACE = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
-_JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d]|\Z)')
+_JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d/]|\Z)')
+_COMMENT = re.compile(rb"//|/\*")
 _LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)")
+_NO_COMMENTS = "JSON cannot hold comments; remove those written with // or /* */"
 _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
 
 
@@ -27,6 +29,8 @@ def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_
     while position < len(text):
         if log := _LOG_START.match(text, position):
             position = _log_end(text, log)
+        elif _COMMENT.match(text, position):
+            raise MalformedBodyError.at("", _NO_COMMENTS, _line(text, position))
         elif text[position] in b"{[" and _JSON_START.match(text, position):
             document, position = _read_json(text, position, limits, count_limit)
             documents.append(document)
@@ -77,6 +81,8 @@ def _read_json(text: memoryview, start: int, limits: Limits, count_limit: str) -
             problem, offset = _describe(error)
             end = end if offset is None else start + offset - 1
             if problem != "trailing characters":
+                if comment := _COMMENT.search(text, end, end + 3):
+                    raise MalformedBodyError.at("", _NO_COMMENTS, _line(text, comment.start())) from None
                 raise MalformedBodyError.at("", _json_message(problem), _line(text, end)) from None
             document = counted_top_level(text[start:end], limits, count_limit)
     except RecursionError:
@@ -87,7 +93,9 @@ def _read_json(text: memoryview, start: int, limits: Limits, count_limit: str) -
 
 
 def counted_top_level(json: memoryview, limits: Limits, count_limit: str = LARGEST_COUNT) -> Document:
-    if json[0] == ord("[") and has_more_objects(json, getattr(limits, count_limit)):
+    if json[0] == ord("{"):
+        return split_object(json, limits)
+    if has_more_objects(json, getattr(limits, count_limit)):
         raise too_many(limits, count_limit)
     return top_level(json)
 

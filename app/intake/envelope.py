@@ -29,6 +29,11 @@ def open_envelope(
     envelope = documents[0]
     if len(documents) > 1 or not isinstance(envelope, dict) or key not in envelope or "kind" in envelope:
         return documents, {}
+    size = sum(len(value) for name, value in envelope.items() if name != key and name not in embedded)
+    if size > limits.max_option_bytes:
+        raise limits.exceeded(
+            "max_option_bytes", "The size of the options in bytes", f"put objects under {key}"
+        )
     options = {
         name: value if name in embedded else decode(_ANY, value, name)
         for name, value in envelope.items()

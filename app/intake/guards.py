@@ -25,6 +25,12 @@ def too_many(limits: Limits, count_limit: str, path: str = "") -> TooLargeError:
     return limits.exceeded(count_limit, "The number of objects", "send fewer at a time", path)
 
 
+def too_many_keys(limits: Limits, path: str = "") -> TooLargeError:
+    return limits.exceeded(
+        "max_object_keys", "The number of keys in one object", "send objects in a list", path
+    )
+
+
 def is_deeper(json: memoryview, depth: int) -> bool:
     if len(json) > _DEPTH_CHECKED_UP_TO:
         return False
@@ -46,15 +52,41 @@ class _TooManyError(Exception):
 
 class _Counted(msgspec.Struct, gc=False):
     def __post_init__(self) -> None:
-        _countdown.left -= 1
-        if _countdown.left < 0:
-            raise _TooManyError
+        _count_down()
+
+
+class _CountedKey(str):
+    """A type that msgspec does not know, so that it calls our hook for each key."""
+
+
+def _count_key(_: type, key: str) -> _CountedKey:
+    _count_down()
+    return _CountedKey(key)
+
+
+def _count_down() -> None:
+    _countdown.left -= 1
+    if _countdown.left < 0:
+        raise _TooManyError
 
 
 _countdown = threading.local()
 _COUNTER: msgspec.json.Decoder[Any] = msgspec.json.Decoder(
     list[_Counted | list[_Counted | None] | None] | None
 )
+_KEY_COUNTER = msgspec.json.Decoder(dict[_CountedKey, Raw], dec_hook=_count_key)
+_OBJECT = msgspec.json.Decoder(dict[str, Raw])
+
+
+def split_object(json: memoryview | Raw, limits: Limits, path: str = "") -> dict[str, Raw]:
+    """Decode an object's keys alone. A large one is refused as soon as it has too many."""
+    if len(json) < _COUNTED_FROM:
+        return _OBJECT.decode(json)
+    _countdown.left = limits.max_object_keys
+    try:
+        return {str(key): value for key, value in _KEY_COUNTER.decode(json).items()}
+    except _TooManyError:
+        raise too_many_keys(limits, path) from None
 
 
 def has_more_objects(array: memoryview | Raw, limit: int) -> bool:

@@ -9,13 +9,12 @@ from msgspec import Raw
 
 from app.errors import InvalidInputError, MalformedBodyError, Notice, ProblemError, TooLargeError, join_path
 from app.intake.documents import Document
-from app.intake.guards import has_more_objects, too_deep, too_many
+from app.intake.guards import has_more_objects, split_object, too_deep, too_many
 from app.settings import Limits
 
 T = TypeVar("T")
 
 _LEADING_KIND = re.compile(rb'\{\s*(?:"apiVersion":\s*"[^"\\]*",\s*)?"kind":\s*"(\w+)"')
-_OBJECT: msgspec.json.Decoder[dict[str, Raw] | None] = msgspec.json.Decoder(dict[str, Raw] | None)
 _ITEMS: msgspec.json.Decoder[list[Raw] | None] = msgspec.json.Decoder(list[Raw] | None)
 _TEXT: msgspec.json.Decoder[str | None] = msgspec.json.Decoder(str | None)
 _DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -59,6 +58,13 @@ def decode_items(array: Raw, path: str, limits: Limits, count_limit: str) -> lis
         if has_more_objects(array, getattr(limits, count_limit)):
             raise too_many(limits, count_limit, path)
         return _ITEMS.decode(array) or []
+    except _DECODING_ERRORS as error:
+        raise _refusal(error, path) from None
+
+
+def decode_keys(json: Raw, path: str, limits: Limits) -> dict[str, Raw]:
+    try:
+        return split_object(json, limits, path)
     except _DECODING_ERRORS as error:
         raise _refusal(error, path) from None
 
@@ -151,7 +157,7 @@ class _Flattener:
                 yield RawObject(leading[1].decode(), item_path, item)
             elif memoryview(item)[0] == ord("["):
                 yield from self._items(self._decode_items(item, item_path), item_path, kind)
-            elif fields := decode(_OBJECT, item, item_path):
+            elif item != _NULL and (fields := decode_keys(item, item_path, self._limits)):
                 yield from self.document(fields, item_path, kind, item)
 
     def _count(self, objects: int) -> None:

@@ -10,7 +10,8 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 from yaml.cyaml import CBaseLoader
 
 from app.errors import MalformedBodyError, shown
-from app.intake.guards import LARGEST_COUNT, too_deep, too_many
+from app.intake.cut_lists import cut_short, ends_inside_list, refuse_if_cut
+from app.intake.guards import LARGEST_COUNT, too_deep, too_many, too_many_keys
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
@@ -41,6 +42,8 @@ def read_yaml(
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and meets its own limit first
             raise too_deep(limits) from None
         mark = error.problem_mark or error.context_mark
+        if mark and ends_inside_list(text, mark.line):
+            raise cut_short(first_line + mark.line) from None
         cure = "check its indentation (spaces, not tabs), quotes and brackets"
         if text.lstrip().startswith(b"```"):
             cure = "remove the Markdown fence (```) around it"
@@ -94,6 +97,7 @@ class _Builder:
 
     def _add_root(self, root: Any) -> None:
         if root is not None:
+            refuse_if_cut(root)
             self._roots.append(root)
             self._check_count(self._roots)
 
@@ -126,7 +130,7 @@ class _Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        next_event = self._next
+        next_event, most_keys = self._next, self._limits.max_object_keys
         while type(event := next_event()) is not MappingEndEvent:
             key = event.value if type(event) is ScalarEvent and not event.anchor else self._key(event, depth)
             value = self._node(next_event(), depth)
@@ -143,6 +147,8 @@ class _Builder:
                         event, f"{shown(key)} is given twice, with different values; keep one"
                     )
             mapping[key] = value
+            if len(mapping) > most_keys:
+                raise too_many_keys(self._limits)
         return merged | mapping if merged else mapping
 
     def _key(self, event: Any, depth: int) -> str:
