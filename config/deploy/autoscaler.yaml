@@ -8,7 +8,7 @@ spec:
     kind: Deployment
     name: podplan
   minReplicas: 2
-  maxReplicas: 4 # each holds up to 18 connections, and PostgreSQL allows 100 by default
+  maxReplicas: 4 # each holds up to 20 connections, and PostgreSQL allows 100 by default
   metrics:
     - type: Resource
       resource:

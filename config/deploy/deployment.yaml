@@ -53,12 +53,15 @@ spec:
           ports:
             - name: http
               containerPort: 8000
+          # A pod gets requests once it has reached the database. It keeps them in an outage, which all
+          # replicas share, and in which they can still preview, plan and admit pods.
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /readyz, port: http}
             periodSeconds: 2
+            timeoutSeconds: 2
             failureThreshold: 60
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /healthz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:

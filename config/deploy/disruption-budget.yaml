@@ -4,7 +4,7 @@ metadata:
   name: podplan
 spec:
   maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow # a database outage must not block a node drain
+  unhealthyPodEvictionPolicy: AlwaysAllow # a pod that cannot start must not block a node drain
   selector:
     matchLabels:
       app.kubernetes.io/name: podplan

@@ -8,13 +8,12 @@ spec:
       port: 80
       targetPort: http
 ---
-# In a database outage no replica is ready, yet all can still plan. This name keeps reaching them.
+# The same pods, under a name that a proxy can allow larger bodies and longer waits.
 apiVersion: v1
 kind: Service
 metadata:
   name: podplan-plans
 spec:
-  publishNotReadyAddresses: true
   ports:
     - name: http
       port: 80
