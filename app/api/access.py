@@ -5,7 +5,7 @@ from ipaddress import IPv6Address, ip_address
 from urllib.parse import urlsplit
 from wsgiref.types import WSGIEnvironment
 
-from app.api.context import Services
+from app.api.context import SCOPE, Services
 from app.errors import ForbiddenError, UnauthorizedError
 from app.store.tokens import LOCAL_CALLER, PUBLIC_CALLER, KnownTokens, Scope, digest
 
@@ -31,7 +31,15 @@ def admit(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
     """Return the caller's name, or refuse the request."""
     if scope == "preview" and "HTTP_IDEMPOTENCY_KEY" in environ and environ["REQUEST_METHOD"] == "POST":
         scope = "quotes"  # the key turns a preview into a record
-    tokens = services.tokens.current()
+    environ[SCOPE] = scope
+    caller = _caller(environ, scope, services)
+    if environ["REQUEST_METHOD"] != "POST":  # with a body, the slot is taken once that has arrived
+        services.work_slots.take(environ, scope)
+    return caller
+
+
+def _caller(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
+    tokens = services.tokens.current(scope)
     # Another scheme, such as Basic, is meant for a proxy in front of the service.
     scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() == "bearer":

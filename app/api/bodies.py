@@ -7,14 +7,14 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import IO
 from wsgiref.types import InputStream, WSGIEnvironment
 
 import msgspec
 from flask import Response, request
 from gunicorn.http.errors import ParseException
 
-from app.api.context import settings
+from app.api.context import SCOPE, services, settings
 from app.errors import MalformedBodyError, RequestTimeoutError, shown
 from app.settings import MIB
 
@@ -26,12 +26,19 @@ _ENCODER = msgspec.json.Encoder()
 
 def read_bytes(limit_name: str) -> bytes:
     """Return the body. `limit_name` is the field of `Limits` that bounds it."""
-    return b"".join(_chunks(limit_name))
+    # A large body waits on disk, so that many slow uploads cannot fill the memory.
+    with _filled(tempfile.SpooledTemporaryFile(_CHUNK), limit_name) as file:
+        environ = request.environ
+        services().work_slots.take(environ, environ.get(SCOPE))
+        return file.read()
 
 
-def spool(limit_name: str) -> BinaryIO:
+def spool(limit_name: str) -> IO[bytes]:
     """Return the body in an anonymous temporary file, rewound. The caller closes it."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115
+    return _filled(tempfile.TemporaryFile(), limit_name)
+
+
+def _filled(file: IO[bytes], limit_name: str) -> IO[bytes]:
     try:
         for chunk in _chunks(limit_name):
             file.write(chunk)
@@ -82,9 +89,9 @@ def _chunks(limit_name: str) -> Iterator[bytes]:
 def _read(stream: InputStream, size: int) -> bytes:
     try:
         return stream.read(size)
-    except (BlockingIOError, TimeoutError):
+    except TimeoutError:
         raise RequestTimeoutError(
-            f"The upload stood still for {settings().client_timeout_seconds} seconds "
+            f"The upload stalled, or sent less than 64 KiB in {settings().client_timeout_seconds} seconds "
             "(PODPLAN_CLIENT_TIMEOUT_SECONDS); send it again"
         ) from None
     except (OSError, ParseException):

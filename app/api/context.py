@@ -6,16 +6,19 @@ from typing import Any
 from flask import Flask, current_app, request
 
 from app.api.metrics import Metrics
+from app.api.work_slots import WorkSlots
 from app.catalogs.versions.cache import Catalogs
 from app.intake.options import Options, load_options
 from app.settings import Settings
 from app.store.database import Database
+from app.store.readiness import Readiness
 from app.store.tokens import TokenCache
 
 # Keys in the WSGI environment.
 CALLER = "podplan.caller"
 PROBLEM_CODE = "podplan.problem_code"
 REQUEST_ID = "podplan.request_id"
+SCOPE = "podplan.scope"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,8 @@ class Services:
     catalogs: Catalogs
     tokens: TokenCache
     metrics: Metrics
+    readiness: Readiness
+    work_slots: WorkSlots
 
 
 def services(app: Flask = current_app) -> Services:

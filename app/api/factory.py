@@ -3,7 +3,7 @@
 import os
 import re
 
-from flask import Flask
+from flask import Flask, request
 from flask_cors import CORS
 
 from app.api import catalogs, console, docs, health, plans, quotes, recorded_quotes
@@ -11,9 +11,11 @@ from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
 from app.api.problems import problem_reply
+from app.api.work_slots import WorkSlots
 from app.catalogs.versions.cache import Catalogs
 from app.settings import Settings
 from app.store.database import Database
+from app.store.readiness import Readiness
 from app.store.tokens import TokenCache
 
 # In the order of the API's documentation.
@@ -31,8 +33,17 @@ _BLUEPRINTS = [
 def create_app(settings: Settings | None = None) -> Flask:
     """Build the app. This does not touch the database: `app.server.startup` prepares it."""
     settings = settings or Settings.from_environment(os.environ)
-    database = Database(settings.database_url)
-    services = Services(settings, database, Catalogs(database), TokenCache(database), Metrics())
+    database = Database(settings.database_url, settings.database_timeout_seconds)
+    tokens = TokenCache(database)
+    services = Services(
+        settings=settings,
+        database=database,
+        catalogs=Catalogs(database),
+        tokens=tokens,
+        metrics=Metrics(),
+        readiness=Readiness(database, tokens),
+        work_slots=WorkSlots(settings.threads, database),
+    )
 
     app = Flask(__name__, static_folder=None)
     app.extensions["podplan"] = services
@@ -40,6 +51,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     for blueprint in _BLUEPRINTS:
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, problem_reply)
+    app.teardown_request(lambda _: services.work_slots.give_back(request.environ))
     if settings.cors_origins:
         _allow_origins(app, settings.cors_origins)
     app.wsgi_app = Observer(app.wsgi_app, services.metrics)  # type: ignore[method-assign]

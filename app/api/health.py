@@ -5,7 +5,7 @@ from marshmallow import Schema, fields
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.api.bodies import json_reply
-from app.api.context import database, services
+from app.api.context import services
 from app.api.operations import operation
 from app.errors import DatabaseUnavailableError
 
@@ -34,7 +34,7 @@ def liveness() -> Response:
 )
 def readiness() -> Response:
     """Answers 200 while the database is reachable."""
-    database().check()
+    services().readiness.check()
     return json_reply(_OK)
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from app.api import logs
@@ -19,6 +20,11 @@ _LONGEST_PATH = 200
 
 def new_request_id() -> str:
     return random.randbytes(16).hex()
+
+
+def _printable_path(environ: WSGIEnvironment) -> str:
+    """Percent-encode the path again: decoded, it could send control characters to whoever reads the log."""
+    return quote(environ.get("PATH_INFO", "")[:_LONGEST_PATH], "/:@+,=", "latin-1", "replace")
 
 
 class Observer:
@@ -51,7 +57,7 @@ class Observer:
                 message="request",
                 request_id=environ[REQUEST_ID],
                 method=method,
-                path=environ.get("PATH_INFO", "")[:_LONGEST_PATH],
+                path=_printable_path(environ),
                 status=status,
                 duration_ms=int(seconds * 1e6) / 1000,
                 client=environ.get("REMOTE_ADDR"),

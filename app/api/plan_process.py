@@ -6,11 +6,13 @@ a quarter of a second, so each worker starts one single-threaded launcher, which
 of `multiprocessing` would run the parent's main script again in every child.)
 """
 
+import fcntl
 import gc
 import mmap
 import os
 import pickle
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -21,11 +23,11 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import msgspec
 
-from app.errors import ProblemError
+from app.errors import BusyError, MalformedRequestError, ProblemError
 from app.intake.documents import Document
 from app.intake.envelope import read_body
 from app.planning.report.reply import Plan
@@ -35,6 +37,7 @@ from app.settings import Limits
 Planner = Callable[[Sequence[Document], PlanContext], Plan]
 
 _NICENESS = 15
+_HUNG_UP = getattr(select, "POLLRDHUP", select.POLLHUP)
 _ROOT = str(Path(__file__).parents[2])
 
 
@@ -63,28 +66,53 @@ class Launcher:
                     )
             return self._control
 
-    def run(self, planner: Planner, body: BinaryIO, context: PlanContext) -> bytes:
-        """Return the plan as JSON."""
-        started = time.monotonic()
+    def run(
+        self,
+        planner: Planner,
+        context: PlanContext,
+        body: IO[bytes],
+        slot: IO[bytes],
+        client: socket.socket | None,
+    ) -> bytes:
+        """Return the plan as JSON. Its process holds `slot`, and is stopped if `client` hangs up."""
+        deadline = time.monotonic() + context.limits.max_plan_seconds
         ours, theirs = socket.socketpair()
-        with ours, ours.makefile("rb") as replies:
-            with theirs:
-                socket.send_fds(self.start(), [b"."], [theirs.fileno(), body.fileno()])
+        our_lifeline, their_lifeline = socket.socketpair()
+        with ours, our_lifeline, ours.makefile("rb") as replies:
             try:
+                with theirs, their_lifeline:
+                    files = (theirs, their_lifeline, body, slot)
+                    socket.send_fds(self.start(), [b"."], [each.fileno() for each in files])
                 ours.sendall(pickle.dumps((planner, context)))
+                _wait_for_reply(ours, client, deadline)
                 result: bytes | Exception = pickle.load(replies)
-            except (EOFError, ConnectionError, pickle.UnpicklingError):
-                raise _why_it_died(context.limits, time.monotonic() - started) from None
+            except (EOFError, ConnectionError, TimeoutError, pickle.UnpicklingError):
+                raise _why_it_ended(context.limits, deadline) from None
         if isinstance(result, Exception):
             raise result
         return result
 
 
-def _why_it_died(limits: Limits, seconds: float) -> ProblemError:
-    if seconds >= limits.max_plan_seconds:
+def _wait_for_reply(channel: socket.socket, client: socket.socket | None, deadline: float) -> None:
+    poll = select.poll()
+    poll.register(channel, select.POLLIN)
+    if client:
+        poll.register(client, _HUNG_UP)
+    ready = dict(poll.poll(max(0, deadline - time.monotonic()) * 1000))
+    if not ready:
+        raise TimeoutError
+    if channel.fileno() not in ready:
+        raise MalformedRequestError(
+            "The client closed its side of the connection, so the plan was stopped; "
+            "keep it open for the reply"
+        )
+
+
+def _why_it_ended(limits: Limits, deadline: float) -> ProblemError:
+    if time.monotonic() >= deadline:
         cure = "choose fewer profiles or namespaces, or set forecast=false"
         return limits.exceeded("max_plan_seconds", "The time for the plan in seconds", cure)
-    return _out_of_memory(limits)
+    return BusyError("The plan's process was killed, perhaps because the server ran out of memory; try again")
 
 
 def _out_of_memory(limits: Limits) -> ProblemError:
@@ -93,11 +121,11 @@ def _out_of_memory(limits: Limits) -> ProblemError:
 
 
 def serve() -> None:
-    """The launcher's loop: fork for each pair of descriptors that arrives."""
+    """The launcher's loop: fork for each set of descriptors that arrives."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the system reaps the children
     gc.disable()  # a plan frees its memory by ending
     control = socket.socket(fileno=0)
-    while descriptors := socket.recv_fds(control, 1, 2)[1]:
+    while descriptors := socket.recv_fds(control, 1, 4)[1]:
         if os.fork() == 0:
             with suppress(BaseException):  # the worker has gone, and nobody is left to tell
                 control.close()
@@ -107,11 +135,12 @@ def serve() -> None:
             os.close(descriptor)
 
 
-def _answer(channel: int, body: int) -> None:
+def _answer(channel: int, lifeline: int, body: int, slot: int) -> None:
     with socket.socket(fileno=channel).makefile("rwb") as stream:
         planner, context = pickle.load(stream)
         result: bytes | Exception
         try:
+            _end_when_closed(lifeline)
             _apply_limits(context.limits)
             text = mmap.mmap(body, 0, access=mmap.ACCESS_READ) if os.fstat(body).st_size else b""
             documents = read_body(memoryview(text), context.limits, "max_snapshot_bytes")
@@ -125,7 +154,16 @@ def _answer(channel: int, body: int) -> None:
                 f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}"
             )
         signal.alarm(0)
+        os.close(slot)  # the worker holds it too, and may want it again as soon as it has the reply
         pickle.dump(result, stream)
+
+
+def _end_when_closed(lifeline: int) -> None:
+    """Have the system end this process, by SIGIO, when the worker closes its end or dies."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if select.select([lifeline], [], [], 0)[0]:  # it has been closed already
+        signal.raise_signal(signal.SIGIO)
 
 
 def _apply_limits(limits: Limits) -> None:

@@ -2,9 +2,9 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import IO
 
 from flask import Blueprint, Response, request
 
@@ -68,13 +68,13 @@ def profiles() -> Response:
 
 
 def _run(planner: Planner) -> Response:
-    with _slot():
-        _launcher.start()  # it loads while the body arrives
-        with spool("max_snapshot_bytes") as body:
-            now = datetime.now(UTC)
-            query = list(request.args.items(multi=True))
-            context = planning.PlanContext(query, now, settings().limits, _rates(now))
-            return json_reply(_launcher.run(planner, body, context))
+    _take_slot().close()  # a busy server says so before the upload, but a slow upload must not hold a slot
+    _launcher.start()  # it loads while the body arrives
+    with spool("max_snapshot_bytes") as body, _take_slot() as slot:
+        now = datetime.now(UTC)
+        query = list(request.args.items(multi=True))
+        context = planning.PlanContext(query, now, settings().limits, _rates(now))
+        return json_reply(_launcher.run(planner, context, body, slot, request.environ.get("gunicorn.socket")))
 
 
 def _rates(now: datetime) -> UnitRates | None:
@@ -85,19 +85,17 @@ def _rates(now: datetime) -> UnitRates | None:
     return None
 
 
-@contextmanager
-def _slot() -> Iterator[None]:
-    """Hold one of the server's plan slots. Each is a file lock, which all workers see."""
+def _take_slot() -> IO[bytes]:
+    """Return one of the server's plan slots: a locked file, held until every process has closed it."""
     count = settings().max_concurrent_plans
     for _ in range(_SLOT_TRIES):
         for number in range(count):
-            with (shared_directory() / f"plan-{number}.lock").open("wb") as file:
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                yield
-                return
+            file = (shared_directory() / f"plan-{number}.lock").open("wb")
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return file
+            except BlockingIOError:
+                file.close()
         time.sleep(_SLOT_PAUSE_SECONDS)
     raise BusyError(
         f"The limit of {count} plans at once (PODPLAN_MAX_CONCURRENT_PLANS) is reached; try again soon"

@@ -11,7 +11,8 @@ from app.store.database import Database
 
 def open_catalogs() -> Catalogs:
     """Bring the database up to date. It is closed when the command ends."""
-    catalogs = Catalogs(Database(Settings.from_environment(os.environ).database_url))
+    settings = Settings.from_environment(os.environ)
+    catalogs = Catalogs(Database(settings.database_url, settings.database_timeout_seconds))
     click.get_current_context().call_on_close(catalogs.database.close)
     catalogs.prepare()
     return catalogs

@@ -1,28 +1,37 @@
 """Transactions, locks and schema upgrades."""
 
 import logging
+import math
 import os
 import threading
-import zlib
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from functools import cache
+from typing import NamedTuple
 from weakref import WeakSet
 
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
-from sqlalchemy import exc, func, inspect, select, text
+from sqlalchemy import Engine, exc, func, inspect, select, text
 from sqlalchemy.orm import Session
 
 from app.errors import DatabaseUnavailableError, shown
-from app.settings import bundled
+from app.settings import Settings, bundled
+from app.store import postgresql
 from app.store.columns import UtcTime
-from app.store.engines import WAIT_SECONDS, open_engine, parse_url
+from app.store.engines import open_engine, parse_url
 
 _log = logging.getLogger(__name__)
-_LOCK_SPACE = 0x706F6470  # keeps our advisory locks apart from those of other programs
+_CONNECTIONS = 8
+_BACKGROUND_CONNECTIONS = 2
+_BACKGROUND_SECONDS = 1
+_UNAVAILABLE = (
+    "The database cannot be reached, is too slow or cannot take writes; try again shortly. "
+    "If this lasts, check PODPLAN_DATABASE_URL, the server and its disk"
+)
 _CLOCK = select(func.clock_timestamp(type_=UtcTime()))
 
 
@@ -30,29 +39,105 @@ class SchemaMismatchError(DatabaseUnavailableError):
     """The database answers, but its tables are not those of this release."""
 
 
+class _Limits(NamedTuple):
+    statement_seconds: float
+    pause_seconds: float  # between two statements
+
+
 class Database:
     """Connects on first use. May be shared by threads, and inherited across a fork."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, timeout_seconds: float = Settings().database_timeout_seconds) -> None:
         self._url = parse_url(url)
+        self._is_sqlite = self._url.get_backend_name() == "sqlite"
+        self._timeout = timeout_seconds
         self._logged_outage = False
+        self._failed_at = -math.inf
         self._open()
         _databases.add(self)
 
     def _open(self) -> None:
-        self._engine = open_engine(self._url)
+        self._engine = open_engine(self._url, self._timeout, _CONNECTIONS)
+        self._background_engine = open_engine(self._url, self._timeout, _BACKGROUND_CONNECTIONS)
         # SQLite's waiting writers poll. A mutex hands over between this process's threads at once.
         self._sqlite_writer = threading.Lock()
 
     def close(self) -> None:
         """Close the idle connections. The next use opens new ones."""
         self._engine.dispose()
+        self._background_engine.dispose()
+
+    def session(self, *, slow: bool = False) -> AbstractContextManager[Session]:
+        """A transaction, committed when the block ends.
+
+        An outage, or a statement that outlasts the timeout, raises DatabaseUnavailableError.
+        `slow` allows far longer, for work such as a migration.
+        """
+        return self._request_transaction(self._limits(slow=slow, exclusive=False))
+
+    def background_session(self) -> AbstractContextManager[Session]:
+        """A transaction for a quick read, on connections that requests cannot use up."""
+        return self._transaction(self._background_engine, _Limits(_BACKGROUND_SECONDS, self._timeout))
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
-        """A transaction, committed when the block ends. An outage raises DatabaseUnavailableError."""
+    def locked(self, name: str, *, shared: bool = False, slow: bool = False) -> Iterator[Session]:
+        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all."""
+        limits = self._limits(slow=slow, exclusive=not shared)
+        if self._is_sqlite:
+            with self._as_sqlite_writer(), self._request_transaction(limits) as session:
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+                yield session
+        else:
+            with self._request_transaction(limits) as session:
+                postgresql.lock(session.connection(), name, shared, self._timeout / 2)
+                yield session
+
+    def refuse_if_failed_since(self, queued_at: float) -> None:
+        """Refuse a caller that queued behind others who then failed, so that their waits do not add up."""
+        if self._failed_at > queued_at:
+            raise DatabaseUnavailableError(_UNAVAILABLE)
+
+    def migrate(self) -> None:
+        """Bring the schema up to date, in one transaction. Replicas that start together take turns."""
+        with self.session() as session:
+            if _revision(session) == _revisions()[0]:
+                return
+        with self.locked("schema", slow=True) as session:
+            if _revision(session) != _revisions()[0]:
+                config = _alembic_config()
+                config.attributes["connection"] = session.connection()
+                command.upgrade(config, "head")
+
+    def check(self) -> None:
+        """Raise DatabaseUnavailableError unless the database answers and has this release's schema."""
+        with self.session() as session:
+            check_schema(session)
+
+    def _limits(self, *, slow: bool, exclusive: bool) -> _Limits:
+        if slow:
+            return _Limits(60 * self._timeout, 60 * self._timeout)
+        # A suspended holder of an exclusive lock is ended before those who wait for it give up.
+        return _Limits(self._timeout, self._timeout / 2 if exclusive else 6 * self._timeout)
+
+    @contextmanager
+    def _request_transaction(self, limits: _Limits) -> Iterator[Session]:
+        queued_at = time.monotonic()
         try:
-            with Session(self._engine, expire_on_commit=False) as session, session.begin():
+            with self._transaction(self._engine, limits) as session:
+                self.refuse_if_failed_since(queued_at)
+                yield session
+        except DatabaseUnavailableError as error:
+            if error.__cause__:  # a failure of the database itself, and not one of our own refusals
+                self._failed_at = time.monotonic()
+            raise
+
+    @contextmanager
+    def _transaction(self, engine: Engine, limits: _Limits) -> Iterator[Session]:
+        try:
+            with Session(engine, expire_on_commit=False) as session, session.begin():
+                connection = session.connection()
+                if not self._is_sqlite:
+                    postgresql.limit_transaction(connection, *limits)
                 yield session
             self._logged_outage = False
         except exc.SQLAlchemyError as error:
@@ -62,43 +147,24 @@ class Database:
             if not self._logged_outage:
                 self._logged_outage = True
                 _log.warning("The database is unavailable: %s", cause)
-            raise DatabaseUnavailableError(
-                "The database cannot be reached or cannot take writes; try again shortly. "
-                "If this lasts, check PODPLAN_DATABASE_URL, the server and its disk"
-            ) from cause
+            raise DatabaseUnavailableError(_UNAVAILABLE) from cause
 
     @contextmanager
-    def locked(self, name: str, *, shared: bool = False, wait_forever: bool = False) -> Iterator[Session]:
-        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all.
+    def _as_sqlite_writer(self) -> Iterator[None]:
+        queued_at, mutex = time.monotonic(), self._sqlite_writer
+        if not mutex.acquire(timeout=self._timeout):
+            self._failed_at = time.monotonic()
+            raise DatabaseUnavailableError("The database has been locked for too long; try again shortly")
+        try:
+            self.refuse_if_failed_since(queued_at)
+            yield
+        finally:
+            mutex.release()
 
-        `wait_forever` lifts PostgreSQL's time limit on getting the lock.
-        """
-        if self._url.get_backend_name() == "sqlite":
-            with _holding(self._sqlite_writer), self.session() as session:
-                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-                yield session
-            return
-        # Advisory locks queue fairly. A stream of shared row locks could starve a publisher.
-        lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        values = ("0" if wait_forever else f"{WAIT_SECONDS}s", _LOCK_SPACE << 32 | zlib.crc32(name.encode()))
-        with self.session() as session:
-            statement = f"SELECT set_config('lock_timeout', %s, true), {lock}(%s)"
-            session.connection().exec_driver_sql(statement, values)
-            yield session
 
-    def migrate(self) -> None:
-        """Bring the schema up to date, in one transaction. Replicas that start together take turns."""
-        with self.locked("schema", wait_forever=True) as session:
-            if _revision(session) != _revisions()[0]:
-                config = _alembic_config()
-                config.attributes["connection"] = session.connection()
-                command.upgrade(config, "head")
-
-    def check(self) -> None:
-        """Raise DatabaseUnavailableError unless the database answers and has this release's schema."""
-        with self.session() as session:
-            if _revision(session) != _revisions()[0]:
-                raise SchemaMismatchError("The database's schema is missing or old; run `podplan migrate`")
+def check_schema(session: Session) -> None:
+    if _revision(session) != _revisions()[0]:
+        raise SchemaMismatchError("The database's schema is missing or old; run `podplan migrate`")
 
 
 def clock(session: Session) -> datetime:
@@ -106,16 +172,6 @@ def clock(session: Session) -> datetime:
     if session.get_bind().dialect.name == "sqlite":
         return datetime.now(UTC)
     return session.connection().execute(_CLOCK).scalar_one()
-
-
-@contextmanager
-def _holding(mutex: "threading.Lock") -> Iterator[None]:
-    if not mutex.acquire(timeout=WAIT_SECONDS):
-        raise DatabaseUnavailableError("The database has been locked for too long; try again shortly")
-    try:
-        yield
-    finally:
-        mutex.release()
 
 
 def _is_outage(error: exc.SQLAlchemyError) -> bool:

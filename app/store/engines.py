@@ -2,16 +2,12 @@
 
 import sqlite3
 import time
-from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from app.errors import InvalidInputError
 
-WAIT_SECONDS = 10  # for a lock, or for a free connection
-
-_POOL: dict[str, Any] = {"pool_size": 8, "max_overflow": 8, "pool_timeout": WAIT_SECONDS}
 _POSTGRESQL_DEFAULTS = {
     "application_name": "podplan",
     "connect_timeout": "2",
@@ -35,27 +31,31 @@ def parse_url(text: str) -> URL:
     raise InvalidInputError.at("PODPLAN_DATABASE_URL", f"this is no SQLite file or PostgreSQL URL; {cure}")
 
 
-def open_engine(url: URL) -> Engine:
+def open_engine(url: URL, timeout: float, connections: int) -> Engine:
+    """`timeout` bounds the wait for a free connection, and for SQLite's write lock."""
     # Parameters are hidden because they would put callers' input into logged errors.
+    common = {"pool_size": connections, "max_overflow": 0, "pool_timeout": timeout, "hide_parameters": True}
     if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, hide_parameters=True, **_POOL)
-        event.listen(engine, "connect", _prepare_sqlite)
+        engine = create_engine(url, connect_args={"timeout": timeout}, **common)
+        event.listen(engine, "connect", lambda connection, _: _prepare_sqlite(connection, timeout))
         return engine
+    from app.store.bounded_connection import bound_waits  # psycopg is slow to import
+
     # The locking relies on each statement seeing the latest commits, whatever the server's default.
-    return create_engine(
-        url, isolation_level="READ COMMITTED", pool_pre_ping=True, hide_parameters=True, **_POOL
-    )
+    engine = create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, **common)
+    bound_waits(engine)
+    return engine
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    _switch_to_wal(connection)
+def _prepare_sqlite(connection: sqlite3.Connection, timeout: float) -> None:
+    _switch_to_wal(connection, timeout)
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
 
 
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
+def _switch_to_wal(connection: sqlite3.Connection, timeout: float) -> None:
     # When several processes open a new file together, SQLite fails this at once instead of waiting.
-    deadline = time.monotonic() + WAIT_SECONDS
+    deadline = time.monotonic() + timeout
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

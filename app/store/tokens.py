@@ -1,8 +1,7 @@
 """Bearer tokens. Only their digests are stored."""
 
 import hashlib
-import logging
-import os
+import math
 import re
 import secrets
 import threading
@@ -12,10 +11,12 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple, get_args
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from app.errors import DatabaseUnavailableError, InvalidInputError, NotFoundError, shown
 from app.store.database import Database
 from app.store.models import Token
+from app.store.refresher import Refresher
 
 Scope = Literal["preview", "quotes", "plan", "catalogs", "metrics"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
@@ -23,10 +24,11 @@ LOCAL_CALLER = "local"  # whoever calls before the first token exists
 PUBLIC_CALLER = "(public)"  # not a name that a token can have
 MAX_STALE_SECONDS = 0.5
 
-_STALE_SECONDS_IN_OUTAGE = 1.0
+_WAIT_SECONDS = 0.4
+_FIRST_WAIT_SECONDS = 1.5
+_WORK_IN_OUTAGE = frozenset({"preview", "plan", "metrics"})
 _INCLUDE_PREVIEW = frozenset({"quotes", "catalogs"})
 _CALLER_NAME = re.compile(r"\w[\w.@-]{0,62}")
-_log = logging.getLogger(__name__)
 
 
 class Grant(NamedTuple):
@@ -75,19 +77,29 @@ def revoke_token(database: Database, token_id: int) -> Token:
     return token
 
 
+def needs_database(scope: Scope) -> bool:
+    return scope not in _WORK_IN_OUTAGE
+
+
 class TokenCache:
-    """One worker's copy of the tokens. In an outage the last copy is used; with none, all are refused."""
+    """One worker's copy of the tokens."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._watched = False
-        self._reset()
+        self._refresher = Refresher(database, self.catch_up)
+        self._known: KnownTokens | None = None
+        self._read_at = -math.inf
+        self._storing = threading.Lock()
 
-    def current(self) -> KnownTokens:
-        if time.monotonic() >= self._expires:
-            self._refresh()
-            if self._watched and not self._watcher:
-                self._start_watcher()
+    def current(self, scope: Scope) -> KnownTokens:
+        """In an outage the last copy serves, but only for the scopes that work without the database."""
+        is_fresh = self._refresher.refresh(
+            MAX_STALE_SECONDS, _WAIT_SECONDS if self._known else _FIRST_WAIT_SECONDS
+        )
+        if not is_fresh and needs_database(scope):
+            # Perhaps only the refresher's connection hangs, and a revoked token could still record.
+            with self._database.session() as session:
+                self.catch_up(session)
         if self._known is None:
             raise DatabaseUnavailableError(
                 "This worker has not reached the database since it started, so it cannot check access; "
@@ -96,55 +108,18 @@ class TokenCache:
         return self._known
 
     def watch(self) -> None:
-        """Refresh in the background too, so that an idle worker enters an outage with a true copy."""
-        self._watched = True
-        # With gunicorn's --preload, workers are forked from this process, which must not be mid-query.
-        os.register_at_fork(
-            before=lambda: self._lock.acquire(),
-            after_in_parent=lambda: self._lock.release(),
-            after_in_child=self._reset,
-        )
-        self._start_watcher()
+        """Refresh in the background, so that an idle worker too enters an outage with a recent copy."""
+        self._refresher.start(MAX_STALE_SECONDS / 2)
 
-    def _reset(self) -> None:
-        self._known: KnownTokens | None = None
-        self._expires = 0.0
-        self._lifetime = MAX_STALE_SECONDS
-        self._lock = threading.Lock()
-        self._watcher: threading.Thread | None = None
-
-    def _start_watcher(self) -> None:
-        self._watcher = threading.Thread(target=self._keep_fresh, name="tokens", daemon=True)
-        self._watcher.start()
-
-    def _keep_fresh(self) -> None:
-        while self._watcher is threading.current_thread():
-            try:
-                self._refresh()
-            except Exception:
-                _log.exception("The tokens could not be read")
-            time.sleep(self._lifetime / 2)
-
-    def _refresh(self) -> None:
-        # Only a worker with no copy yet waits for another thread's query, which may hang.
-        if not self._lock.acquire(timeout=2 if self._known is None else 0):
-            return
-        try:
-            self._known = self._read()
-            self._lifetime = MAX_STALE_SECONDS
-        except DatabaseUnavailableError:
-            self._lifetime = _STALE_SECONDS_IN_OUTAGE
-        finally:
-            self._lock.release()
-        self._expires = time.monotonic() + self._lifetime
-
-    def _read(self) -> KnownTokens:
-        with self._database.session() as session:
-            rows = session.execute(select(Token.digest, Token.caller, Token.scopes, Token.revoked_at)).all()
+    def catch_up(self, session: Session) -> None:
+        started = time.monotonic()
+        rows = session.execute(select(Token.digest, Token.caller, Token.scopes, Token.revoked_at)).all()
         grants = {
             row.digest: Grant(row.caller, _granted(row.scopes.split())) for row in rows if not row.revoked_at
         }
-        return KnownTokens(bool(rows), grants)
+        with self._storing:
+            if started > self._read_at:  # a delayed read must not bring a revoked token back
+                self._known, self._read_at = KnownTokens(bool(rows), grants), started
 
 
 def _granted(scopes: Collection[str]) -> frozenset[str]:

@@ -21,6 +21,11 @@ def test_each_reply_has_its_own_id_and_one_log_line_with_it(app, client, capfd):
     ]
 
 
+def test_control_characters_in_a_url_stay_encoded_in_the_log(client, capfd):
+    client.get("/a%1B%0A%7F%C2%9B%E2%80%AE")
+    assert json.loads(capfd.readouterr().err)["path"] == "/a%1B%0A%7F%C2%9B%E2%80%AE"
+
+
 @pytest.mark.parametrize(("given", "kept"), [("trace-1:a", True), ('a"b', False), ("a" * 129, False)])
 def test_a_callers_request_id_is_kept_if_it_is_plain(client, given, kept):
     assert (client.get("/healthz", headers={"X-Request-Id": given}).headers["X-Request-Id"] == given) == kept

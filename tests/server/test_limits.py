@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from app.api.shared_directory import directory_of
 from app.settings import MIB, Limits
 from tests.support.server import serve, wait_until
 from tests.support.tokens import bearer
-from tests.support.wire import MANIFEST, POD, SNAPSHOT, read_reply, started_post, wait_for_continue
+from tests.support.wire import MANIFEST, POD, SNAPSHOT
 
 LIMITS = Limits(max_snapshot_bytes=128 * MIB)  # the default would fill 2 GiB of disk
 MEMORY_CAP = 512 * MIB
@@ -30,6 +29,10 @@ def packed(head, filler, mebibytes, tail=b""):
 def pod_with(cpu):
     container = {"name": "app", "resources": {"requests": {"cpu": cpu}}}
     return json.dumps(POD | {"spec": {"containers": [container]}}).encode()
+
+
+def keys(form, separator):
+    return separator.join(form % number for number in range(2_500_000))
 
 
 def alias_bomb():
@@ -87,6 +90,11 @@ CASES = [
     ("max_snapshot_objects", PLAN, lambda: packed(ITEMS, b"{},", 100, b"{}]}")),
     ("max_batch_requests", BATCH, lambda: packed(b"[", b"{},", 60, b"{}]")),
     ("max_batch_requests", BATCH, lambda: packed(b'{"requests": [', b"{},", 60, b"{}]}")),
+    ("max_object_keys", QUOTE, lambda: b"{%s}" % keys(b'"%d":0', b",")),
+    ("max_object_keys", QUOTE, lambda: b"[{%s}]" % keys(b'"%d":0', b",")),
+    ("max_object_keys", QUOTE, lambda: b'{"manifest":{%s}}' % keys(b'"%d":0', b",")),
+    ("max_object_keys", QUOTE, lambda: keys(b"k%d: 0", b"\n")),
+    ("max_option_bytes", QUOTE, lambda: packed(b'{"manifest": {}, "replicas": [', b"{},", 30, b"{}]}")),
     ("max_workload_bytes", QUOTE, lambda: packed(CONTAINERS, b"{},", 30, b"{}]}}")),
     ("max_pod_containers", QUOTE, lambda: CONTAINERS + b"{}," * 50_000 + b"{}]}}"),
     (
@@ -129,15 +137,8 @@ def test_input_past_a_limit_is_refused_by_name_within_the_caps(server, limit, pa
     assert server.workers() == [worker]
 
 
-def test_a_plan_is_stopped_at_its_time_limit_and_one_too_many_is_told_to_retry():
+def test_a_plan_is_stopped_at_its_time_limit():
     slow = packed(b"kind: Pod\nspec: [", b"[a],", 60, b"]")
-    headers = {"Content-Length": len(slow), "Expect": "100-continue"}
-    with serve(workers=2, max_plan_seconds=1, max_concurrent_plans=1) as server:
-        with started_post(server, PLAN, headers) as connection:
-            wait_for_continue(connection)
-            wait_until(lambda: list(directory_of(server.process.pid).glob("plan-*.lock")))
-            busy = server.post(PLAN, SNAPSHOT)
-            assert (busy.json["code"], busy.headers["Retry-After"]) == ("busy", "5")
-            connection.sendall(slow)
-            assert "PODPLAN_MAX_PLAN_SECONDS" in read_reply(connection).json["detail"]
-        assert server.post(PLAN, SNAPSHOT).status_code == 200
+    with serve(workers=1, max_plan_seconds=2, max_concurrent_plans=1) as server:
+        assert "PODPLAN_MAX_PLAN_SECONDS" in server.post(PLAN, slow).json["detail"]
+        wait_until(lambda: server.post(PLAN, SNAPSHOT).status_code == 200, 10)

@@ -102,9 +102,13 @@ def test_the_example_is_loaded_only_into_an_empty_database(database):
     assert catalogs.names() == ["aws-fargate"]
 
 
-def test_a_lock_that_is_never_released_does_not_hang_the_others(database, monkeypatch):
-    monkeypatch.setattr("app.store.database.WAIT_SECONDS", 0.05)
-    with database.locked("a"), pytest.raises(DatabaseUnavailableError), database.locked("a", shared=True):
+def test_a_lock_that_is_never_released_does_not_hang_the_others(database_url):
+    database = Database(database_url, timeout_seconds=0.2)
+    with (
+        database.locked("a", slow=True),
+        pytest.raises(DatabaseUnavailableError),
+        database.locked("a", shared=True),
+    ):
         pass
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg
 
 from tests.support.programs import require
-from tests.support.server import free_port
+from tests.support.server import children, free_port, suspended
 
 _USER = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
 
@@ -43,6 +43,13 @@ class Postgres:
             yield
         finally:
             self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and new ones are queued, but nothing answers."""
+        postmaster = int((self._folder / "data/postmaster.pid").read_text().split()[0])
+        with suspended([postmaster]), suspended(children(postmaster)):
+            yield
 
     def new_database(self):
         """Create an empty database and return its URL."""

@@ -7,7 +7,11 @@ from pathlib import Path
 import pytest
 
 # Where Debian and .ci/run put programs that are not on the PATH.
-_FOLDERS = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/opt/podplan-kubernetes/bin"]
+_FOLDERS = [
+    *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
+    "/usr/sbin",
+    "/opt/podplan-kubernetes/bin",
+]
 
 
 def require(program):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 PODPLAN = str(Path(sys.executable).with_name("podplan"))
-_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 @dataclass
@@ -40,15 +40,30 @@ class Server:
 
     @property
     def url(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"{'https' if 'PODPLAN_TLS_CERT_FILE' in self.environment else 'http'}://127.0.0.1:{self.port}"
+
+    def connect(self):
+        """Return a socket to the server, through TLS if it has a certificate."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=30)
+        if self.url.startswith("https"):
+            return self._tls_context().wrap_socket(connection, server_hostname="127.0.0.1")
+        return connection
+
+    def _tls_context(self):
+        """Trusts the server's own certificate, and no other."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if cert_file := self.environment.get("PODPLAN_TLS_CERT_FILE"):
+            context.load_verify_locations(cert_file)
+        return context
 
     def request(self, method, path, body=None, headers=None, timeout=60):
         """Send bytes or text as they are, and anything else as JSON."""
         if not isinstance(body, bytes | None):
             body = (body if isinstance(body, str) else json.dumps(body)).encode()
         request = urllib.request.Request(self.url + path, body, headers or {}, method=method)
+        handlers = urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self._tls_context())
         try:
-            reply = _OPENER.open(request, timeout=timeout)
+            reply = urllib.request.build_opener(*handlers).open(request, timeout=timeout)
         except urllib.error.HTTPError as error:
             reply = error
         with reply:
@@ -94,6 +109,22 @@ def children(pid):
             if int(parent) == pid and state != "Z":
                 found.append(int(stat.parent.name))
     return sorted(found)
+
+
+@contextmanager
+def suspended(pids):
+    """Stop these processes until the block ends."""
+    _signal_each(pids, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        _signal_each(pids, signal.SIGCONT)
+
+
+def _signal_each(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def wait_until(condition, seconds=60):

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import socket
 from contextlib import contextmanager
 
 from tests.support.server import Reply
@@ -46,7 +45,7 @@ def started_post(server, path, headers):
         "Host: localhost",
         *(f"{name}: {value}" for name, value in headers.items()),
     ]
-    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as connection:
+    with server.connect() as connection:
         connection.sendall("\r\n".join([*lines, "", ""]).encode())
         yield connection
 

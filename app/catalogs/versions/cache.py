@@ -1,7 +1,6 @@
 """The published catalogs, cached in each process."""
 
 import threading
-import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -13,11 +12,15 @@ from app.catalogs.versions import rows
 from app.errors import DatabaseUnavailableError, InvalidInputError, NotFoundError, shown, suggestion
 from app.intake.option_fields import rfc3339
 from app.store.database import Database, clock
+from app.store.refresher import Refresher
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
 _FRESH_SECONDS = 0.5
 _UNKNOWN_SECONDS = 0.02  # a name that is unknown here may just have been published through another worker
-_REFRESH_WAIT_SECONDS = 0.4  # how long a preview waits for another thread's refresh
+_IDLE_REFRESH_SECONDS = 5
+# How long a request waits for a refresh, with the catalog in the cache and without.
+_CACHED_WAIT_SECONDS = 0.25
+_WAIT_SECONDS = 1
 
 
 class Catalogs:
@@ -26,9 +29,7 @@ class Catalogs:
         # Versions never change, so keeping up only means loading the new ones.
         self._by_id: dict[int, CatalogVersion] = {}
         self._histories: dict[str, tuple[CatalogVersion, ...]] = {}
-        self._checked_at = 0.0
-        self._in_outage = False
-        self._refreshing = threading.Lock()
+        self._refresher = Refresher(database, self.catch_up)
         self._merging = threading.Lock()
 
     def prepare(self) -> None:
@@ -38,22 +39,27 @@ class Catalogs:
 
     def seed(self) -> None:
         """Publish the example catalog if there is no catalog at all, and fill the cache."""
+        self.reload()
+        if self._by_id:
+            return
         with self.database.locked(rows.lock_name("example")) as session:
             if not rows.version_ids(session):
                 first = CatalogVersion(sample("example"), 1, BEGINNING, clock(session), "podplan")
                 rows.add_version(session, first)
-        self.refresh()
+        self.reload()
+
+    def watch(self) -> None:
+        """From now on refresh in the background, so that no request waits for a database that hangs."""
+        self._refresher.start(_IDLE_REFRESH_SECONDS)
 
     def history(self, name: str) -> Sequence[CatalogVersion]:
         """The versions that are ever in force, by effective time.
 
         They are less than a second stale or, in an outage, the last that were seen.
         """
-        if not self._by_id:
-            self.refresh()
-        elif self._age() >= (fresh := _FRESH_SECONDS if name in self._histories else _UNKNOWN_SECONDS):
-            self._refresh_if_older(fresh)
-        if self._in_outage and name not in self._histories:
+        if name in self._histories:
+            self._refresher.refresh(_FRESH_SECONDS, _CACHED_WAIT_SECONDS)
+        elif not self._refresher.refresh(_UNKNOWN_SECONDS, _WAIT_SECONDS):
             raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
         return self.known(name)
 
@@ -96,41 +102,25 @@ class Catalogs:
         return "current" if version is in_force_at(history, now) else "past"
 
     def refresh(self) -> None:
-        """Catch up with the database now. In an outage the cache is kept, if there is one."""
-        try:
-            with self.database.session() as session:
-                self.catch_up(session)
-        except DatabaseUnavailableError:
-            if not self._by_id:
-                raise
-            self._in_outage, self._checked_at = True, time.monotonic()
+        """Catch up with the database if it answers promptly. Otherwise the cache serves, if there is one."""
+        if not self._refresher.refresh(0, _WAIT_SECONDS) and not self._by_id:
+            raise self._refresher.failure()
+
+    def reload(self) -> None:
+        """Catch up with the database in this thread, or raise DatabaseUnavailableError."""
+        with self.database.session() as session:
+            self.catch_up(session)
 
     def catch_up(self, session: Session) -> None:
-        started = time.monotonic()
         if missing := rows.version_ids(session) - self._by_id.keys():
             loaded = rows.load_versions(session, missing)
             with self._merging:
                 by_id = loaded | self._by_id
                 self._histories = _histories(sorted(by_id.values(), key=_number))
                 self._by_id = by_id  # last, so that whoever finds a version here finds it in a history too
-        self._in_outage, self._checked_at = False, started
 
     def _unknown(self, name: str) -> str:
         return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
-
-    def _age(self) -> float:
-        return time.monotonic() - self._checked_at
-
-    def _refresh_if_older(self, fresh: float) -> None:
-        """Refresh from one thread at a time, so that a database that hangs holds up only that one."""
-        if self._refreshing.acquire(timeout=0 if self._in_outage else _REFRESH_WAIT_SECONDS):
-            try:
-                if self._age() >= fresh:
-                    self.refresh()
-            finally:
-                self._refreshing.release()
-        else:
-            self._in_outage = True
 
 
 def _number(version: CatalogVersion) -> int:

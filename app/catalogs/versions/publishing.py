@@ -1,6 +1,7 @@
 """Publish a file as a catalog's next version."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ from app.catalogs.files import FileOptions, import_file
 from app.catalogs.model import Catalog, CatalogVersion, in_force_at
 from app.catalogs.versions import rows
 from app.catalogs.versions.cache import Catalogs
-from app.errors import CatalogConflictError, Notice
+from app.errors import CatalogConflictError, DatabaseUnavailableError, Notice
 from app.intake.option_fields import rfc3339
 from app.settings import Limits
 from app.store.database import clock
@@ -42,7 +43,7 @@ def import_catalog(
             return None
         return (in_force_at(history, effective_at or datetime.now(UTC)) or history[0]).catalog
 
-    catalogs.refresh()
+    catalogs.reload()
     catalog, warnings = import_file(data, limits, FileOptions(**file_options), in_force)
     publication = publish(catalogs, catalog, publisher, effective_at, dry_run=dry_run)
     publication.warnings[:0] = warnings
@@ -71,7 +72,8 @@ def publish(
         warnings = _check(session, version, history)
         if not dry_run:
             rows.add_version(session, version)
-    catalogs.refresh()
+    with suppress(DatabaseUnavailableError):  # the version is published all the same
+        catalogs.reload()
     changes = compare(base, version)
     outcome = "dry_run" if dry_run else "published"
     return Publication(outcome, version, base.number if base else None, changes, warnings)

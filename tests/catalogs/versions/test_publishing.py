@@ -139,7 +139,7 @@ def test_concurrent_publishers_get_consecutive_versions(app, catalogs):
 
 def test_a_preview_sees_another_replicas_version_within_a_second(client, catalogs, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 100.0)
-    monkeypatch.setattr("app.catalogs.versions.cache.time", clock)
+    monkeypatch.setattr("app.store.refresher.time", clock)
     assert client.post("/quote", json=POD).json["total"] == "0.22"
     publish(catalogs, example_with("0.2"), "finance")
     clock.monotonic = lambda: 100.9
