@@ -6,7 +6,10 @@ from app.intake.yaml_builder import read_yaml
 from app.settings import Limits
 from tests.support.wire import POD
 
-ANNOTATED = {"kind": "Pod", "metadata": {"name": "b", "annotations": {"a10": "x\ny\n", "a9": "1", "note": "计费"}}}
+ANNOTATED = {
+    "kind": "Pod",
+    "metadata": {"name": "b", "annotations": {"a10": "x\ny\n", "a9": "1", "note": "计费"}},
+}
 ITEMS = [POD, ANNOTATED]
 
 
