@@ -59,6 +59,10 @@ class Settings:
     database_timeout_seconds: int = 10
     tls_cert_file: str = ""
     tls_key_file: str = ""
+    public_admission: bool = False
+    admission_warns_only: bool = False
+    admission_writes_resources: bool = False
+    admission_exempt_namespaces: tuple[str, ...] = ("podplan",)
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:

@@ -9,13 +9,15 @@ from tests.support.server import ROOT
 
 
 def written(name, default):
+    if isinstance(default, tuple):
+        default = ",".join(default)
     if default == "":
         return ""
     if isinstance(default, bool | str):
         return f"`{str(default).lower()}`"
     if name.endswith("_bytes"):
         return f"{default // MIB:,} MiB"
-    return f"{default:,}" if default else ""
+    return f"{default:,}"
 
 
 def test_every_setting_and_limit_is_listed_once_with_its_default():
