@@ -1,9 +1,18 @@
-"""The tables. Apart from a token's `revoked_at`, rows are only ever added."""
+"""The tables. Only tokens, accounts and pods are ever updated, and no row is deleted."""
 
 from datetime import datetime
 from decimal import Decimal
 
-from sqlalchemy import BigInteger, ForeignKey, ForeignKeyConstraint, Index, MetaData, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from app.store.columns import ExactDecimal, UtcTime
@@ -46,6 +55,7 @@ class VersionRow(Base):
     missing_request: Mapped[str]
     extra_memory_bytes: Mapped[int] = mapped_column(BigInteger)
     gpu_fit: Mapped[str]
+    selectors: Mapped[list[dict[str, str | None]] | None] = mapped_column(JSON)
 
     families: Mapped[list["FamilyRow"]] = relationship(lazy="selectin", order_by="FamilyRow.position")
     plans: Mapped[list["RatePlanRow"]] = relationship(lazy="selectin", order_by="RatePlanRow.position")
@@ -128,3 +138,91 @@ class Token(Base):
     scopes: Mapped[str]  # separated by spaces
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
+
+
+class AccountRow(Base):
+    __tablename__ = "accounts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    currency: Mapped[str]
+    time_zone: Mapped[str]
+    closed_through: Mapped[str | None]  # this month, as YYYY-MM, and all before it are closed
+
+
+class PodRow(Base):
+    """What the sightings of a pod add up to. Here and below, a time held as a number is in Unix seconds."""
+
+    __tablename__ = "pods"
+    __table_args__ = (
+        Index("ix_pods_to_bill", "account", "settled", "uid"),
+        Index("ix_pods_running", "catalog", "running"),
+    )
+
+    uid: Mapped[str] = mapped_column(primary_key=True)
+    account: Mapped[str] = mapped_column(ForeignKey("accounts.name"))
+    catalog: Mapped[str]
+    plan: Mapped[str | None]
+    namespace: Mapped[str]
+    name: Mapped[str]
+    labels: Mapped[str]  # JSON
+    last_seen_at: Mapped[int] = mapped_column(BigInteger)
+    started_at: Mapped[int | None] = mapped_column(BigInteger)
+    finished_at: Mapped[int | None] = mapped_column(BigInteger)
+    seen_gone_at: Mapped[int | None] = mapped_column(BigInteger)
+    measurements: Mapped[str]  # JSON
+    sizes: Mapped[str]  # JSON
+    void_reason: Mapped[str | None]
+    billed: Mapped[bool]  # it is on a closed statement
+    settled: Mapped[bool]  # no open month has anything to charge or correct, so drafts skip it
+    running: Mapped[bool]
+    voided_at: Mapped[datetime | None]
+    voided_by: Mapped[str | None]
+
+
+class SightingRow(Base):
+    """A late sighting can fall between any two others, so the time of each is kept."""
+
+    __tablename__ = "sightings"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    uid: Mapped[str] = mapped_column(ForeignKey("pods.uid"), primary_key=True)
+    seen_at: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    measurement: Mapped[int] = mapped_column(primary_key=True)  # an index into the pod's `measurements`
+
+
+class StatementRow(Base):
+    """A closed statement. `body` is the reply as it was sent."""
+
+    __tablename__ = "statements"
+
+    account: Mapped[str] = mapped_column(ForeignKey("accounts.name"), primary_key=True)
+    month: Mapped[str] = mapped_column(primary_key=True)
+    ends_at: Mapped[datetime]
+    body: Mapped[bytes]
+
+
+class BilledPriceRow(Base):
+    """A price that an account's closed statements have used."""
+
+    __tablename__ = "billed_prices"
+
+    account: Mapped[str] = mapped_column(ForeignKey("accounts.name"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    price: Mapped[str]  # JSON
+
+
+class BilledChargeRow(Base):
+    """Seconds of one pod at one price, on a closed statement."""
+
+    __tablename__ = "billed_charges"
+    __table_args__ = (Index("ix_billed_charges_by_month", "account", "month", "uid", "position"),)
+
+    uid: Mapped[str] = mapped_column(ForeignKey("pods.uid"), primary_key=True)
+    month: Mapped[str] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    account: Mapped[str]
+    price: Mapped[int]  # the number of one of the account's billed prices
+    starts_at: Mapped[int] = mapped_column(BigInteger)
+    ends_at: Mapped[int] = mapped_column(BigInteger)
+    seconds: Mapped[int] = mapped_column(BigInteger)  # below zero where a correction takes some back
+    corrects: Mapped[str | None]  # an earlier month
