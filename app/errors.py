@@ -1,5 +1,6 @@
 """Refusals and warnings. Their codes are part of the API and never change."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Self
@@ -8,6 +9,8 @@ import msgspec
 from msgspec import Meta
 
 _FAULTS_IN_DETAIL = 3
+# Controls, line breaks, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Fault(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -151,6 +154,14 @@ def shown(value: object, width: int = 60) -> str:
     """Quote a caller's value for a message, cut short if it is long."""
     text = repr(value)
     return text if len(text) <= width else f"{text[:width]}…"
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from app.cli.output.terminal import printable
-from app.errors import ProblemError, suggestion
+from app.errors import ProblemError, printable, suggestion
 
 _COMMANDS = {
     "catalog": "app.cli.commands.catalog:catalog",

@@ -1,4 +1,4 @@
-"""The options of /deschedule-plan and /what-if, and the KubeDescheduler spec that some of them mirror."""
+"""The options of /deschedule-plan and /what-if."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,29 +7,18 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, ClassVar, get_args
 
-from marshmallow import ValidationError, fields, post_load, pre_load, validate, validates_schema
+from marshmallow import ValidationError, fields, post_load, validates_schema
 
 from app.errors import shown
 from app.intake.option_fields import about
-from app.intake.options import Choice, Options, Time, Whole
-from app.kube.duration import parse_duration
+from app.intake.options import Choice, Options, Time
 from app.planning.eviction.waves import Share
-from app.planning.policy.profiles import DESCRIPTIONS, HIGH_THRESHOLDS, LOW_THRESHOLDS
+from app.planning.policy.operator_spec import ProfileOptions
 from app.planning.scheduler.scores import Scoring
+from app.planning.snapshot.metrics import read_node_load
 
-_INT32 = validate.Range(-(2**31), 2**31 - 1)
-_COUNT = validate.Range(0, 2**31 - 1)
 _SHARE = re.compile(r"([1-9][0-9]{0,8})(%?)")
 _PRICE = re.compile(r"[0-9]{1,12}(\.[0-9]{1,24})?")
-_NEEDS_METRICS = ("devActualUtilizationProfile", "devDeviationThresholds", "devEnableSoftTainter")
-
-
-class _Duration(fields.String):
-    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
-        try:
-            return int(parse_duration(str(value)))
-        except ValueError as error:
-            raise ValidationError(str(error)) from None
 
 
 class _Share(fields.String):
@@ -49,98 +38,17 @@ class _Price(fields.String):
         return Decimal(str(value))
 
 
-class _ProfileName(Choice):
-    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> str:
-        # OpenShift's older name for the same profile.
-        name = "LongLifecycle" if value == "DevPreviewLongLifecycle" else value
-        return super()._deserialize(name, attr, data, **kwargs)
-
-
-class _Spec(Options):
-    """Part of a KubeDescheduler, in which the API server stores a field that is not set as empty."""
-
-    @pre_load
-    def _drop_empty(self, data: Any, **_: object) -> Any:
-        if not isinstance(data, dict):
-            return data
-        known = self.names()
-        return {key: value for key, value in data.items() if value not in (None, "") or key not in known}
-
-
-class NamespaceChoice(_Spec):
-    included = fields.List(fields.String(), **about("Evict only from these namespaces"))
-    excluded = fields.List(fields.String(), **about("Never evict from these namespaces"))
-
-    @validates_schema
-    def _one_list(self, data: dict[str, Any], **_: object) -> None:
-        if data.get("included") and data.get("excluded"):
-            raise ValidationError("set included or excluded, not both")
-
-
-class ProfileCustomizations(_Spec):
-    pod_lifetime_seconds = _Duration(data_key="podLifetime", **about("A Go duration; 24h by default"))
-    low_thresholds = Choice(
-        LOW_THRESHOLDS, data_key="devLowNodeUtilizationThresholds", **about("10/30, 20/50 (default) or 40/70")
-    )
-    high_thresholds = Choice(
-        HIGH_THRESHOLDS, data_key="devHighNodeUtilizationThresholds", **about("10, 20 (default) or 30")
-    )
-    priority_threshold = Whole(
-        data_key="thresholdPriority", validate=_INT32, **about("Pods at or above this priority stay")
-    )
-    priority_class = fields.String(
-        data_key="thresholdPriorityClassName", **about("Pods at or above this class's priority stay")
-    )
-    namespaces = fields.Nested(NamespaceChoice)
-    in_background = fields.Boolean(
-        data_key="devEnableEvictionsInBackground", **about("Accepted; it does not change which pods go")
-    )
-
-    @pre_load
-    def _refuse_metrics(self, data: Any, **_: object) -> Any:
-        if not isinstance(data, dict):
-            return data
-        if used := [name for name in _NEEDS_METRICS if data.get(name)]:
-            message = "not supported: it works on measured usage, which a snapshot does not hold; remove it"
-            raise ValidationError({name: [message] for name in used})
-        return {key: value for key, value in data.items() if key not in _NEEDS_METRICS}
-
-    @validates_schema
-    def _one_threshold(self, data: dict[str, Any], **_: object) -> None:
-        if "priority_threshold" in data and "priority_class" in data:
-            raise ValidationError("set thresholdPriority or thresholdPriorityClassName, not both")
-
-
-class EvictionLimitOptions(_Spec):
-    total = Whole(validate=_COUNT, **about("The most evictions in the plan"))
-    node = Whole(validate=_COUNT, **about("The most evictions from one node"))
-
-
-class ProfileOptions(Options):
-    profiles = fields.List(
-        _ProfileName(DESCRIPTIONS), **about("OpenShift profiles; AffinityAndTaints by default")
-    )
-    customizations = fields.Nested(ProfileCustomizations, data_key="profileCustomizations")
-    limits = fields.Nested(EvictionLimitOptions, data_key="evictionLimits")
-
-
-class KubeDeschedulerSpec(_Spec, ProfileOptions):
-    # These govern how the operator runs, not which pods go.
-    mode = fields.Raw()
-    interval = fields.Raw(data_key="deschedulingIntervalSeconds")
-    management_state = fields.Raw(data_key="managementState")
-    log_level = fields.Raw(data_key="logLevel")
-    operator_log_level = fields.Raw(data_key="operatorLogLevel")
-    observed_config = fields.Raw(data_key="observedConfig")
-    overrides = fields.Raw(
-        data_key="unsupportedConfigOverrides", validate=validate.Equal({}, error="not supported; remove it")
-    )
+class _NodeLoad(fields.Dict):
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        return read_node_load(value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastOptions:
     scoring: Scoring | None = None
     node_prices: Mapping[str, Decimal] = field(default_factory=dict)
+    node_load: dict[str, float] | None = None
+    script: bool = False
 
 
 class ForecastSchema(Options):
@@ -154,6 +62,10 @@ class ForecastSchema(Options):
     node_prices = fields.Dict(
         fields.String(), _Price(), data_key="nodePrices", **about("The price for an hour, by instance type")
     )
+    node_load = _NodeLoad(
+        data_key="nodeLoad", **about("Prometheus's reply to an instant query: each node's load, from 0 to 1")
+    )
+    script = fields.Boolean(**about("Add the shell script that carries the plan out; false by default"))
 
     @post_load
     def _typed(self, data: dict[str, Any], **_: object) -> ForecastOptions:

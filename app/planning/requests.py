@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from app.errors import Notice
 from app.intake.documents import Document
@@ -11,14 +11,18 @@ from app.intake.envelope import open_envelope
 from app.intake.objects import flatten
 from app.intake.options import load_options
 from app.planning import cycle
-from app.planning.options import ForecastSchema, PlanOptionsSchema, ProfileCustomizations, WhatIfOptionsSchema
+from app.planning.options import ForecastOptions, ForecastSchema, PlanOptionsSchema, WhatIfOptionsSchema
 from app.planning.policy.choice import choose_policy
+from app.planning.policy.operator_spec import ProfileCustomizations
 from app.planning.report.reply import Plan
 from app.planning.report.saving import UnitRates
+from app.planning.script.writer import write_script
 from app.planning.snapshot.model import Snapshot
 from app.planning.snapshot.reader import read_snapshot
 from app.planning.what_if import what_if as simulate
 from app.settings import Limits
+
+P = TypeVar("P", bound=Plan)
 
 _CUSTOMIZATIONS = ProfileCustomizations().names()
 
@@ -41,11 +45,19 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
     ]
     snapshot, options = read(documents, PlanOptionsSchema(), query, context.limits)
     policy = choose_policy(options.policy, snapshot, context.limits)
-    return cycle.make_plan(snapshot, policy, options, options.now or context.now, context.rates)
+    made = cycle.make_plan(snapshot, policy, options, options.now or context.now, context.rates)
+    return with_script(made, options)
 
 
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
-    return simulate(*read(documents, WhatIfOptionsSchema(), context.query, context.limits), context.rates)
+    snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context.limits)
+    return with_script(simulate(snapshot, options, context.rates), options)
+
+
+def with_script(made: P, options: ForecastOptions) -> P:
+    if options.script:
+        made.script = write_script(made)
+    return made
 
 
 def read(
@@ -57,4 +69,5 @@ def read(
     notices: list[Notice] = []
     snapshot = read_snapshot(flatten(documents, limits, "max_snapshot_objects", notices), limits)
     snapshot.notices += notices
+    snapshot.node_load = options.node_load
     return snapshot, options

@@ -11,7 +11,7 @@ from app.planning.options import WhatIfOptions
 from app.planning.policy.model import EvictionLimits
 from app.planning.report.builder import PlanBuilder
 from app.planning.report.gaps import some
-from app.planning.report.reply import Plan, Refusal
+from app.planning.report.reply import Cordon, Plan, Refusal
 from app.planning.report.saving import UnitRates
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import Pod, Snapshot
@@ -45,7 +45,9 @@ def what_if(snapshot: Snapshot, options: WhatIfOptions, rates: UnitRates | None)
     builder.notices += _drain_flags(
         [pod for pod, each in evictor.evictions.items() if each.proposal.strategy == "Drain"]
     )
-    return builder.build(evictor, scoring, options.node_prices, rates)
+    plan = builder.build(evictor, scoring, options.node_prices, rates)
+    plan.summary.cordon = [Cordon(name, 1, drain=True) for name in dict.fromkeys(options.drain)]
+    return plan
 
 
 def _find_node(cluster: Cluster, name: str, path: str) -> int:

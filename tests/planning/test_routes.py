@@ -43,6 +43,10 @@ def test_a_refusal_in_the_plans_process_reaches_the_caller(client, query, body, 
 
 def test_profiles_are_described_with_thresholds_and_conflicts(client):
     profiles = {each["name"]: each for each in client.get("/profiles").json["profiles"]}
-    assert len(profiles) == 8
+    assert len(profiles) == 9
     assert profiles["LongLifecycle"]["thresholds"] == {"restarts": 100, "underused": 20, "overused": 50}
-    assert profiles["LongLifecycle"]["conflicts"] == ["LifecycleAndUtilization", "CompactAndScale"]
+    assert profiles["LongLifecycle"]["conflicts"] == [
+        "LifecycleAndUtilization",
+        "CompactAndScale",
+        "KubeVirtRelieveAndMigrate",
+    ]

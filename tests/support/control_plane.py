@@ -87,9 +87,15 @@ class ControlPlane:
     """
 
     def __init__(
-        self, scoring: str | None = None, controllers: Sequence[str] = (), *, full_admission: bool = False
+        self,
+        scoring: str | None = None,
+        controllers: Sequence[str] = (),
+        *,
+        full_admission: bool = False,
+        rbac: bool = False,
     ) -> None:
         self._scoring, self._controllers, self._full_admission = scoring, controllers, full_admission
+        self._authorization = "RBAC" if rbac else "AlwaysAllow"
         self._token = secrets.token_hex(16)
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._resources: dict[tuple[str, str], Json] = {}
@@ -172,6 +178,7 @@ class ControlPlane:
             "--tls-private-key-file=tls.key",
             "--token-auth-file=tokens.csv",
             "--anonymous-auth=false",
+            f"--authorization-mode={self._authorization}",
             "--service-account-key-file=tls.key",
             "--service-account-signing-key-file=tls.key",
             f"--service-account-issuer=https://{LOOPBACK}:{port}",
@@ -213,8 +220,8 @@ class ControlPlane:
             )
         return False
 
-    def start_scheduler(self, scoring: str = SCORINGS[0], *flags: str) -> None:
-        """Start, or restart with an empty cache, a scheduler that scores every node and never preempts."""
+    def start_scheduler(self, scoring: str = SCORINGS[0], *flags: str, preempt: bool = False) -> None:
+        """Start, or restart with an empty cache, a scheduler that scores every node."""
         self.stop("kube-scheduler")
         (self.directory / "scheduler.json").write_text(
             json.dumps(
@@ -226,7 +233,9 @@ class ControlPlane:
                     "percentageOfNodesToScore": 100,
                     "profiles": [
                         {
-                            "plugins": {"multiPoint": {"disabled": [{"name": "DefaultPreemption"}]}},
+                            "plugins": {
+                                "multiPoint": {"disabled": [] if preempt else [{"name": "DefaultPreemption"}]}
+                            },
                             "pluginConfig": [
                                 {"name": "NodeResourcesFit", "args": {"scoringStrategy": {"type": scoring}}}
                             ],

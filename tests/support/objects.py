@@ -74,6 +74,20 @@ def budget(app, **spec):
     }
 
 
+def node_metrics(name, cpu, memory="1Gi"):
+    return {"kind": "NodeMetrics", "metadata": {"name": name}, "usage": {"cpu": cpu, "memory": memory}}
+
+
+def pod_metrics(name, cpu, memory="100Mi"):
+    containers = [{"name": "app", "usage": {"cpu": cpu, "memory": memory}}]
+    return {"kind": "PodMetrics", "metadata": {"name": name, "namespace": "shop"}, "containers": containers}
+
+
+def node_load(**loads):
+    samples = [{"metric": {"instance": name}, "value": [0, str(load)]} for name, load in loads.items()]
+    return {"status": "success", "data": {"resultType": "vector", "result": samples}}
+
+
 def term(app, key=HOST):
     return {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key}
 

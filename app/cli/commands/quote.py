@@ -15,9 +15,10 @@ from app.cli.inputs import prices
 from app.cli.inputs.combined import read_input, require_objects
 from app.cli.output.formats import print_document, print_warnings
 from app.cli.output.quotes import print_quote_csv, print_quote_tables
-from app.cli.output.terminal import Progress, printable
+from app.cli.output.terminal import Progress
 from app.cli.remote import Remote, header_value, typed
 from app.cli.request import Request
+from app.errors import printable
 from app.pricing.quote import quoting
 from app.pricing.quote.request import read_request
 from app.pricing.reply import Quote

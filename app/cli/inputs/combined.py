@@ -1,7 +1,7 @@
 """The documents of several files as one input, which remembers where each came from."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from msgspec import Raw
 from app.cli.inputs.bundles import with_kind
 from app.cli.inputs.sources import Source, SourceReader
 from app.cli.output.terminal import Progress
-from app.errors import EmptyBodyError, Fault, InvalidInputError, ProblemError, join_path
+from app.errors import EmptyBodyError, Fault, InvalidInputError, ProblemError, TooLargeError, join_path
 from app.intake.documents import Document, top_level
 from app.intake.envelope import open_envelope, read_body
 from app.intake.text import read_text
@@ -65,30 +65,52 @@ class Input:
 
 
 def read_input(
-    arguments: Sequence[str], limits: Limits, size_limit: str, progress: Progress, envelope: str = ""
+    arguments: Sequence[str],
+    limits: Limits,
+    size_limit: str,
+    progress: Progress,
+    envelope: str = "",
+    is_dispensable: Callable[[Source, bytes | memoryview], bool] = lambda source, text: False,
+    check: Callable[[Sequence[Document]], None] = lambda documents: None,
 ) -> Input:
-    """`envelope` is the key under which a lone file may hold its objects, beside options."""
+    """`envelope` is the key under which a lone file may hold its objects, beside options.
+
+    A dispensable file that cannot be read, or that fails `check`, is left out with a warning.
+    """
     reader, combined = SourceReader(limits, size_limit, progress), Input()
     sources = [source for argument in dict.fromkeys(arguments) for source in reader.sources(argument)]
     for number, source in enumerate(sources, 1):
         progress.step(
             f"Reading file {number:,} of {len(sources):,}" if sources[1:] else f"Reading {source.name}"
         )
+        text = source.data
         try:
             text = read_text(source.data, limits, size_limit)
             reader.count_bytes(max(0, len(text) - len(source.data)), "")
             documents = _documents(text, limits, size_limit)
             if documents and envelope and len(sources) == 1:
                 documents, combined.options = open_envelope(documents, envelope, limits)
+            documents = _kubernetes_documents(source, documents, progress)
+            if is_dispensable(source, text):
+                check(documents)
         except ProblemError as problem:
-            raise in_file(problem, source.name) from None
-        if source.kind:
-            combined.add(source, [with_kind(each, source.kind) for each in documents])
-        elif documents and (source.is_named or any(map(_is_kubernetes, documents))):
-            combined.add(source, documents)
+            if isinstance(problem, TooLargeError) or not is_dispensable(source, text):
+                raise in_file(problem, source.name) from None
+            progress.warn(f"{source.name} cannot be read, and is left out: {problem.detail}")
         else:
-            progress.warn(f"{source.name} holds no Kubernetes objects, and is left out")
+            combined.add(source, documents)
     return combined
+
+
+def _kubernetes_documents(
+    source: Source, documents: Sequence[Document], progress: Progress
+) -> Sequence[Document]:
+    if source.kind:
+        return [with_kind(each, source.kind) for each in documents]
+    if documents and (source.is_named or any(map(_is_kubernetes, documents))):
+        return documents
+    progress.warn(f"{source.name} holds no Kubernetes objects, and is left out")
+    return []
 
 
 def require_objects(combined: Input, name: str) -> Input:

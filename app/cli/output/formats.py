@@ -10,7 +10,8 @@ import msgspec
 import yaml
 
 from app.catalogs.formats.cells import Cell, csv_text
-from app.cli.output.terminal import printable, warn
+from app.cli.output.terminal import warn
+from app.errors import printable
 from app.intake.yaml_scalars import resolve
 
 _BARE_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and some terminals obey them
@@ -30,8 +31,8 @@ class _Dumper(yaml.CSafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def as_yaml(value: object) -> bytes:
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30).encode()
+def as_yaml(value: object, *, sort_keys: bool = False) -> bytes:
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True, width=2**30).encode()
 
 
 def print_document(reply: object, output: str) -> None:

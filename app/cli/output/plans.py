@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from app.cli.output.formats import Field, print_csv
-from app.cli.output.tables import Cell, Column, Page, Styled, counted
+from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
+from app.errors import counted
 from app.planning.report.reply import Blocked, Eviction, Explanation, Forecast, NodeRow, Plan, Summary
 
 _RESOURCES = ("cpu", "memory", "pods")
+_MEASURES = ("cpu", "memory", "load")
 _OUTCOME_STYLES = {
     "moves": "green",
     "returns": "yellow",
@@ -21,37 +23,46 @@ _NAMED_NODES = 10
 def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
     """The summary comes last, where a terminal leaves it in view."""
     page, summary = Page(max_rows), plan.summary
-    profiles = ", ".join(summary.profiles) or "What-if"
-    size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
-    page.line(Styled(profiles + ", safe" * summary.safe, "bold"), f" on {size}")
+    page.line(*title(summary))
     for name in sections or (() if plan.explanation else SECTIONS):
         SECTIONS[name](page, plan)
     if plan.explanation:
-        _explanation(page, plan.explanation)
+        print_explanation(page, plan.explanation)
     page.line()
-    _summary(page, summary)
+    print_summary(page, summary)
 
 
-def _nodes(page: Page, plan: Plan) -> None:
-    def usage(node: NodeRow, resource: str) -> str:
-        before, after = (f"{side.get(resource, 0):.0f}%" for side in (node.before, node.after))
-        return before if before == after else f"{before} → {after}"
+def title(summary: Summary) -> tuple[Styled, str]:
+    profiles = ", ".join(summary.profiles) or "What-if"
+    size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
+    return Styled(profiles + ", safe" * summary.safe, "bold"), f" on {size}"
 
+
+def _change(
+    before: Mapping[str, float] | None, after: Mapping[str, float] | None, measure: str
+) -> str | None:
+    shares = (f"{side[measure]:.0f}%" for side in (before, after) if side and measure in side)
+    return " → ".join(dict.fromkeys(shares)) or None
+
+
+def _nodes(page: AnyPage, plan: Plan) -> None:
     rows: list[list[Cell]] = [
         [
             node.name,
             Styled(node.node_class, _CLASS_STYLES.get(node.node_class, "")),
-            *(usage(node, resource) for resource in _RESOURCES),
+            *(_change(node.before, node.after, resource) for resource in _RESOURCES),
+            *(_change(node.used, node.used_after, measure) for measure in _MEASURES),
         ]
         for node in sorted(plan.nodes, key=lambda node: node.before == node.after)
     ]
-    numbers = [Column(header, is_number=True) for header in ("CPU", "Memory", "Pods")]
+    headers = ("CPU", "Memory", "Pods", "CPU used", "Memory used", "Load")
+    numbers = [Column(header, is_number=True) for header in headers]
     page.table(
         "Nodes: requests before → after", [Column("Node"), Column("Class", under="Node"), *numbers], rows
     )
 
 
-def _strategies(page: Page, plan: Plan) -> None:
+def _strategies(page: AnyPage, plan: Plan) -> None:
     numbers = [Column(header, is_number=True) for header in ("Evicts", "Blocked")]
     rows: list[list[Cell]] = [
         [each.strategy, each.evicted, each.blocked, None if each.evicted else each.reason]
@@ -60,7 +71,7 @@ def _strategies(page: Page, plan: Plan) -> None:
     page.table("Strategies", [Column("Strategy"), *numbers, Column("Why none", under="Strategy")], rows)
 
 
-def _blocked(page: Page, plan: Plan) -> None:
+def _blocked(page: AnyPage, plan: Plan) -> None:
     columns = [Column("Pod"), Column("Node"), Column("Code", under="Node"), Column("Reason", under="Pod")]
     rows: list[list[Cell]] = [
         [_pod(each), each.node, Styled(each.code, "yellow"), each.reason] for each in plan.blocked
@@ -68,7 +79,7 @@ def _blocked(page: Page, plan: Plan) -> None:
     page.table("Blocked", columns, rows)
 
 
-def _evictions(page: Page, plan: Plan) -> None:
+def _evictions(page: AnyPage, plan: Plan) -> None:
     columns = [
         Column("Wave", is_number=True),
         Column("Pod"),
@@ -84,7 +95,7 @@ def _evictions(page: Page, plan: Plan) -> None:
     page.table("Evictions", columns, rows)
 
 
-SECTIONS: dict[str, Callable[[Page, Plan], None]] = {
+SECTIONS: dict[str, Callable[[AnyPage, Plan], None]] = {
     "nodes": _nodes,
     "strategies": _strategies,
     "blocked": _blocked,
@@ -112,7 +123,7 @@ def _note(eviction: Eviction) -> Styled | None:
     return Styled(text, "yellow") if text else None
 
 
-def _explanation(page: Page, pod: Explanation) -> None:
+def print_explanation(page: AnyPage, pod: Explanation) -> None:
     protections: list[list[Cell]] = [
         [each.code, Styled("yes", "yellow") if each.applies else "no", each.reason]
         for each in pod.protections
@@ -126,7 +137,7 @@ def _explanation(page: Page, pod: Explanation) -> None:
     page.line(pod.reason)
 
 
-def _summary(page: Page, summary: Summary) -> None:
+def print_summary(page: AnyPage, summary: Summary) -> None:
     headline = f"{counted(summary.evictions, 'eviction')} in {counted(summary.waves, 'wave')}"
     page.line(Styled(headline if summary.evictions else "No evictions", "bold"), _breakdown(summary.outcomes))
     if summary.blocked:
@@ -163,21 +174,29 @@ def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]
             for b in plan.blocked
         )
     if section == "nodes":
-        return "name class cpuBefore cpuAfter memoryBefore memoryAfter podsBefore podsAfter reason", (
-            (
-                n.name,
-                n.node_class,
-                *(side.get(r) for r in _RESOURCES for side in (n.before, n.after)),
-                n.reason,
-            )
-            for n in plan.nodes
-        )
+        return _nodes_csv(plan.nodes)
     if section == "strategies":
         return "profile strategy evicted blocked reason", (
             (s.profile, s.strategy, s.evicted, s.blocked, s.reason) for s in plan.strategies
         )
     header = "wave namespace name uid node ownerKind ownerName profile strategy reason downtime"
     return f"{header} outcome forecastNode forecastReason", map(_eviction_row, plan.evictions)
+
+
+def _nodes_csv(nodes: Sequence[NodeRow]) -> tuple[str, Iterable[Sequence[Field]]]:
+    header = "name class cpuBefore cpuAfter memoryBefore memoryAfter podsBefore podsAfter reason"
+    measures = _MEASURES if any(node.used for node in nodes) else ()
+    rows = (
+        (
+            node.name,
+            node.node_class,
+            *(side.get(resource) for resource in _RESOURCES for side in (node.before, node.after)),
+            node.reason,
+            *((node.used or {}).get(measure) for measure in measures),
+        )
+        for node in nodes
+    )
+    return header + " cpuUsed memoryUsed load" * bool(measures), rows
 
 
 def _eviction_row(each: Eviction) -> list[Field]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from app.cli.output.formats import Field, print_csv
-from app.cli.output.tables import Cell, Column, Page, Styled, counted
+from app.cli.output.tables import Cell, Column, Page, Styled
+from app.errors import counted
 from app.kube.duration import format_duration
 from app.pricing.reply import Comparison, Item, Quote, Side, Size, StandardSize, WorkloadChange
 

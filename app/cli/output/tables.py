@@ -1,7 +1,7 @@
 """Tables and lines for people to read. Markup and control characters in cells have no effect."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import click
 from rich import box
@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from app.cli.output.terminal import printable
+from app.errors import printable
 
 TERMINAL_ROWS = 100
 _UNBOUNDED = 100_000
@@ -30,6 +30,14 @@ class Column(NamedTuple):
 
 
 Cell = str | int | Styled | None
+
+
+class AnyPage(Protocol):
+    """A terminal, or a Markdown report."""
+
+    def line(self, *parts: Cell) -> None: ...
+    def heading(self, title: str) -> None: ...
+    def table(self, title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> None: ...
 
 
 class Page:
@@ -76,8 +84,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> Non
     Page(max_rows=0).table("", list(map(Column, headers)), cells)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def plain_text(cell: Cell) -> str:
+    return _text(cell).plain
 
 
 def _text(cell: Cell) -> Text:

@@ -1,22 +1,17 @@
 """Progress and warnings, on standard error."""
 
-import re
 import sys
 import threading
 from typing import TYPE_CHECKING, Self
 
 import click
 
+from app.errors import printable
+
 if TYPE_CHECKING:
     from rich.live import Live
 
-# Controls, line breaks, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _DELAY_SECONDS = 0.5
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def warn(message: str) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from app.planning.cluster.labels import PodIndex
+from app.planning.cluster.measured import MeasuredUsage, has_measurements
 from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
@@ -53,6 +54,7 @@ class Cluster:
         self.changed_at: Indexes = np.zeros(self.nodes.count, dtype=np.intp)
         self._journal: list[Callable[[], object]] | None = None  # how to undo the innermost trial
         self._add_up()
+        self.measured = MeasuredUsage(self) if has_measurements(snapshot) else None
 
     def _add_up(self) -> None:
         homes: dict[Demand, list[int]] = defaultdict(list)
@@ -144,13 +146,11 @@ class Cluster:
     def used(self, resource: str) -> Floats:
         return self.nodes.allocatable(resource) - self.free[resource]
 
-    def used_on(self, node: int, resource: str) -> float:
-        return self.nodes.allocatable(resource).item(node) - self.free[resource].item(node)
-
     def percent_used(self, resource: str) -> Floats:
+        return self.percent_of_allocatable(resource, self.used(resource))
+
+    def percent_of_allocatable(self, resource: str, amounts: Floats) -> Floats:
         allocatable = self.nodes.allocatable(resource)
-        share = np.divide(
-            self.used(resource), allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0
-        )
+        share = np.divide(amounts, allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0)
         percent: Floats = share * 100
         return percent

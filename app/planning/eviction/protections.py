@@ -144,9 +144,13 @@ def _is_waived(rule: _Rule, pod: Pod) -> bool:
     return rule.waivable and pod.template.annotations.evict is not None
 
 
+def is_system_namespace(name: str) -> bool:
+    return name in _SYSTEM_NAMESPACES or name.startswith(_SYSTEM_PREFIX)
+
+
 def _in_system_namespace(pod: Pod) -> str | None:
     namespace = pod.template.namespace
-    is_system = namespace in _SYSTEM_NAMESPACES or namespace.startswith(_SYSTEM_PREFIX)
+    is_system = is_system_namespace(namespace)
     return f"Pods in the system namespace {namespace} are never evicted" if is_system else None
 
 

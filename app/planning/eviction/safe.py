@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from app.planning.eviction.actions import LATER, Cordon, Evict, Move, MoveCheck, Proposal
 from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.forecast import Prediction, predict
+from app.planning.eviction.overload import would_overload
 from app.planning.eviction.waves import Waves
 from app.planning.options import SafetyOptions
 from app.planning.policy.model import EvictionLimits
@@ -102,6 +103,8 @@ class SafeEvictor(Evictor):
             return Refusal("not_modelled", f"{forecast.reason}, so the outcome cannot be checked")
         if forecast.outcome == "gone":
             return Refusal("no_gain", f"It would not move. {forecast.reason}") if proposal.must_move else None
+        if refusal := would_overload(self.cluster, Move(pod, targets)):
+            return refusal
         if not proposal.must_move:
             objection = self._lands_on_unready_node(Move(pod, targets))
             return Refusal("would_pend", objection) if objection else None

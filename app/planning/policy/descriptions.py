@@ -22,6 +22,7 @@ class ProfileDescription(Part):
     strategies: Annotated[list[ProfileStrategy], Meta(description="In the order in which they run")]
     thresholds: Annotated[dict[str, Any], Meta(description="The figures that it goes by, unless customized")]
     conflicts: Annotated[list[str], Meta(description="Profiles that cannot be used with it")]
+    needs_node_load: Annotated[bool, Meta(description="It goes by the option nodeLoad")] = False
 
 
 class ProfilesReply(Part):
@@ -30,24 +31,39 @@ class ProfilesReply(Part):
 
 
 def describe_profiles() -> ProfilesReply:
-    low = {
-        name: {"underused": under, "overused": over}
-        for name, (under, over) in profiles.LOW_THRESHOLDS.items()
+    presets = {
+        "devLowNodeUtilizationThresholds": _pairs(profiles.LOW_THRESHOLDS),
+        "devHighNodeUtilizationThresholds": {
+            name: {"underused": under} for name, under in profiles.HIGH_THRESHOLDS.items()
+        },
+        "devDeviationThresholds": _pairs(profiles.DEVIATION_THRESHOLDS, "belowMean", "aboveMean"),
     }
-    high = {name: {"underused": under} for name, under in profiles.HIGH_THRESHOLDS.items()}
-    defaults = profiles.Customizations()
+    return ProfilesReply([_describe(name, presets) for name in profiles.DESCRIPTIONS], presets)
+
+
+def _pairs(presets: dict[str, tuple[int, int]], low: str = "underused", high: str = "overused") -> Any:
+    return {name: {low: under, high: over} for name, (under, over) in presets.items()}
+
+
+def _describe(name: str, presets: dict[str, Any]) -> ProfileDescription:
+    defaults, by_load = profiles.Customizations(), name == profiles.KUBEVIRT
     figures: dict[str, dict[str, Any]] = {
         "PodLifeTime": {"podLifetime": format_duration(defaults.pod_lifetime_seconds)},
         "RemovePodsHavingTooManyRestarts": {"restarts": profiles.MOST_RESTARTS},
-        "LowNodeUtilization": low[defaults.low_thresholds],
-        "HighNodeUtilization": high[defaults.high_thresholds],
+        "LowNodeUtilization": (
+            presets["devDeviationThresholds"][profiles.DEFAULT_DEVIATION]
+            if by_load
+            else presets["devLowNodeUtilizationThresholds"][profiles.DEFAULT_LOW_THRESHOLDS]
+        ),
+        "HighNodeUtilization": presets["devHighNodeUtilizationThresholds"][defaults.high_thresholds],
     }
-    described = []
-    for name, description in profiles.DESCRIPTIONS.items():
-        strategies = [strategy for strategy, _ in profiles.strategies_of(name, defaults)]
-        rows = [ProfileStrategy(each, STRATEGIES[each].summary) for each in strategies]
-        thresholds = {key: value for each in strategies for key, value in figures.get(each, {}).items()}
-        is_default, conflicts = name == profiles.DEFAULT_PROFILE, profiles.conflicts_of(name)
-        described.append(ProfileDescription(name, description, is_default, rows, thresholds, conflicts))
-    presets = {"devLowNodeUtilizationThresholds": low, "devHighNodeUtilizationThresholds": high}
-    return ProfilesReply(described, presets)
+    strategies = [strategy for strategy, _ in profiles.strategies_of(name, defaults)]
+    return ProfileDescription(
+        name,
+        profiles.DESCRIPTIONS[name],
+        default=name == profiles.DEFAULT_PROFILE,
+        strategies=[ProfileStrategy(each, STRATEGIES[each].summary) for each in strategies],
+        thresholds={key: value for each in strategies for key, value in figures.get(each, {}).items()},
+        conflicts=profiles.conflicts_of(name),
+        needs_node_load=by_load,
+    )

@@ -1,6 +1,6 @@
 """Read a `descheduler/v1alpha2` DeschedulerPolicy. An error names any setting that is not supported."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, field
@@ -18,18 +18,19 @@ from app.planning.policy.model import (
     Profile,
     StrategyArgs,
 )
+from app.planning.policy.requirements import MIGRATION_PLUGIN, no_migration_history
 from app.planning.snapshot import wire
 from app.planning.snapshot.conversion import convert
 from app.planning.snapshot.model import Snapshot
+from app.planning.strategies.low_utilization import LowUtilizationArgs
 from app.planning.strategies.registry import STRATEGIES
+from app.planning.strategies.utilization import UtilizationArgs
 
 T = TypeVar("T")
 
 _VERSION = "descheduler/v1alpha2"
 _EVICTOR = "DefaultEvictor"
-_NO_USAGE = (
-    "a snapshot holds no measured usage (Prometheus or metrics-server); remove this to plan by requests"
-)
+_FILTERS = [_EVICTOR, MIGRATION_PLUGIN]
 
 
 class _Named(Args, frozen=True):
@@ -124,6 +125,15 @@ class _Profile(Args, frozen=True):
     plugins: _Plugins = _Plugins()
 
 
+class _MetricsCollector(Args, frozen=True):
+    enabled: bool = False
+
+
+class _MetricsProvider(Args, frozen=True):
+    source: str = ""
+    prometheus: dict[str, Any] = field(default_factory=dict)  # podplan never calls it
+
+
 class _Policy(Args, frozen=True):
     profiles: Annotated[tuple[_Profile, ...], Meta(min_length=1, max_length=100)]
     api_version: str = _VERSION
@@ -133,9 +143,10 @@ class _Policy(Args, frozen=True):
     max_no_of_pods_to_evict_total: wire.Count | None = None
     max_no_of_pods_to_evict_per_node: wire.Count | None = None
     max_no_of_pods_to_evict_per_namespace: wire.Count | None = None
-    metrics_collector: dict[str, Any] = field(default_factory=dict)
-    metrics_providers: tuple[Any, ...] = ()
-    # These two do not change which pods are evicted.
+    metrics_collector: _MetricsCollector = _MetricsCollector()
+    metrics_providers: tuple[_MetricsProvider, ...] = ()
+    # These do not change which pods are evicted.
+    tracing: dict[str, Any] = field(default_factory=dict)
     grace_period_seconds: wire.Count | None = None
     eviction_failure_event_notification: bool = False
 
@@ -145,14 +156,15 @@ def read_policy(data: dict[str, Any], path: str, snapshot: Snapshot) -> Policy:
         message = f"{shown(data['apiVersion'])} is not supported; convert the policy to {_VERSION}"
         raise InvalidInputError.at(join_path(path, "apiVersion"), message)
     policy = convert(data, _Policy, path)
-    if policy.metrics_providers or policy.metrics_collector.get("enabled"):
-        name = "metricsProviders" if policy.metrics_providers else "metricsCollector"
-        raise InvalidInputError.at(join_path(path, name), _NO_USAGE)
+    profiles = []
+    for number, given in enumerate(policy.profiles):
+        profiles.append(_profile(given, join_path(path, f"profiles[{number}]"), snapshot))
+        snapshot.notices += (
+            Notice("descheduler_differs", f"In the profile {given.name}, {difference}")
+            for difference in _differences(policy, given, profiles[-1])
+        )
     return Policy(
-        tuple(
-            _profile(each, join_path(path, f"profiles[{n}]"), snapshot)
-            for n, each in enumerate(policy.profiles)
-        ),
+        tuple(profiles),
         EvictionLimits(
             policy.max_no_of_pods_to_evict_total,
             policy.max_no_of_pods_to_evict_per_node,
@@ -161,6 +173,28 @@ def read_policy(data: dict[str, Any], path: str, snapshot: Snapshot) -> Policy:
         _parsed(parse_selector, policy.node_selector, join_path(path, "nodeSelector")),
         native=True,
     )
+
+
+def _differences(policy: _Policy, given: _Profile, profile: Profile) -> Iterator[str]:
+    """Yield where the descheduler would reject the profile, or read it otherwise than the plan does."""
+    configured = {config.name for config in given.plugin_config}
+    sources = {provider.source for provider in policy.metrics_providers}
+    if policy.metrics_collector.enabled:
+        sources.add("KubernetesMetrics")
+    for plugins in (given.plugins.deschedule, given.plugins.balance):
+        for name in set(plugins.enabled).intersection(plugins.disabled):
+            yield f"the plan leaves out {name}, but the descheduler ignores disabled and would run it"
+    for name, args in profile.strategies:
+        if name not in configured:
+            yield f"{name} has no pluginConfig. The plan uses its defaults; the descheduler skips the profile"
+        if isinstance(args, UtilizationArgs) and args.evictable_namespaces.include:
+            yield "the plan honours evictableNamespaces.include, for which the descheduler rejects the policy"
+        if isinstance(args, LowUtilizationArgs) and (metrics := args.metrics_utilization).is_set:
+            source = "Prometheus" if metrics.from_prometheus else "KubernetesMetrics"
+            if source not in sources:
+                yield f"{name} would fail in the descheduler, as metricsProviders lacks {source}"
+            elif metrics.from_prometheus and not metrics.prometheus.query:
+                yield f"{name} has no prometheus.query, for which the descheduler rejects the policy"
 
 
 def _parsed(parse: Callable[[str], T], text: str, path: str) -> T:
@@ -174,15 +208,17 @@ def _profile(profile: _Profile, path: str, snapshot: Snapshot) -> Profile:
     configured: dict[str, tuple[dict[str, Any], str]] = {}
     for number, config in enumerate(profile.plugin_config):
         place = f"{path}.pluginConfig[{number}]"
-        _check_plugin(config.name, [_EVICTOR, *STRATEGIES], f"{place}.name")
+        _check_plugin(config.name, [*_FILTERS, *STRATEGIES], f"{place}.name")
         if config.name in configured:
             raise InvalidInputError.at(f"{place}.name", f"{config.name} is configured twice; keep one")
         arguments = {key: value for key, value in config.args.items() if key not in ("apiVersion", "kind")}
-        if arguments.pop("metricsUtilization", None):
-            raise InvalidInputError.at(f"{place}.args.metricsUtilization", _NO_USAGE)
+        if arguments.get("metricsUtilization") == {}:  # older operators write this for every such strategy
+            del arguments["metricsUtilization"]
         configured[config.name] = arguments, f"{place}.args"
     enabled = _enabled(profile.plugins, f"{path}.plugins")
-    for name in configured.keys() - {_EVICTOR, *enabled}:
+    if MIGRATION_PLUGIN in configured:
+        snapshot.notices.append(no_migration_history())
+    for name in configured.keys() - {*_FILTERS, *enabled}:
         message = f"The profile {profile.name} configures {name} but does not enable it, so it does not run"
         snapshot.notices.append(Notice("plugin_not_enabled", message))
     strategies: list[tuple[str, StrategyArgs]] = []
@@ -215,7 +251,7 @@ def _enabled(plugins: _Plugins, path: str) -> list[str]:
                 f"{path}.{point}.disabled", "this is not supported; use podProtections"
             )
         for name in chosen.enabled:
-            _check_plugin(name, [] if point.endswith("sort") else [_EVICTOR], f"{path}.{point}.enabled")
+            _check_plugin(name, [] if point.endswith("sort") else _FILTERS, f"{path}.{point}.enabled")
     enabled = []
     for point, chosen in (("deschedule", plugins.deschedule), ("balance", plugins.balance)):
         for name in chosen.enabled:

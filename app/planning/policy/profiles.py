@@ -1,10 +1,11 @@
 """OpenShift's descheduler profiles, as presets of the policy model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
-from app.errors import Fault, ProfileConflictError
+from app.errors import Fault, InvalidInputError, ProfileConflictError, join_path
+from app.kube.selectors import EVERYTHING, selector_of
 from app.planning.cluster.state import BASIC_RESOURCES
 from app.planning.policy.model import (
     ALL_NAMES,
@@ -21,7 +22,14 @@ from app.planning.policy.model import (
 from app.planning.strategies.anti_affinity import InterPodAntiAffinity
 from app.planning.strategies.duplicates import Duplicates, DuplicatesArgs
 from app.planning.strategies.high_utilization import HighUtilization, HighUtilizationArgs
-from app.planning.strategies.low_utilization import LowUtilization, LowUtilizationArgs
+from app.planning.strategies.low_utilization import (
+    LowUtilization,
+    LowUtilizationArgs,
+    MetricsUtilization,
+    NodeLimit,
+    PrometheusQuery,
+)
+from app.planning.strategies.meters import METRIC_RESOURCE
 from app.planning.strategies.node_affinity import REQUIRED, NodeAffinity, NodeAffinityArgs
 from app.planning.strategies.node_taints import NodeTaints, NodeTaintsArgs
 from app.planning.strategies.pod_lifetime import PodLifeTime, PodLifeTimeArgs
@@ -31,7 +39,38 @@ from app.planning.strategies.topology_spread import SpreadArgs, TopologySpread
 DEFAULT_PROFILE = "AffinityAndTaints"
 LOW_THRESHOLDS = {"Low": (10, 30), "Medium": (20, 50), "High": (40, 70)}
 HIGH_THRESHOLDS = {"Minimal": 10, "Modest": 20, "Moderate": 30}
+# How far below and above the mean load a node counts as underused and overused.
+DEVIATION_THRESHOLDS = {
+    "Low": (10, 10),
+    "Medium": (20, 20),
+    "High": (30, 30),
+    "AsymmetricLow": (0, 10),
+    "AsymmetricMedium": (0, 20),
+    "AsymmetricHigh": (0, 30),
+}
+DEFAULT_LOW_THRESHOLDS, DEFAULT_DEVIATION = "Medium", "AsymmetricLow"
 MOST_RESTARTS = 100
+
+KUBEVIRT = "KubeVirtRelieveAndMigrate"
+_KUBEVIRT_LIMITS = {"total": 5, "node": 2}
+_KUBEVIRT_NODES = selector_of({"kubevirt.io/schedulable": "true"})
+_KUBEVIRT_LOAD_PROFILE = "PrometheusCPUMemoryCombinedProfile"
+
+_CPU_PRESSURE = "rate(node_pressure_cpu_waiting_seconds_total[1m])"
+# The query that the operator runs for each devActualUtilizationProfile.
+QUERIES = {
+    "PrometheusCPUUsage": "instance:node_cpu:rate:sum",
+    "PrometheusCPUPSIPressure": _CPU_PRESSURE,
+    "PrometheusCPUPSIPressureByUtilization": (
+        f"avg by (instance) ({_CPU_PRESSURE}) and "
+        '(1 - avg by (instance) (rate(node_cpu_seconds_total{mode="idle"}[1m]))) > 0.7 '
+        f"or avg by (instance) ({_CPU_PRESSURE}) * 0"
+    ),
+    "PrometheusMemoryPSIPressure": "rate(node_pressure_memory_waiting_seconds_total[1m])",
+    "PrometheusIOPSIPressure": "rate(node_pressure_io_waiting_seconds_total[1m])",
+    "PrometheusCPUCombined": "descheduler:combined_utilization_and_pressure:avg1m",
+    _KUBEVIRT_LOAD_PROFILE: "descheduler:node:linear_amplified_ideal_point_positive_distance:k3:avg1m",
+}
 
 DESCRIPTIONS = {
     "AffinityAndTaints": "Evicts pods that break pod anti-affinity, node taints or required node affinity",
@@ -42,7 +81,9 @@ DESCRIPTIONS = {
     "CompactAndScale": "Empties underused nodes, so that the cluster can shrink",
     "EvictPodsWithLocalStorage": "Lets the other profiles evict pods with emptyDir or hostPath volumes",
     "EvictPodsWithPVC": "Lets the other profiles evict pods with persistent volume claims",
+    KUBEVIRT: "Moves virtual machines and pods off nodes whose measured load is above the mean",
 }
+OLDER_NAMES = {"DevPreviewLongLifecycle": "LongLifecycle", f"Dev{KUBEVIRT}": KUBEVIRT}
 _DISABLES: dict[str, OptionalProtection] = {
     "EvictPodsWithLocalStorage": "PodsWithLocalStorage",
     "EvictPodsWithPVC": "PodsWithPVC",
@@ -53,14 +94,17 @@ _CONFLICTS = [
     {"LifecycleAndUtilization", "LongLifecycle"},
     {"LifecycleAndUtilization", "CompactAndScale"},
     {"LongLifecycle", "CompactAndScale"},
+    *({KUBEVIRT, other} for other in ("LifecycleAndUtilization", "LongLifecycle", "CompactAndScale")),
 ]
 
 
 @dataclass(frozen=True, slots=True)
 class Customizations:
     pod_lifetime_seconds: int = 24 * 3600
-    low_thresholds: str = "Medium"
+    low_thresholds: str | None = None
     high_thresholds: str = "Modest"
+    deviation_thresholds: str | None = None
+    load_profile: str | None = None
     priority_threshold: int | None = None
     namespaces: NameFilter = ALL_NAMES
 
@@ -69,15 +113,14 @@ def conflicts_of(name: str) -> list[str]:
     return [other for other in DESCRIPTIONS if {name, other} in _CONFLICTS]
 
 
-def strategies_of(name: str, custom: Customizations) -> tuple[tuple[str, StrategyArgs], ...]:
-    low, high = (
-        dict.fromkeys(BASIC_RESOURCES, float(each)) for each in LOW_THRESHOLDS[custom.low_thresholds]
-    )
+def strategies_of(
+    name: str, custom: Customizations, node_limit: int | None = None
+) -> tuple[tuple[str, StrategyArgs], ...]:
     compact = dict.fromkeys(BASIC_RESOURCES, float(HIGH_THRESHOLDS[custom.high_thresholds]))
     duplicates = (Duplicates.name, DuplicatesArgs())
     long_lifecycle = (
         (TooManyRestarts.name, RestartsArgs(MOST_RESTARTS + 1, including_init_containers=True)),
-        (LowUtilization.name, LowUtilizationArgs(thresholds=low, target_thresholds=high)),
+        (LowUtilization.name, _low_utilization(custom, node_limit)),
     )
     presets: dict[str, tuple[tuple[str, StrategyArgs], ...]] = {
         "AffinityAndTaints": (
@@ -96,20 +139,72 @@ def strategies_of(name: str, custom: Customizations) -> tuple[tuple[str, Strateg
         ),
         "LongLifecycle": long_lifecycle,
         "CompactAndScale": ((HighUtilization.name, HighUtilizationArgs(thresholds=compact)),),
+        KUBEVIRT: ((LowUtilization.name, _relieve_and_migrate(custom, node_limit)),),
     }
     return presets.get(name, ())
 
 
-def policy_of(names: Sequence[str], custom: Customizations, limits: EvictionLimits, path: str) -> Policy:
+def _low_utilization(custom: Customizations, node_limit: int | None) -> LowUtilizationArgs:
+    low, high = LOW_THRESHOLDS[custom.low_thresholds or DEFAULT_LOW_THRESHOLDS]
+    if custom.load_profile:
+        return _by_load(custom.load_profile, (low, high), node_limit, by_deviation=False)
+    return LowUtilizationArgs(
+        thresholds=dict.fromkeys(BASIC_RESOURCES, float(low)),
+        target_thresholds=dict.fromkeys(BASIC_RESOURCES, float(high)),
+    )
+
+
+def _relieve_and_migrate(custom: Customizations, node_limit: int | None) -> LowUtilizationArgs:
+    load_profile = custom.load_profile or _KUBEVIRT_LOAD_PROFILE
+    if custom.low_thresholds:
+        return _by_load(load_profile, LOW_THRESHOLDS[custom.low_thresholds], node_limit, by_deviation=False)
+    deviations = DEVIATION_THRESHOLDS[custom.deviation_thresholds or DEFAULT_DEVIATION]
+    return _by_load(load_profile, deviations, node_limit, by_deviation=True)
+
+
+def _by_load(
+    load_profile: str, thresholds: tuple[int, int], node_limit: int | None, *, by_deviation: bool
+) -> LowUtilizationArgs:
+    low, high = ({METRIC_RESOURCE: float(each)} for each in thresholds)
+    query = QUERIES.get(load_profile, load_profile.removeprefix("query:"))
+    return LowUtilizationArgs(
+        thresholds=low,
+        target_thresholds=high,
+        use_deviation_thresholds=by_deviation,
+        eviction_limits=NodeLimit(node_limit),
+        metrics_utilization=MetricsUtilization(source="Prometheus", prometheus=PrometheusQuery(query)),
+    )
+
+
+def policy_of(names: Sequence[str], custom: Customizations, limits: Mapping[str, int], path: str) -> Policy:
+    """`path` is that of the spec."""
     names = list(dict.fromkeys(names))
-    if conflicts := [pair for pair in combinations(names, 2) if set(pair) in _CONFLICTS]:
-        raise ProfileConflictError.of(
-            [Fault(path, f"{a} conflicts with {b}; keep one of them") for a, b in conflicts]
-        )
+    _check_conflicts(names, custom, path)
     protections: set[OptionalProtection] = {*DEFAULT_PROTECTIONS, "PodsWithPVC"}
     rules = EvictorRules(
         protections=frozenset(protections - {_DISABLES[name] for name in names if name in _DISABLES}),
         priority_threshold=custom.priority_threshold,
         namespaces=custom.namespaces,
     )
-    return Policy(tuple(Profile(name, rules, strategies_of(name, custom)) for name in names), limits)
+    for_kubevirt = replace(
+        rules, protections=DEFAULT_PROTECTIONS - {"PodsWithLocalStorage"}, obeys_no_eviction=True
+    )
+    caps = EvictionLimits(**{**(_KUBEVIRT_LIMITS if KUBEVIRT in names else {}), **limits})
+    profiles = (
+        Profile(name, for_kubevirt if name == KUBEVIRT else rules, strategies_of(name, custom, caps.node))
+        for name in names
+    )
+    return Policy(tuple(profiles), caps, _KUBEVIRT_NODES if KUBEVIRT in names else EVERYTHING)
+
+
+def _check_conflicts(names: Sequence[str], custom: Customizations, path: str) -> None:
+    if conflicts := [pair for pair in combinations(names, 2) if set(pair) in _CONFLICTS]:
+        place = join_path(path, "profiles")
+        raise ProfileConflictError.of(
+            [Fault(place, f"{a} conflicts with {b}; keep one of them") for a, b in conflicts]
+        )
+    if KUBEVIRT in names and custom.low_thresholds and custom.deviation_thresholds:
+        raise InvalidInputError.at(
+            join_path(path, "profileCustomizations"),
+            "set devLowNodeUtilizationThresholds or devDeviationThresholds, not both",
+        )

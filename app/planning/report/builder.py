@@ -11,12 +11,14 @@ from app.planning.cluster.nodes import Mask
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.eviction import actions
 from app.planning.eviction.evictor import Evictor
-from app.planning.policy.profiles import LOW_THRESHOLDS, Customizations
+from app.planning.policy.profiles import DEFAULT_LOW_THRESHOLDS, LOW_THRESHOLDS
 from app.planning.report.gaps import forecast_gaps, snapshot_gaps, some
+from app.planning.report.measurements import add_measurements
 from app.planning.report.reply import Blocked, Cordon, Eviction, NodeRow, Owner, Plan, Refusal, Summary
 from app.planning.report.saving import UnitRates, monthly_saving
 from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot.model import NOWHERE, Node
+from app.planning.strategies.meters import RequestsMeter
 from app.planning.strategies.utilization import NodeUsage
 
 
@@ -26,11 +28,9 @@ class PlanBuilder:
     def __init__(self, cluster: Cluster, active: Mask) -> None:
         self._cluster = cluster
         self._before = _utilization(cluster)
-        low, high = (
-            dict.fromkeys(BASIC_RESOURCES, each) for each in LOW_THRESHOLDS[Customizations().low_thresholds]
-        )
+        low, high = (dict.fromkeys(BASIC_RESOURCES, each) for each in LOW_THRESHOLDS[DEFAULT_LOW_THRESHOLDS])
         # A utilization strategy replaces this with the usage that it acted on.
-        self.usage = self._first_usage = NodeUsage(cluster, active, low, high, inclusive=False)
+        self.usage = self._first_usage = NodeUsage(RequestsMeter(cluster), active, low, high, inclusive=False)
         self.notices: list[Notice] = [*cluster.snapshot.notices, *snapshot_gaps(cluster.snapshot)]
 
     def build(
@@ -73,7 +73,9 @@ class PlanBuilder:
             safe=False,
         )
         warnings = sorted(set(self.notices), key=lambda notice: (notice.code, notice.message))
-        return Plan(summary, warnings, evictions, blocked, [], list(self._node_rows()))
+        plan = Plan(summary, warnings, evictions, blocked, [], list(self._node_rows()))
+        add_measurements(plan, cluster)
+        return plan
 
     def _eviction(self, action: actions.Evict) -> Eviction:
         pod, profile, strategy, reason = action.proposal[:4]

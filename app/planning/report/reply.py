@@ -68,6 +68,13 @@ class NodeRow(Part):
     after: Annotated[dict[str, float], Meta(description="The same after the plan and its forecasts")]
     node_class: NodeClass = msgspec.field(name="class")
     reason: Annotated[str, Meta(description="The measure that decided the class")]
+    used: Annotated[
+        dict[str, float] | None,
+        Meta(description="Measured cpu and memory as a percentage of allocatable, and load from nodeLoad"),
+    ] = None
+    used_after: Annotated[
+        dict[str, float] | None, Meta(description="cpu and memory once the plan has moved each pod's usage")
+    ] = None
 
 
 class StrategyRow(Part):
@@ -106,6 +113,8 @@ class Explanation(Part):
 class Cordon(Part):
     node: str
     before_wave: Annotated[int, Meta(description="Cordon the node before this wave")]
+    drain: Annotated[bool, Meta(description="The node is being drained")] = False
+    uncordon_after_wave: Annotated[int | None, Meta(description="Lift the cordon after this wave")] = None
 
 
 class Saving(Part):
@@ -143,3 +152,4 @@ class Plan(Part):
     strategies: Annotated[list[StrategyRow], Meta(description="In the order in which they ran")]
     nodes: Annotated[list[NodeRow], Meta(description="By name")]
     explanation: Explanation | None = None
+    script: Annotated[str | None, Meta(description="With script=true: carries the plan out")] = None

@@ -1,6 +1,6 @@
 """The kinds that planning reads."""
 
-from app.planning.snapshot import admission, owners, wire
+from app.planning.snapshot import admission, metrics, owners, wire
 
 # Each kind with its API group and the fields that are decoded as the snapshot is read.
 KINDS: dict[str, tuple[str, type[wire.Object]]] = {
@@ -29,9 +29,12 @@ KINDS: dict[str, tuple[str, type[wire.Object]]] = {
     "MutatingAdmissionPolicy": ("admissionregistration.k8s.io", admission.Policy),
     "MutatingAdmissionPolicyBinding": ("admissionregistration.k8s.io", admission.PolicyBinding),
     "VerticalPodAutoscaler": ("autoscaling.k8s.io", admission.VerticalPodAutoscaler),
+    "NodeMetrics": ("metrics.k8s.io", metrics.NodeMetrics),
+    "PodMetrics": ("metrics.k8s.io", metrics.PodMetrics),
 }
 CLUSTER_SCOPED = {
     "Node",
+    "NodeMetrics",
     "Namespace",
     "PersistentVolume",
     "PriorityClass",

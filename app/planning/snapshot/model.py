@@ -201,6 +201,7 @@ class Snapshot:
     priorities: dict[str, int] = field(default_factory=SYSTEM_PRIORITIES.copy)
     configs: list[RawObject] = field(default_factory=list)  # these may hold a descheduler policy
     notices: list[Notice] = field(default_factory=list)
+    node_load: dict[str, float] | None = None  # from 0 to 1 by node name, if the request has nodeLoad
 
     def priority_of(self, name: str, path: str) -> int:
         """Return a priority class's value, from the class itself or else from a pod that has it."""

@@ -1,10 +1,13 @@
 """All that a strategy is given: what it may look at, and how it asks for an eviction."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
+import numpy as np
+
 from app.kube.selectors import EVERYTHING, describe, matches
-from app.planning.cluster.nodes import Mask
+from app.planning.cluster.nodes import Floats, Mask
 from app.planning.eviction.actions import LATER, MoveCheck, Proposal
 from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.protections import Protections
@@ -31,6 +34,7 @@ class Handle:
         self.attempt = self._evictor.attempt
         self.evicted: set[Pod] = set()
         self.refused: dict[Pod, tuple[str, Refusal]] = {}  # why it was wanted, and why it stays
+        self._terminating: dict[str, Floats] = defaultdict(lambda: np.zeros(self.cluster.nodes.count))
         self._namespaces, labels = self._args.scope()
         self._selector = wire.selector(labels) if labels else EVERYTHING
 
@@ -60,9 +64,23 @@ class Handle:
 
     def node_fit(self, pod: Pod) -> Refusal | None:
         selector, nodes = self.profile.rules.node_fit, self.cluster.nodes
-        if selector is None or self.cluster.fits_elsewhere(pod, nodes.ready & nodes.selected(selector)):
+        if selector is None or self.fits_elsewhere(pod, nodes.ready & nodes.selected(selector)):
             return None
         return Refusal("no_fit", "It fits no other node, and the policy sets nodeFit")
+
+    def fits_elsewhere(self, pod: Pod, among: Mask) -> bool:
+        """To the descheduler, the pods that a strategy has just evicted still hold their room."""
+        for resource, amount in pod.template.demand.requests.items():
+            among = among & (self.cluster.free[resource] - self._terminating[resource] >= float(amount))
+        return self.cluster.fits_elsewhere(pod, among)
+
+    def _add_eviction(self, pod: Pod) -> None:
+        self.evicted.add(pod)
+        if (
+            not pod.finished and self.cluster.node_of(pod) == NOWHERE
+        ):  # a safe plan waits for it to be replaced
+            for resource, amount in pod.template.demand.requests.items():
+                self._terminating[resource][pod.home] += float(amount)
 
     def propose(self, pod: Pod, reason: str, check: MoveCheck | None = None) -> Proposal:
         return Proposal(pod, self.profile.name, self.strategy, reason, self.for_placement, check)
@@ -76,7 +94,7 @@ class Handle:
         refusal = self.protection(pod) or self.node_fit(pod)
         refusal = refusal or self._evictor.evict(self.propose(pod, reason, check))
         if refusal is None:
-            self.evicted.add(pod)
+            self._add_eviction(pod)
         elif refusal is not LATER:
             self.block(pod, reason, refusal)
         return refusal

@@ -2,6 +2,7 @@ from typing import Literal
 
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
+from app.planning.strategies.meters import RequestsMeter
 from app.planning.strategies.utilization import (
     UNTOLERATED,
     NodeUsage,
@@ -22,10 +23,8 @@ class HighUtilization(UtilizationStrategy[HighUtilizationArgs]):
     arguments = HighUtilizationArgs
 
     def measure(self) -> NodeUsage:
-        handle = self.handle
-        return NodeUsage(
-            self.cluster, handle.active, self.args.thresholds, {}, inclusive=handle.policy.native
-        )
+        handle, meter = self.handle, RequestsMeter(self.cluster)
+        return NodeUsage(meter, handle.active, self.args.thresholds, {}, inclusive=handle.policy.native)
 
     def _pool(self) -> Pool:
         return Pool(self.usage, self.handle.active & ~self.usage.underused & ~self.cluster.cordoned)

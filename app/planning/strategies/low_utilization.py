@@ -1,9 +1,13 @@
 from functools import partial
+from typing import Literal
 
+from app.planning.cluster.nodes import Indexes
+from app.planning.cluster.state import BASIC_RESOURCES
 from app.planning.policy.model import Args
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count
+from app.planning.strategies.meters import METRIC_RESOURCE, LoadMeter, MetricsMeter, RequestsMeter
 from app.planning.strategies.utilization import (
     UNTOLERATED,
     NodeUsage,
@@ -15,17 +19,45 @@ from app.planning.strategies.utilization import (
     percent,
 )
 
+_NO_METRICS = Refusal("no_metrics", "It has no PodMetrics, so the strategy passes it over")
+
 
 class NodeLimit(Args, frozen=True):
     node: Count | None = None
+
+
+class PrometheusQuery(Args, frozen=True):
+    query: str = ""
+
+
+class MetricsUtilization(Args, frozen=True):
+    source: Literal["", "KubernetesMetrics", "Prometheus"] = ""
+    metrics_server: bool = False  # the older way to choose KubernetesMetrics
+    prometheus: PrometheusQuery = PrometheusQuery()
+
+    def __post_init__(self) -> None:
+        if self.prometheus.query and not self.is_set:
+            raise ValueError("set source to Prometheus, or remove the query")
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.source) or self.metrics_server
+
+    @property
+    def from_prometheus(self) -> bool:
+        return self.source == "Prometheus"
 
 
 class LowUtilizationArgs(UtilizationArgs, frozen=True):
     target_thresholds: Thresholds
     use_deviation_thresholds: bool = False
     eviction_limits: NodeLimit = NodeLimit()
+    metrics_utilization: MetricsUtilization = MetricsUtilization()
 
     def __post_init__(self) -> None:
+        measures = (METRIC_RESOURCE,) if self.metrics_utilization.from_prometheus else BASIC_RESOURCES
+        if self.metrics_utilization.is_set and not self.thresholds.keys() <= set(measures):
+            raise ValueError(f"with this metricsUtilization, thresholds may name only {', '.join(measures)}")
         if self.thresholds.keys() != self.target_thresholds.keys():
             raise ValueError("thresholds and targetThresholds have to name the same resources")
         for resource, low in self.thresholds.items():
@@ -39,12 +71,26 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
     arguments = LowUtilizationArgs
 
     def measure(self) -> NodeUsage:
-        low, high, active = self.args.thresholds, self.args.target_thresholds, self.handle.active
-        if self.args.use_deviation_thresholds and active.any():
-            mean = {resource: float(self.cluster.percent_used(resource)[active].mean()) for resource in low}
+        low, high, meter = self.args.thresholds, self.args.target_thresholds, self._meter()
+        by_deviation, active = self.args.use_deviation_thresholds, self.handle.active & meter.nodes
+        if by_deviation and active.any():
+            mean = {resource: float(meter.percent_used(resource)[active].mean()) for resource in low}
             low = {resource: max(0.0, mean[resource] - low[resource]) for resource in low}
             high = {resource: min(100.0, mean[resource] + high[resource]) for resource in high}
-        return NodeUsage(self.cluster, active, low, high, inclusive=self.handle.policy.native)
+        inclusive = self.handle.policy.native or by_deviation
+        return NodeUsage(meter, self.handle.active, low, high, inclusive=inclusive)
+
+    def _meter(self) -> RequestsMeter:
+        metrics, measured = self.args.metrics_utilization, self.cluster.measured
+        if measured is None or not metrics.is_set:
+            return RequestsMeter(self.cluster)
+        if metrics.from_prometheus:
+            return LoadMeter(self.cluster, measured)
+        return MetricsMeter(self.cluster, measured, self._measured_at())
+
+    def _measured_at(self) -> Indexes | None:
+        """The descheduler's metrics do not yet show what earlier strategies of its cycle have evicted."""
+        return self.cluster.location.copy()
 
     def run(self) -> None:
         usage = self.usage = self.measure()
@@ -55,8 +101,8 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
             self.handle.attempt(partial(self._relieve, node, pool))
 
     def _excesses(self, node: int) -> list[str]:
-        used, ceilings = self.cluster.used_on, self.usage.ceilings
-        return [name for name, ceiling in ceilings.items() if used(node, name) > ceiling.item(node)]
+        used, ceilings = self.usage.meter.used, self.usage.ceilings
+        return [name for name, ceiling in ceilings.items() if used(name).item(node) > ceiling.item(node)]
 
     def _relieve(self, node: int, pool: Pool) -> None:
         handle = self.handle
@@ -74,17 +120,20 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
 
     def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
         limit, evicted = self.args.eviction_limits.node, self.handle.evicted
+        if limit is None and self.args.metrics_utilization.from_prometheus:
+            limit = 1  # nothing says when the node is relieved
         if limit is not None and len(evicted.intersection(self.cluster.residents[pod.home])) >= limit:
             reason = f"The strategy's limit of {limit} on the node {pod.node_name} has been reached"
             return Refusal("limit", reason)
-        return None if pool.is_tolerated_by(pod) else UNTOLERATED
+        if not pool.is_tolerated_by(pod):
+            return UNTOLERATED
+        return _NO_METRICS if self.usage.meter.of_pod(pod) is None else None
 
     def _overload(self, node: int, resource: str) -> str:
-        name = self.cluster.snapshot.nodes[node].name
-        allocatable = self.cluster.nodes.allocatable(resource)[node]
-        share = 100 * self.cluster.used_on(node, resource) / max(1, allocatable)
+        name, meter = self.cluster.snapshot.nodes[node].name, self.usage.meter
+        share = 100 * meter.used(resource)[node] / max(1, meter.capacity(resource)[node])
         return (
-            f"{name} is overused: {label(resource)} is at {percent(share)}, "
+            f"{name} is overused: {meter.adjective}{label(resource)} is at {percent(share)}, "
             f"above {percent(self.usage.high.get(resource, 100))}"
         )
 

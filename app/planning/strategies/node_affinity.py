@@ -67,7 +67,7 @@ class NodeAffinity(PodRule[NodeAffinityArgs]):
     def _fits_some_node(self, pod: Pod) -> bool:
         template, nodes = pod.template, self.cluster.nodes
         at_home = nodes.eligible(template) & ~nodes.cordoned
-        return bool(at_home[pod.home]) or self.cluster.fits_elsewhere(pod, self.handle.active)
+        return bool(at_home[pod.home]) or self.handle.fits_elsewhere(pod, self.handle.active)
 
     def why_idle(self) -> str:
         return "Every pod with node affinity is on a node that meets it"

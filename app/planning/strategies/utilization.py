@@ -9,17 +9,17 @@ from msgspec import Meta
 
 from app.kube.taints import untolerated
 from app.planning.cluster.nodes import Floats, Mask, Tolerations
-from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.policy.model import ALL_NAMES, NameFilter, StrategyArgs
 from app.planning.report.reply import NodeClass, Refusal
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count, LabelSelector
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.handle import Handle
+from app.planning.strategies.meters import METRIC_RESOURCE, RequestsMeter
 
 Thresholds = Annotated[dict[str, Annotated[float, Meta(ge=0, le=100)]], Meta(min_length=1)]
 UNTOLERATED = Refusal("no_fit", "It does not tolerate the taints of any node that has room")
-_LABELS = {"cpu": "CPU", "pods": "pod count"}
+_LABELS = {"cpu": "CPU", "pods": "pod count", METRIC_RESOURCE: "load"}
 
 
 class UtilizationArgs(StrategyArgs, frozen=True, kw_only=True):
@@ -44,16 +44,18 @@ class NodeUsage:
 
     def __init__(
         self,
-        cluster: Cluster,
+        meter: RequestsMeter,
         active: Mask,
         low: Mapping[str, float],
         high: Mapping[str, float],
         *,
         inclusive: bool,
     ) -> None:
-        self.cluster, self.active, self.low, self.high = cluster, active, low, high
+        cluster = self.cluster = meter.cluster
+        self._selected, active = active, active & meter.nodes
+        self.meter, self.active, self.low, self.high = meter, active, low, high
         self.load = cluster.load.copy()
-        self._percents = {resource: cluster.percent_used(resource) for resource in sorted(low)}
+        self._percents = {resource: meter.percent_used(resource) for resource in sorted(low)}
         self.underused: Mask = active.copy()
         for resource, used in self._percents.items():
             self.underused &= used <= low[resource] if inclusive else used < low[resource]
@@ -64,26 +66,28 @@ class NodeUsage:
             for resource, used in self._percents.items():
                 self.overused |= active & (used > high[resource])
         self.ceilings: dict[str, Floats] = {}
-        for resource in dict.fromkeys([*BASIC_RESOURCES, *low]):
-            allocatable = cluster.nodes.allocatable(resource)
+        for resource in dict.fromkeys([*meter.resources, *low]):
+            allocatable = meter.capacity(resource)
             self.ceilings[resource] = (
                 np.floor(high[resource] * 0.01 * allocatable) if resource in high else allocatable
             )
 
     def by_load(self, mask: Mask, *, fullest_first: bool) -> list[int]:
-        """Order nodes by the plain sum of their requests, as the descheduler does; memory dominates it."""
+        """Order nodes by the plain sum of their usage, as the descheduler does; memory dominates it."""
         nodes = np.flatnonzero(mask)
-        load = np.sum([self.cluster.used(resource)[nodes] for resource in self.ceilings], axis=0)
+        load = np.sum([self.meter.used(resource)[nodes] for resource in self.ceilings], axis=0)
         order: list[int] = nodes[np.argsort(-load if fullest_first else load, kind="stable")].tolist()
         return order
 
     def peak(self, node: int, thresholds: Mapping[str, float]) -> tuple[str, str]:
         """Return the measure that is highest against its threshold, and that threshold, in words."""
         resource = max(self._percents, key=lambda name: self._percents[name][node] - thresholds[name])
-        measure = f"{label(resource)} is at {percent(self._percents[resource][node])}"
+        measure = f"{self.meter.adjective}{label(resource)} is at {percent(self._percents[resource][node])}"
         return measure, percent(thresholds[resource])
 
     def classify(self, node: int) -> tuple[NodeClass, str]:
+        if self._selected[node] and not self.active[node]:
+            return "excluded", "Takes no part: its usage was not measured"
         if not self.active[node]:
             ready = self.cluster.nodes.ready[node]
             cause = "is outside the policy's nodeSelector" if ready else "is not Ready"
@@ -103,6 +107,8 @@ class NodeUsage:
             return None
         if count:
             return f"Underused nodes: {count}, and numberOfNodes asks for more than {needed}"
+        if not self.active.any():
+            return "No node that takes part was measured"
         excess = np.max([used - self.low[resource] for resource, used in self._percents.items()], axis=0)
         nearest = int(np.where(self.active, excess, np.inf).argmin())
         name = self.cluster.snapshot.nodes[nearest].name
@@ -127,9 +133,9 @@ class Pool:
     """The room that some nodes have together, up to their ceilings."""
 
     def __init__(self, usage: NodeUsage, nodes: Mask) -> None:
-        cluster = usage.cluster
+        cluster, self._meter = usage.cluster, usage.meter
         self._room = {
-            resource: float((ceiling - cluster.used(resource))[nodes].sum())
+            resource: float((ceiling - usage.meter.used(resource))[nodes].sum())
             for resource, ceiling in usage.ceilings.items()
         }
         self._taints = {cluster.snapshot.nodes[node].taints for node in np.flatnonzero(nodes)}
@@ -148,5 +154,6 @@ class Pool:
         return self._tolerated[tolerations]
 
     def take(self, pod: Pod) -> None:
+        amounts = self._meter.of_pod(pod) or {}
         for resource in self._room:
-            self._room[resource] -= pod.template.demand.requests.get(resource, 0)
+            self._room[resource] -= amounts.get(resource, 0)

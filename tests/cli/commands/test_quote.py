@@ -29,6 +29,20 @@ def test_one_file_gives_the_reply_of_the_api(client, name, others):
     assert reply("quote", name, "--duration-seconds", 60, "--replicas", 2) == expected
 
 
+FILE_OPTIONS = {"config": "config", "baseline": "baseline", "node_load": "nodeLoad"}
+WITHOUT_EFFECT = (
+    "devEnableEvictionsInBackground",
+    "devEnableSoftTainter",
+    "devMigrationCooldown",
+    "devMaxMigrationCooldown",
+    "devMigrationHistoryWindow",
+)
+NEED_NO_FLAG = {
+    "script",
+    *(f"profileCustomizations.{name}" for name in WITHOUT_EFFECT),
+}  # script is -o script
+
+
 def option_paths(schema, parent=""):
     for name, field in schema.names().items():
         if hasattr(field, "schema"):
@@ -42,9 +56,9 @@ def option_paths(schema, parent=""):
     [(quote, QuoteOptionsSchema), (plan, PlanOptionsSchema), (what_if, WhatIfOptionsSchema)],
 )
 def test_every_option_of_the_api_has_a_flag(command, schema):
-    wanted = set(option_paths(schema())) - {"profileCustomizations.devEnableEvictionsInBackground"}
+    wanted = set(option_paths(schema())) - NEED_NO_FLAG
     by_path = {flag.path for flag in command.params if isinstance(flag, ApiFlag)}
-    from_files = {flag.name for flag in command.params} & {"config", "baseline"}
+    from_files = {FILE_OPTIONS[flag.name] for flag in command.params if flag.name in FILE_OPTIONS}
     assert by_path | from_files == wanted
 
 

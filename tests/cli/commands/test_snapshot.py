@@ -4,17 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from app.planning.snapshot.wire import KINDS
+from app.cli.inputs.resources import RESOURCES
 from tests.support.clusters import Shape, make_cluster
 from tests.support.commands import NOW, podplan, reply, tainted_cluster, write
-from tests.support.objects import budget, pod
+from tests.support.objects import budget, node_metrics, pod, pod_metrics
 
 # Answers `get RESOURCE` from cluster.json, or fails as failures.json says.
 KUBECTL = """\
 import json, sys
 print(json.dumps(sys.argv[1:]), file=open("calls", "a"))
-resource = sys.argv[2].partition(".")[0]
-if failure := json.load(open("failures.json")).get(resource):
+failures, resource = json.load(open("failures.json")), sys.argv[2].partition(".")[0]
+if failure := failures.get(sys.argv[2]) or failures.get(resource):
     sys.exit(failure)
 items = [each for each in json.load(open("cluster.json")) if each["kind"].lower() + "s" == resource]
 print(json.dumps({"kind": "List", "items": items}))
@@ -38,7 +38,7 @@ def test_each_kind_is_listed_in_the_chosen_cluster(install, program):
     install(program)
     result = podplan("snapshot", "slim.json.gz", "--context", "my context", "--kubeconfig", "mine")
     calls = [json.loads(line) for line in Path("calls").read_text().splitlines()]
-    assert len({call[1] for call in calls}) == len(KINDS)
+    assert len({call[1] for call in calls}) == len(RESOURCES)
     assert all(call[-2:] == ["--context=my context", "--kubeconfig=mine"] for call in calls)
     assert result.stderr == "The snapshot has 2 nodes, 3 pods and 1 other object.\n"
     assert reply("plan", "slim.json.gz") == reply("plan", "cluster.json")
@@ -49,6 +49,14 @@ def test_a_forbidden_kind_is_a_warning(install):
     result = podplan("snapshot")
     assert "may not list poddisruptionbudgets.policy, so a plan cannot honour" in result.stderr
     assert {item["kind"] for item in json.loads(result.stdout)["items"]} == {"Node", "Pod"}
+
+
+def test_a_kind_that_the_cluster_lacks_is_passed_over_and_failing_metrics_are_a_warning(install):
+    down = {"pods.metrics.k8s.io": "Error from server (ServiceUnavailable): unable to handle the request"}
+    install(kubedeschedulers='error: the server doesn\'t have a resource type "kubedeschedulers"', **down)
+    messages = podplan("snapshot").stderr
+    assert "pods.metrics.k8s.io cannot be listed just now" in messages
+    assert "kubedeschedulers" not in messages
 
 
 @pytest.mark.parametrize(
@@ -85,9 +93,26 @@ def test_the_slim_snapshot_gives_the_same_plan(seed):
     assert Path("slim").stat().st_size < Path("whole.json").stat().st_size * 0.7
 
 
-def test_a_configuration_that_is_left_out_is_a_warning():
-    items = [*tainted_cluster(), {"kind": "KubeDescheduler", "spec": {"profiles": ["LongLifecycle"]}}]
-    assert "--config" in podplan("snapshot", "--from", "-", stdin=json.dumps(items)).stderr
+POLICY = """\
+apiVersion: descheduler/v1alpha2
+kind: DeschedulerPolicy
+metricsProviders: [{source: Prometheus, prometheus: {url: "https://user:hunter2@example.com"}}]
+profiles: [{name: mine, plugins: {deschedule: {enabled: [RemovePodsViolatingNodeTaints]}}}]
+"""
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"kind": "KubeDescheduler", "spec": {"profiles": ["LongLifecycle"], "observedConfig": "hunter2"}},
+        {"kind": "ConfigMap", "data": {"policy.yaml": POLICY, "other": "hunter2"}},
+    ],
+)
+def test_the_configuration_and_the_metrics_are_kept(config):
+    write("whole.json", [*tainted_cluster(), config, node_metrics("a", "5"), pod_metrics("web-1", "2")])
+    podplan("snapshot", "--from", "whole.json", "slim.json")
+    assert reply("plan", "slim.json") == reply("plan", "whole.json")
+    assert "hunter2" not in Path("slim.json").read_text()
 
 
 def test_no_environment_value_or_other_secret_is_kept():

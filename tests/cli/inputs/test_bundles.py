@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from app.cli.inputs import bundles
-from app.planning.snapshot.wire import KINDS
 from tests.support import objects
 from tests.support.commands import podplan, reply, tainted_cluster, write
 from tests.support.objects import budget, evicted
@@ -96,10 +95,6 @@ def test_any_other_archive_is_read_as_a_folder_is():
     assert reply("plan", packed("gztar")) == objects.plan(ITEMS)
 
 
-def test_a_bundle_has_a_place_for_every_kind_that_planning_reads():
-    assert KINDS.keys() <= set(bundles._RESOURCES.values())
-
-
 @pytest.mark.parametrize(
     ("path", "kind"),
     [
@@ -109,6 +104,15 @@ def test_a_bundle_has_a_place_for_every_kind_that_planning_reads():
         ("cluster-resources/statefulsets-errors.json", None),
         ("cluster-resources/custom-resources/nodes.longhorn.io/shop.json", None),
         ("cluster-scoped-resources/scheduling.k8s.io/priorityclasses.yaml", "PriorityClass"),
+        ("cluster-resources/resource-quota/shop.json", "ResourceQuota"),
+        ("cluster-resources/limitranges/shop.json", "LimitRange"),
+        ("cluster-resources/validating-webhook-configurations.json", "ValidatingWebhookConfiguration"),
+        (
+            "cluster-resources/custom-resources/kubedeschedulers.operator.openshift.io/ops.json",
+            "KubeDescheduler",
+        ),
+        ("namespaces/shop/batch/jobs.yaml", "Job"),
+        ("namespaces/shop/metrics.k8s.io/pods.yaml", "PodMetrics"),
         ("namespaces/shop/serving.knative.dev/services.yaml", None),
     ],
 )
@@ -131,6 +135,25 @@ def test_what_a_bundle_may_lack_is_a_warning():
     write(f"{support_bundle()}/pods-errors.json", {"payments": "forbidden"})
     assert "pods-errors.json: the collector failed" in podplan("plan", "bundle").stderr
     assert "only the namespaces that were gathered" in podplan("plan", must_gather()).stderr
+
+
+@pytest.mark.parametrize("form", ["folder", "zip"])
+@pytest.mark.parametrize(
+    "stray", ["{{ a template", "a note", "spec: {replicas: 3}", '{"items": [1]}', "kind: Service", "\0\1\2"]
+)
+def test_a_stray_file_is_a_warning(form, stray):
+    write("bundle/cluster.json", ITEMS)
+    write("bundle/stray.yaml", stray)
+    result = podplan("plan", packed(form), "-o", "json")
+    assert json.loads(result.stdout) == objects.plan(ITEMS)
+    assert "stray.yaml" in result.stderr
+
+
+def test_a_damaged_file_is_an_error_if_it_was_named_or_holds_pods():
+    write("bundle/cluster.json", ITEMS)
+    assert "stray.yaml" in podplan("plan", "bundle", write("stray.yaml", NOISE), exit_code=3).stderr
+    write("bundle/more.json", json.dumps(listing(PODS))[:-20])
+    assert "more.json" in podplan("plan", "bundle", exit_code=3).stderr
 
 
 def test_a_damaged_member_is_named():

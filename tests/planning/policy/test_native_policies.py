@@ -159,14 +159,38 @@ def test_a_plugin_that_is_configured_but_not_enabled_gets_a_warning():
     assert "RemoveDuplicates" in warnings(plan(TAINTED, config=config))["plugin_not_enabled"]
 
 
+def with_plugins(config, **plugins):
+    config["profiles"][0]["plugins"]["deschedule"] |= plugins
+    return config
+
+
+ONLY_SHOP = {"thresholds": {"cpu": 1}, "evictableNamespaces": {"include": ["shop"]}}
+
+
+@pytest.mark.parametrize(
+    ("config", "expected", "message"),
+    [
+        (with_plugins(policy("RemoveFailedPods"), enabled=[TAINTS]), ["web-0"], "has no pluginConfig"),
+        (with_plugins(policy(), disabled=[TAINTS]), [], "ignores disabled"),
+        (policy("HighNodeUtilization", ONLY_SHOP), [], "evictableNamespaces.include"),
+    ],
+)
+def test_what_the_descheduler_reads_otherwise_gets_a_warning(config, expected, message):
+    reply = plan([*TAINTED, pod("web-0", "a")], config=config)
+    assert evicted(reply) == expected
+    assert message in warnings(reply)["descheduler_differs"]
+
+
+def test_fields_that_change_no_eviction_are_accepted():
+    providers = [{"source": "Prometheus", "prometheus": {"url": "https://prometheus.example.com"}}]
+    unused = policy(tracing={"sampleRate": 1}, metricsProviders=providers, metricsCollector={"enabled": True})
+    items = [*TAINTED, pod("web-0", "a")]
+    assert plan(items, config=unused) == plan(items, config=policy())
+
+
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        (
-            policy("LowNodeUtilization", {"metricsUtilization": {"source": "Prometheus"}}),
-            "args.metricsUtilization: ",
-        ),
-        (policy(metricsProviders=[{"source": "Prometheus"}]), "config.metricsProviders: .*Prometheus"),
         (policy("RemoveEverything"), "'RemoveEverything' is not supported"),
         (policy(args={"excludeTaints": []}), "args.excludeTaints: .*did you mean excludedTaints"),
         (policy(evictor={"nodefit": True}), "args.nodefit: .*did you mean nodeFit"),

@@ -14,6 +14,7 @@ from tests.support.objects import (
     budget,
     evicted,
     node,
+    node_load,
     plan,
     pod,
     warnings,
@@ -101,11 +102,11 @@ def test_utilization_has_to_be_below_and_above_the_thresholds(low, high, goes):
     assert bool(evicted(plan(items, "LongLifecycle"))) == goes
 
 
-def test_exactly_the_five_listed_pairs_conflict():
+def test_exactly_the_listed_pairs_conflict():
     refused = []
     for pair in itertools.combinations(DESCRIPTIONS, 2):
         try:
-            plan(TAINTED, *pair)
+            plan(TAINTED, *pair, nodeLoad=node_load(a=0))
         except ProfileConflictError as error:
             refused.append(error.detail)
     assert [detail.removeprefix("profiles: ").removesuffix("; keep one of them") for detail in refused] == [
@@ -113,7 +114,10 @@ def test_exactly_the_five_listed_pairs_conflict():
         "TopologyAndDuplicates conflicts with CompactAndScale",
         "LifecycleAndUtilization conflicts with LongLifecycle",
         "LifecycleAndUtilization conflicts with CompactAndScale",
+        "LifecycleAndUtilization conflicts with KubeVirtRelieveAndMigrate",
         "LongLifecycle conflicts with CompactAndScale",
+        "LongLifecycle conflicts with KubeVirtRelieveAndMigrate",
+        "CompactAndScale conflicts with KubeVirtRelieveAndMigrate",
     ]
 
 
@@ -157,10 +161,6 @@ def test_a_customization_can_be_given_in_the_query(name):
         ({"profileCustomizations": {"podLifetime": "2d"}}, "podLifetime: '2d' is not a duration"),
         ({"profileCustomizations": {"thresholdPriority": 1, "thresholdPriorityClassName": "a"}}, "not both"),
         ({"profileCustomizations": {"namespaces": {"included": ["a"], "excluded": ["b"]}}}, "not both"),
-        (
-            {"profileCustomizations": {"devActualUtilizationProfile": "PrometheusCPUUsage"}},
-            "devActual.*measured",
-        ),
         ({"config": operator(), "profiles": ["LongLifecycle"]}, "config: .*not both"),
         ({"config": operator(profile=[])}, "config.spec.profile: unknown"),
         ({"config": {"kind": "Pod"}}, "config: give a KubeDescheduler"),

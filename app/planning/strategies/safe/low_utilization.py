@@ -10,25 +10,30 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
     def evict(self, pod: Pod, reason: str) -> Refusal | None:
         return self.handle.evict(pod, reason, self._overloads_target)
 
+    def _measured_at(self) -> None:
+        """A safe plan counts every move that it has made."""
+
     def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
         if refusal := super()._obstacle(pod, pool):
             return refusal
-        excesses = self._excesses(pod.home)
-        if pod.template.demand.requests.keys().isdisjoint(excesses):
-            reason = f"It requests no {label(excesses[0])}, so its node would be no less overused"
+        excesses, amounts = self._excesses(pod.home), self.usage.meter.of_pod(pod)
+        if amounts and not any(amounts.get(resource) for resource in excesses):
+            verb = "uses" if self.args.metrics_utilization.is_set else "requests"
+            reason = f"It {verb} no {label(excesses[0])}, so its node would be no less overused"
             return Refusal("no_gain", reason)
         return None
 
     def _overloads_target(self, move: Move, *, only_newly: bool = False) -> str | None:
-        requests, targets = move.pod.template.demand.requests, move.targets
+        meter, targets = self.usage.meter, move.targets
+        amounts = meter.of_replacement(move.pod)
         for resource, threshold in self.usage.high.items():
-            spare = (self.usage.ceilings[resource] - self.cluster.used(resource))[targets]
-            over = spare < requests.get(resource, 0)
+            spare = (self.usage.ceilings[resource] - meter.used(resource))[targets]
+            over = spare < amounts.get(resource, 0)
             if only_newly:
                 over &= spare >= 0
             if over.any():
                 name = self.cluster.snapshot.nodes[targets[over.argmax()]].name
-                level = f"{percent(threshold)} of {label(resource)}"
+                level = f"{percent(threshold)} of {meter.adjective}{label(resource)}"
                 return f"It would overload {name}, taking it above {level}"
         return None
 

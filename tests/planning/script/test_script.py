@@ -8,13 +8,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import deployment, podplan, reply, write
+from tests.support.commands import deployment, podplan, reply, tainted_cluster, write
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import MAINTENANCE, budget, node, pod
 from tests.support.programs import require
 
 READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+DAEMON_SET = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent", "uid": "1", "controller": True}
 _namespaces = (f"shop-{number}" for number in itertools.count())
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 @pytest.fixture(scope="module")
@@ -30,8 +37,10 @@ class Cluster:
     def __init__(self, plane):
         self.plane, self.namespace, self.created = plane, next(_namespaces), []
         self.start_seconds = 0  # how long a pod takes to become ready
+        self.stop_seconds = 0  # and to terminate
+        self.most_terminating = 0
         self.fewest_ready = None  # while a script ran
-        self._scheduled_at = {}
+        self._scheduled_at, self._deleted_at = {}, {}
 
     def create(self, *items):
         for item in items:
@@ -73,10 +82,14 @@ class Cluster:
 
     def tick(self):
         """Start and end pods as a kubelet would, and return how many were ready."""
-        ready = 0
-        for each in self.pods():
+        ready, pods = 0, self.pods()
+        terminating = sum("deletionTimestamp" in each["metadata"] for each in pods)
+        self.most_terminating = max(self.most_terminating, terminating)
+        for each in pods:
             if "deletionTimestamp" in each["metadata"]:
-                self.plane.remove([each])
+                since = self._deleted_at.setdefault(each["metadata"]["uid"], time.monotonic())
+                if time.monotonic() - since >= self.stop_seconds:
+                    self.plane.remove([each])
             elif each["status"]["phase"] == "Running":
                 ready += 1
             elif "nodeName" in each["spec"]:
@@ -89,7 +102,7 @@ class Cluster:
         """Take a snapshot, write the script, and return the plan that it carries out."""
         write(
             "cluster.json",
-            self.plane.kubectl("get", "nodes,pods,pdb,ns,deploy,rs,sts,svc", "-A", "-o", "json"),
+            self.plane.kubectl("get", "nodes,pods,pdb,ns,deploy,rs,sts,svc,pc", "-A", "-o", "json"),
         )
         write("plan.sh", podplan(*arguments, "cluster.json", "-o", "script").stdout)
         return reply(*arguments, "cluster.json")
@@ -131,10 +144,11 @@ def test_a_safe_plan_is_carried_out_one_wave_at_a_time(cluster, kind):
     cluster.patch_nodes("a", taints=[MAINTENANCE])
     plan = cluster.script("plan", "--safe")
     assert [eviction["wave"] for eviction in plan["evictions"]] == [1, 2]
-    cluster.start_seconds = 0.7
+    cluster.start_seconds, cluster.stop_seconds = 0.7, 1
     output = cluster.run()
     assert "Evicted 2 and skipped 0." in output
     assert cluster.fewest_ready == 1  # no budget enforces this
+    assert cluster.most_terminating == 1
     assert cluster.tick() == 2
     assert set(cluster.places().values()) == {"b", "c"}
 
@@ -158,7 +172,7 @@ def test_a_pod_whose_uid_has_changed_is_skipped(cluster):
     cluster.plane.remove(cluster.pods())
     cluster.plane.wait(lambda: cluster.tick() == 1, "the new pod")
     after = cluster.places()
-    assert "web-0: its UID has changed" in cluster.run()
+    assert "web-0: its UID has changed" in cluster.run(exit_code=1)
     assert cluster.places() == after != before
     assert cluster.cordoned() == set()
 
@@ -196,12 +210,39 @@ def test_compaction_frees_the_nodes_that_the_plan_names(cluster):
     assert cluster.cordoned() == {each["node"] for each in summary["cordon"]} != set()
 
 
-def test_a_drain_that_budgets_cut_short_says_so():
-    pods = [pod(f"web-{n}", "a", metadata={"uid": f"u{n}"}) for n in range(3)]
-    items = json.dumps([node("a"), node("b"), *pods, budget("web", maxUnavailable=1)])
-    assert (
-        "budgets hold back 2 pods" in podplan("what-if", "--drain", "a", "-o", "script", stdin=items).stderr
-    )
+def test_a_drain_that_a_budget_cuts_short_fails(cluster):
+    cluster.deploy(3)
+    cluster.protect(1)
+    cluster.script("what-if", "--drain", "a")
+    assert "The drain leaves 2 blocked pods in place" in Path("plan.sh").read_text()
+    assert "a is not drained" in cluster.run("--dry-run", exit_code=1)
+    output = cluster.run(exit_code=1)
+    assert "Evicted 1 and skipped 0." in output
+    assert "a is not drained: the plan leaves 2 pods" in output
+
+
+def test_a_drain_fails_if_a_pod_has_come_since_the_snapshot(cluster):
+    cluster.deploy(1)
+    cluster.create(pod("agent-0", "a", metadata={"ownerReferences": [DAEMON_SET]}))
+    cluster.script("what-if", "--drain", "a")
+    cluster.create(pod("late", "a", kind=None))
+    assert cluster.run(exit_code=1).endswith(f"a is not empty: {cluster.namespace}/late\n")
+
+
+def test_a_pod_that_comes_back_against_the_forecast_is_a_failure(cluster):
+    cluster.deploy(1)
+    cluster.patch_nodes("a", taints=[MAINTENANCE])
+    cluster.script("plan", "--safe")
+    cluster.patch_nodes("a", taints=None)
+    cluster.patch_nodes("bc", unschedulable=True)
+    assert "came back to a" in cluster.run(exit_code=1)
+
+
+def test_the_service_gives_the_same_script_as_the_command(client):
+    request = {"snapshot": tainted_cluster(), "drain": ["a"]}
+    printed = podplan("what-if", "-o", "script", stdin=json.dumps(request)).stdout
+    assert client.post("/what-if?script=true", json=request).json["script"] == printed
+    assert "script" not in client.post("/what-if", json=request).json
 
 
 def test_a_budget_is_waited_for_but_not_for_ever(cluster):
@@ -220,7 +261,7 @@ def test_a_budget_is_waited_for_but_not_for_ever(cluster):
         if "waiting for the disruption budget" in output:
             cluster.plane.call("PATCH", path, {"spec": {"maxUnavailable": 1}})
 
-    assert "waiting for the disruption budget" in cluster.run(meanwhile=relax)
+    assert "waiting for the disruption budget" in cluster.run(meanwhile=relax, exit_code=1)
     assert plan["evictions"][0]["uid"] not in cluster.places()
 
 
@@ -265,6 +306,7 @@ def test_cordons_come_before_their_wave_and_evictions_in_plan_order():
         expected += [["end_wave"]]
     assert [words[:3] for words in steps(podplan(*arguments, "-o", "script").stdout)] == [
         *expected,
+        *(["expect_empty", name] for name in plan["summary"]["nodesFreed"]),
         ["finish"],
     ]
 
@@ -279,6 +321,7 @@ def test_text_from_the_snapshot_never_runs(folder, shell):
     )
     assert "skips 3 pods" in result.stderr
     command = [shell, "-s", "--", "--kubectl", "true"]  # which lists no pods
-    done = subprocess.run(command, input=result.stdout, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, input=result.stdout, capture_output=True, text=True, check=False)
     assert done.stdout.endswith("Evicted 0 and skipped 4.\n")
+    assert done.returncode == 1
     assert list(folder.iterdir()) == []

@@ -1,0 +1,76 @@
+"""A plan as a short Markdown report, for a chat or a ticket."""
+
+import re
+from collections.abc import Sequence
+
+import click
+
+from app.cli.output.plans import SECTIONS, print_explanation, print_summary, title
+from app.cli.output.tables import Cell, Column, Styled, plain_text
+from app.planning.report.reply import Plan
+
+DEFAULT_ROWS = 15
+_DEFAULT_SECTIONS = ("evictions", "blocked")
+# Letters, digits and these marks mean nothing to Markdown, or to a chat, inside a line.
+_PLAIN = re.compile(r"(?:[^\W_]|[ ,;%()'→-]|(?<!www)\.|:(?= |$))*", re.IGNORECASE)
+
+
+class MarkdownPage:
+    def __init__(self, max_rows: int | None) -> None:
+        self._max_rows = (DEFAULT_ROWS if max_rows is None else max_rows) or None
+
+    def line(self, *parts: Cell) -> None:
+        _print(f"- {''.join(map(_inline, parts))}")
+
+    def heading(self, title: str) -> None:
+        _print("", f"### {_inline(title)}", "")
+
+    def table(self, title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> None:
+        if not rows:
+            return
+        shown = rows[: self._max_rows]
+        kept = [index for index in range(len(columns)) if any(row[index] is not None for row in shown)]
+        lines = [
+            [columns[index].header for index in kept],
+            ["---:" if columns[index].is_number else "---" for index in kept],
+            *([_cell(row[index]) for index in kept] for row in shown),
+        ]
+        self.heading(title)
+        _print(*(f"| {' | '.join(line)} |" for line in lines))
+        if hidden := len(rows) - len(shown):
+            _print("", f"And {hidden:,} more.")
+
+
+def print_plan_markdown(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
+    page = MarkdownPage(max_rows)
+    profiles, size = title(plan.summary)
+    _print(f"## {_inline(profiles.text + size)}", "")
+    print_summary(page, plan.summary)
+    for name in sections or _DEFAULT_SECTIONS:
+        SECTIONS[name](page, plan)
+    if plan.explanation:
+        print_explanation(page, plan.explanation)
+    if plan.warnings:
+        page.heading("Warnings")
+        for notice in plan.warnings:
+            page.line(notice.message)
+
+
+def _inline(cell: Cell) -> str:
+    """Put any word that holds markup in a code span, where links, mentions and emoji do not work either."""
+    text = " ".join(word if _PLAIN.fullmatch(word) else _code(word) for word in plain_text(cell).split(" "))
+    return f"**{text}**" if isinstance(cell, Styled) and cell.style == "bold" else text
+
+
+def _code(word: str) -> str:
+    fence = "`" * (max(map(len, re.findall("`+", word)), default=0) + 1)
+    return f"{fence} {word} {fence}" if "`" in word else f"`{word}`"
+
+
+def _cell(cell: Cell) -> str:
+    """A bar ends a cell even within a code span. Renderers disagree on a backslash before its escape."""
+    return _inline(cell).replace("\\|", "\\ |").replace("|", "\\|")
+
+
+def _print(*lines: str) -> None:
+    click.echo("\n".join(lines).encode())

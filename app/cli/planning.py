@@ -1,0 +1,157 @@
+"""What the planning commands share: their flags, and the way from files to a printed plan."""
+
+import gc
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from app.catalogs.model import in_force_at
+from app.cli import flags
+from app.cli.flags import api_flag, api_list
+from app.cli.inputs import prices
+from app.cli.inputs.combined import read_input, require_objects
+from app.cli.inputs.snapshots import read_snapshot_files
+from app.cli.output.formats import print_document, print_warnings
+from app.cli.output.markdown import print_plan_markdown
+from app.cli.output.plans import SECTIONS, print_plan_csv, print_plan_tables
+from app.cli.output.terminal import Progress, warn
+from app.cli.remote import Remote, typed
+from app.cli.request import Request
+from app.errors import ProblemError, shown, suggestion
+from app.planning.report.reply import Plan
+from app.planning.script.writer import caveats, write_script
+from app.settings import Settings
+
+if TYPE_CHECKING:
+    from app.planning.report.saving import UnitRates
+
+_FILE_OPTIONS = {"config": "config", "node_load": "nodeLoad"}  # by their flags' names
+
+
+def _node_prices(
+    context: click.Context, flag: click.Parameter, given: Sequence[str]
+) -> dict[str, str] | None:
+    found: dict[str, str] = {}
+    for pair in flags.split_commas(context, flag, given) or ():
+        name, equals, price = (part.strip() for part in pair.partition("="))
+        if not (name and equals):
+            raise click.BadParameter(f"{shown(pair)} is not TYPE=PRICE; write, say, m5.xlarge=0.192")
+        if found.setdefault(name, price) != price:
+            raise click.BadParameter(f"{shown(name)} has two prices; keep one")
+    return found or None
+
+
+def _sections(context: click.Context, flag: click.Parameter, given: Sequence[str]) -> list[str]:
+    names = flags.split_commas(context, flag, given) or []
+    for name in names:
+        if name not in SECTIONS:
+            raise click.BadParameter(f"{shown(name)} is unknown; {suggestion(name, SECTIONS)}")
+    return names
+
+
+shared_flags = flags.together(
+    api_flag("scoring", "--scoring", metavar="NAME"),
+    api_list("nodePrices", "--node-prices", "--node-price", metavar="TYPE=PRICE,...", callback=_node_prices),
+    click.option(
+        "--node-load",
+        metavar="FILE",
+        type=flags.READABLE,
+        help="Prometheus's reply to an instant query: each node's load, from 0 to 1.",
+    ),
+    click.option("--catalog", metavar="NAME", help="Price other nodes with this catalog. Not with --server."),
+    click.option(
+        "--show",
+        metavar="TABLE,...",
+        multiple=True,
+        callback=_sections,
+        help=f"Only these of {', '.join(SECTIONS)}. CSV holds one: evictions, by default.",
+    ),
+    flags.common_flags("table", "json", "yaml", "csv", "markdown", "script"),
+)
+
+
+def run_planner(route: str, planner: str, given: dict[str, Any], reply_type: type[Plan] = Plan) -> None:
+    """`planner` is the `module:function` behind the route. It is imported only to plan without a server."""
+    flags.refuse_with_server(given["server"], catalog=given["catalog"], catalog_file=given["catalog_file"])
+    if given["output"] == "csv" and len(given["show"]) > 1:
+        raise click.UsageError("CSV holds one table; give --show one name")
+    settings = Settings.from_environment(os.environ)
+    with Progress() as progress:
+        remote = Remote(given["server"], given["token"], progress) if given["server"] else None
+        request = _request(given, settings, progress)
+        with request.explaining_faults(settings.limits):
+            if remote:
+                reply = remote.post(route, request.envelope(), probe="/profiles")
+            else:
+                reply = _plan_here(planner, request, _rates(given, settings, progress), settings, progress)
+    _print(reply, typed(reply, reply_type), given)
+
+
+def _print(reply: Any, plan: Plan, given: dict[str, Any]) -> None:
+    output, sections = given["output"], given["show"]
+    if output in ("json", "yaml"):
+        print_document(reply, output)
+        return
+    if output == "markdown":
+        print_plan_markdown(plan, sections, given["max_rows"])
+        return
+    if output == "script":
+        # It is written here even with --server, so that a server never supplies code to run.
+        click.echo(write_script(plan).encode(), nl=False)
+        for caveat in caveats(plan):
+            warn(caveat)
+    elif output == "csv":
+        print_plan_csv(plan, sections[0] if sections else "evictions")
+    else:
+        print_plan_tables(plan, sections, given["max_rows"])
+    print_warnings(reply["warnings"])
+
+
+def _request(given: dict[str, Any], settings: Settings, progress: Progress) -> Request:
+    limits, read_so_far = settings.limits, list(given["files"])
+    snapshot = read_snapshot_files(given["files"], "FILE", limits, progress)
+    names = flags.flag_names() | {"nodeLoad": "--node-load"}
+    request = Request("snapshot", snapshot, flags.given_options(snapshot.options), names)
+    for name, option in _FILE_OPTIONS.items():
+        flag = f"--{name.replace('_', '-')}"
+        if file := given.get(name):
+            flags.refuse_shared_input(read_so_far, flag, [file])
+            read_so_far.append(file)
+            content = read_input([file], limits, "max_quote_bytes", progress)
+            request.files[option] = require_objects(content, flag)
+    return request
+
+
+def _plan_here(
+    planner: str, request: Request, rates: "UnitRates | None", settings: Settings, progress: Progress
+) -> Any:
+    progress.step("Planning")
+    from app.planning.requests import PlanContext
+
+    context = PlanContext(request.query(), datetime.now(UTC), settings.limits, rates)
+    make_plan = resolve_name(planner)
+    gc.disable()  # it would go through millions of live objects again and again
+    try:
+        return msgspec.json.decode(msgspec.json.encode(make_plan(request.objects.documents, context)))
+    finally:
+        gc.enable()
+
+
+def _rates(given: dict[str, Any], settings: Settings, progress: Progress) -> "UnitRates | None":
+    """As on a server, a plan does without prices, unless they were asked for by name."""
+    from app.planning.report.rates import unit_rates
+
+    try:
+        history = prices.history(given["catalog"], given["catalog_file"], settings, progress)
+    except ProblemError as problem:
+        if given["catalog"] or given["catalog_file"]:
+            raise type(problem)(problem.detail) from None
+        progress.warn(f"Freed nodes have no catalog price: {problem}")
+        return None
+    version = in_force_at(history, datetime.now(UTC))
+    return unit_rates(version.catalog) if version else None

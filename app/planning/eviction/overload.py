@@ -1,0 +1,39 @@
+"""Keep pods off nodes that have room by requests, but not by what is measured."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
+from app.planning.cluster.nodes import Floats
+from app.planning.cluster.state import Cluster
+from app.planning.eviction.actions import Move
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
+
+CEILING = 90  # percent of allocatable, or of a load of 1
+
+
+def would_overload(cluster: Cluster, move: Move) -> Refusal | None:
+    if cluster.measured is None:
+        return None
+    targets = move.targets[move.targets != move.pod.home]
+    for measure, percents in levels(cluster, cluster.measured, move.pod):
+        if (over := percents[targets].round(6) > CEILING).any():
+            node = targets[over.argmax()]
+            level = f"{measure} of {cluster.snapshot.nodes[node].name} to {percents[node]:.1f}%"
+            return Refusal("would_overload", f"It could take the measured {level}, above {CEILING}%")
+    return None
+
+
+def levels(cluster: Cluster, measured: MeasuredUsage, pod: Pod | None = None) -> Iterator[tuple[str, Floats]]:
+    """Yield each measure as a percentage for every node, were the pod to land there."""
+    needs = measured.of_pod(pod) if pod else dict.fromkeys(MEASURED_RESOURCES, 0.0)
+    percent = cluster.percent_of_allocatable
+    if measured.has_metrics:
+        yield "CPU", percent("cpu", measured.used("cpu") + needs["cpu"])
+        yield "memory", percent("memory", measured.used("memory") + needs["memory"])
+    if cluster.snapshot.node_load:
+        # Nothing says what a pod adds to a load, so its larger share of the node stands in.
+        shares = [percent(name, measured.moved(name)[1] + needs[name]) for name in MEASURED_RESOURCES]
+        yield "load", measured.load * 100 + np.max(shares, axis=0)

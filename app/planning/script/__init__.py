@@ -1,0 +1,1 @@
+"""A plan as a shell script that carries it out."""
