@@ -6,7 +6,7 @@ import re
 from flask import Flask, request
 from flask_cors import CORS
 
-from app.api import catalogs, console, docs, health, plans, quotes, recorded_quotes
+from app.api import admission, catalogs, console, docs, health, plans, quotes, recorded_quotes
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -23,6 +23,7 @@ _BLUEPRINTS = [
     quotes.blueprint,
     plans.blueprint,
     recorded_quotes.blueprint,
+    admission.blueprint,
     catalogs.blueprint,
     health.blueprint,
     docs.blueprint,

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from http import HTTPStatus
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeGuard
 
 import yaml
 from apispec import APISpec
@@ -57,7 +57,7 @@ def describe(app: Flask, prefix: str = "") -> Json:
     for rule in app.url_map.iter_rules():
         view = app.view_functions[rule.endpoint]
         if declared := operation_of(view):
-            structs += filter(None, [_reply_struct(declared)])
+            structs += filter(_is_struct, [declared.body, declared.reply])
             methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
             described = _operation(rule, declared, inspect.getdoc(view) or "")
             spec.path(
@@ -69,9 +69,13 @@ def describe(app: Flask, prefix: str = "") -> Json:
     return document
 
 
-def _reply_struct(declared: Operation) -> type[Struct] | None:
-    reply = declared.reply
-    return reply if isinstance(reply, type) and issubclass(reply, Struct) else None
+def _is_struct(shape: object) -> TypeGuard[type[Struct]]:
+    return isinstance(shape, type) and issubclass(shape, Struct)
+
+
+def _schema(shape: object) -> object:
+    """apispec describes marshmallow's schemas by itself."""
+    return reference(shape) if _is_struct(shape) else shape
 
 
 def _operation(rule: Rule, declared: Operation, description: str) -> Json:
@@ -142,7 +146,7 @@ def _fits_in_query(field: fields.Field[Any]) -> bool:
 def _body_content(declared: Operation) -> Json:
     content: Json = {media_type: {"schema": _file(media_type)} for media_type in declared.accepts}
     if declared.body:
-        content["application/json"] = {"schema": declared.body}
+        content["application/json"] = {"schema": _schema(declared.body)}
     if declared.envelope:
         content = _objects_content(declared, declared.envelope)
     if declared.example is not None:
@@ -177,8 +181,7 @@ def _file(media_type: str) -> Json:
 def _replies(declared: Operation) -> Json:
     content: Json = {media_type: {} for media_type in declared.produces}
     if declared.reply:
-        struct = _reply_struct(declared)
-        content["application/json"] = {"schema": reference(struct) if struct else declared.reply}
+        content["application/json"] = {"schema": _schema(declared.reply)}
     if declared.reply_example is not None:
         content["application/json"]["example"] = declared.reply_example
     return {

@@ -12,6 +12,7 @@ from msgspec import Struct
 from app.api.access import admit
 from app.api.context import CALLER, services
 from app.errors import ProblemError
+from app.settings import Settings
 from app.store.tokens import Scope
 
 P = ParamSpec("P")
@@ -25,9 +26,10 @@ class Operation:
 
     summary: str
     scope: Scope | None  # None opens the route to everyone
+    public_if: Callable[[Settings], bool] | None = None  # so does this, where the settings say so
     options: AnySchema | None = None  # in the query, or beside the objects in an envelope
     envelope: str | None = None  # the key that holds the Kubernetes objects
-    body: AnySchema | None = None  # a JSON body that is not an envelope
+    body: type[Struct] | AnySchema | None = None  # a JSON body that is not an envelope
     accepts: Sequence[str] = ()  # media types of a body that is a file
     headers: Mapping[str, str] = field(default_factory=dict)  # request headers, and what each does
     reply: type[Struct] | AnySchema | None = None
@@ -40,7 +42,7 @@ class Operation:
     def __call__(self, view: Callable[P, R]) -> Callable[P, R]:
         @wraps(view)
         def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-            if self.scope:
+            if self.scope and not (self.public_if and self.public_if(services().settings)):
                 environ = request.environ
                 environ[CALLER] = admit(environ, self.scope, services())
             return view(*args, **kwargs)

@@ -1,0 +1,107 @@
+"""Admit and stamp a pod, or deny it."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+
+from app.billing.admission.pods import ReviewedPod
+from app.billing.admission.resources import resources_patch
+from app.billing.admission.review import AdmissionRequest, AdmissionResponse, AdmissionStatus, Json
+from app.billing.admission.stamp import SPEC, Stamp, stamp_for, stamp_on, stamp_patch
+from app.errors import InvalidInputError, NoMatchingSpecError, TooLargeError
+from app.kube.namespaces import is_system_namespace
+from app.pricing.quantities import described
+from app.pricing.sizing.stages import SizedPod
+from app.pricing.tariff import Tariff
+from app.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    stamp: Stamp
+    denial: str | None = None
+    patch: list[Json] = field(default_factory=list)  # beyond the stamp
+    warnings: list[str] = field(default_factory=list)
+
+
+def is_exempt(request: AdmissionRequest, settings: Settings) -> bool:
+    """Pods are exempt by namespace, and never by label, which a tenant could copy."""
+    namespace = request.namespace
+    return (
+        request.kind.kind != "Pod"
+        or request.operation not in ("CREATE", "UPDATE")
+        or is_system_namespace(namespace)
+        or namespace in ("kube-public", "kube-node-lease", *settings.admission_exempt_namespaces)
+    )
+
+
+def decide(request: AdmissionRequest, tariff: Tariff, settings: Settings) -> AdmissionResponse:
+    pod = ReviewedPod(request.object, "request.object", tariff, settings.limits)
+    if request.operation == "CREATE":
+        verdict = _create(pod, settings.admission_writes_resources and not settings.admission_warns_only)
+    else:
+        old = ReviewedPod(request.old_object, "request.oldObject", tariff, settings.limits)
+        verdict = _resize(pod, old) if request.sub_resource == "resize" else _edit(pod, old)
+    if verdict.denial and not settings.admission_warns_only:
+        return AdmissionResponse(request.uid, False, AdmissionStatus(403, "Forbidden", verdict.denial))
+    response = AdmissionResponse(request.uid, True, warnings=verdict.warnings)
+    if verdict.denial:
+        response.warnings = [f"podplan would deny this pod: {verdict.denial}"]
+    if patch := [*stamp_patch(pod, verdict.stamp), *verdict.patch]:
+        response.patch_type, response.patch = "JSONPatch", msgspec.json.encode(patch)
+    return response
+
+
+def _create(pod: ReviewedPod, writes_resources: bool) -> _Verdict:
+    sized = _fit(pod)
+    if isinstance(sized, str):
+        return _Verdict({}, denial=sized)
+    return _Verdict(stamp_for(sized), patch=list(resources_patch(pod, sized)) if writes_resources else [])
+
+
+def _resize(pod: ReviewedPod, old: ReviewedPod) -> _Verdict:
+    sized = _fit(pod)
+    if isinstance(sized, str):
+        return _Verdict(stamp_on(old), denial=sized)
+    stamp = _renewed(stamp_on(old), sized)
+    if stamp == stamp_on(old):
+        return _Verdict(stamp)
+    # The API server drops a change to annotations in a resize, so the stamp catches up at the next edit.
+    price = f"{sized.spec.hourly_price} {sized.tariff.catalog.currency}"
+    return _Verdict(stamp, warnings=[f"the resized pod is billed as {sized.spec.label}, at {price} an hour"])
+
+
+def _edit(pod: ReviewedPod, old: ReviewedPod) -> _Verdict:
+    """An edit that keeps the size is always admitted, so that any pod can lose its finalizers and go."""
+    stamp, sized = stamp_on(old), _fit(pod)
+    if pod.size() != old.size():
+        if old.spec.get("nodeName"):
+            message = "the annotations that choose a spec or a price cannot change once a pod is on a node"
+            return _Verdict(stamp, denial=f"{message}; change them in its template, or make a new pod")
+        if isinstance(sized, str):
+            return _Verdict(stamp, denial=sized)
+    return _Verdict(stamp if isinstance(sized, str) else _renewed(stamp, sized))
+
+
+def _renewed(stamp: Stamp, pod: SizedPod) -> Stamp:
+    """A stamp records what the pod was admitted at, so only a change of spec renews it."""
+    new = stamp_for(pod)
+    return stamp if stamp.get(SPEC) == new[SPEC] else new
+
+
+def _fit(pod: ReviewedPod) -> SizedPod | str:
+    """Return the pod with its spec, or else why it is denied."""
+    try:
+        sized = pod.fit()
+    except NoMatchingSpecError as error:
+        return "; ".join(fault.message.removeprefix("The pod: ") for fault in error.faults)
+    except (InvalidInputError, TooLargeError) as error:
+        return f"the pod cannot be priced: {error}"
+    if sized.spec.covers(sized.requested):
+        return sized
+    asks = f"the pod requests {described(sized.requested)}"
+    if sized.size.from_annotations:
+        prefix = sized.tariff.catalog.annotation_prefix
+        remedy = f"lower the requests, or raise or remove the {prefix} annotations"
+        return f"{asks}, but its annotations choose the spec with {sized.spec.label}; {remedy}"
+    return f"{asks}, but its GPUs come with {sized.spec.label}; lower the requests, or ask for more cards"

@@ -1,0 +1,54 @@
+"""The pod under review, as far as the webhook reads it."""
+
+from typing import Any
+
+import msgspec
+
+from app.billing.admission.review import Json
+from app.errors import InvalidInputError
+from app.intake.objects import decode
+from app.pricing.pods import fit_pod, measure_pod, read_pod
+from app.pricing.sizing.stages import SizedPod
+from app.pricing.tariff import PodSize, Tariff
+from app.settings import Limits
+
+
+class _Metadata(msgspec.Struct):
+    namespace: str = ""
+    annotations: dict[str, Any] | None = None
+
+
+class _Pod(msgspec.Struct):
+    spec: Json
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+
+
+_DECODER = msgspec.json.Decoder(_Pod)
+
+
+class ReviewedPod:
+    def __init__(self, pod: Json | None, path: str, tariff: Tariff, limits: Limits) -> None:
+        if pod is None:
+            raise InvalidInputError.at(path, "missing; send the Pod here, as the API server does")
+        # A status is left out: a tenant can write one into a new pod, and in a resize it is the old size.
+        self._json = msgspec.json.encode({key: value for key, value in pod.items() if key != "status"})
+        self._tariff, self._limits = tariff, limits
+        decoded = decode(_DECODER, self._json, path)
+        self.has_metadata = "metadata" in pod
+        self.namespace, self.annotations = decoded.metadata.namespace, decoded.metadata.annotations
+        self.spec = decoded.spec
+
+    def size(self) -> PodSize | None:
+        """Return None if the pod cannot be sized."""
+        try:
+            return measure_pod(read_pod(self._json, self._limits), self._tariff, self._limits)
+        except InvalidInputError:
+            return None
+
+    def fit(self) -> SizedPod:
+        shape = read_pod(self._json, self._limits)
+        sized = fit_pod(shape, self._tariff, self._limits)
+        if sized.size.from_annotations:
+            # Annotations decide the price, but must not hide a resource that the catalog cannot price.
+            measure_pod(msgspec.structs.replace(shape, annotations=None), self._tariff, self._limits)
+        return sized

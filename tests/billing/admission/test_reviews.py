@@ -1,0 +1,235 @@
+import base64
+import copy
+import json
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.billing.admission.decision import decide
+from app.billing.admission.review import AdmissionRequest
+from app.catalogs.files import sample
+from app.catalogs.model import CatalogVersion
+from app.catalogs.versions.cache import BEGINNING
+from app.pricing.tariff import tariff_of
+from app.settings import Settings
+from tests.support.server import serve
+from tests.support.tokens import new_token
+
+STAMP = {
+    "podplan/spec": "cpu=4,memory=8Gi,family=general",
+    "podplan/hourly-price": "0.88",
+    "podplan/currency": "CNY",
+    "podplan/catalog": "example",
+    "podplan/catalog-version": "1",
+}
+
+
+def pod(annotations=None, node=None, limits=None, **requests):
+    resources = {"requests": requests or {"cpu": "3", "memory": "6Gi"}} | (
+        {"limits": limits} if limits else {}
+    )
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"generateName": "web-"} | ({"annotations": annotations} if annotations else {}),
+        "spec": {"containers": [{"name": "app", "resources": resources}]}
+        | ({"nodeName": node} if node else {}),
+    }
+
+
+def review(new, old=None, **request):
+    request = {"uid": "u-1", "namespace": "shop", "operation": "UPDATE" if old else "CREATE"} | request
+    request |= {"object": new, "oldObject": old}
+    return {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
+
+
+def ask(client, *pods, **request):
+    reply = client.post("/admission?timeout=10s", json=review(*pods, **request))
+    assert (reply.status_code, reply.json["kind"], reply.json["response"]["uid"]) == (
+        200,
+        "AdmissionReview",
+        "u-1",
+    )
+    return reply.json["response"]
+
+
+def apply(document, patch):
+    document = copy.deepcopy(document)
+    for step in json.loads(patch or "[]"):
+        *parents, leaf = (part.replace("~1", "/") for part in step["path"].split("/")[1:])
+        target = document
+        for part in parents:
+            target = target[int(part) if isinstance(target, list) else part]
+        if step["op"] == "remove":
+            del target[leaf]
+        else:
+            target[leaf] = step["value"]
+    return document
+
+
+def admitted(client, new, *old, **request):
+    response = ask(client, new, *old, **request)
+    assert response["allowed"], response
+    return apply(new, base64.b64decode(response.get("patch", "")))
+
+
+def denial(client, *pods, **request):
+    response = ask(client, *pods, **request)
+    assert (response["allowed"], response["status"]["code"]) == (False, 403)
+    assert "patch" not in response
+    return response["status"]["message"]
+
+
+def test_a_pod_is_stamped_with_what_a_quote_gives(client):
+    assert admitted(client, pod())["metadata"]["annotations"] == STAMP
+    assert client.post("/quote", json=pod()).json["items"][0]["hourlyPrice"] == STAMP["podplan/hourly-price"]
+
+
+def test_a_second_call_for_the_same_pod_changes_nothing(client):
+    assert "patch" not in ask(client, admitted(client, pod()))
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        (pod(cpu="200"), "no standard spec covers 200 CPU"),
+        (pod(limits={"memory": "2Ti"}), "the largest is 64 CPU and 256Gi"),
+        (
+            pod({"podplan/cpu": "1"}),
+            "requests 3 CPU and 6Gi, but its annotations choose the spec with 1 CPU and 1Gi",
+        ),
+        (
+            pod({"podplan/cpu": "4", "podplan/memory": "8Gi"}, **{"nvidia.com/gpu": "1"}),
+            "its annotations choose",
+        ),
+        (pod(**{"cpu": "60", "nvidia.com/gpu": "1"}), "its GPUs come with 1 v100 GPU, 10 CPU and 40Gi"),
+        (pod({"podplan/cpu": "lots"}), "cannot be priced: metadata.annotations.podplan/cpu"),
+        (pod(**{"amd.com/gpu": "1"}), "does not price the accelerator"),
+        (pod({"podplan/cpu": "4", "podplan/memory": "8Gi"}, **{"amd.com/gpu": "8"}), "the accelerator"),
+    ],
+)
+def test_a_pod_that_no_spec_covers_is_denied(client, asked, words):
+    assert words in denial(client, asked)
+
+
+def test_a_forged_stamp_or_status_is_not_believed(client):
+    forged = pod(STAMP | {"podplan/hourly-price": "0.01", "team": "a"})
+    small = {"requests": {"cpu": "1m"}}
+    forged["status"] = {"phase": "Succeeded", "containerStatuses": [{"name": "app", "resources": small}]}
+    assert admitted(client, forged)["metadata"]["annotations"] == STAMP | {"team": "a"}
+
+
+@pytest.mark.parametrize("edited", [{}, STAMP | {"podplan/hourly-price": "0"}, STAMP | {"podplan/spec": "x"}])
+def test_an_edit_cannot_change_the_stamp(client, edited):
+    earlier = STAMP | {"podplan/hourly-price": "0.77"}  # admitted before a price change
+    assert admitted(client, pod(edited), pod(earlier))["metadata"]["annotations"] == earlier
+
+
+def test_sizing_annotations_are_fixed_once_the_pod_is_on_a_node(client):
+    large, small = (
+        {"podplan/cpu": "8", "podplan/memory": "8Gi"},
+        {"podplan/cpu": "4", "podplan/memory": "8Gi"},
+    )
+    assert "cannot change once" in denial(client, pod(small, node="a"), pod(large, node="a"))
+    assert admitted(client, pod(small), pod(large))["metadata"]["annotations"] == small | STAMP
+    assert "annotations choose" in denial(client, pod({"podplan/cpu": "1"}), pod(large))
+
+
+def test_an_oversized_pod_from_before_the_webhook_can_be_edited_but_not_stamped(client):
+    edited = admitted(client, pod(STAMP | {"team": "a"}, node="a", cpu="200"), pod(node="a", cpu="200"))
+    assert edited["metadata"]["annotations"] == {"team": "a"}
+
+
+def test_a_resize_is_judged_by_its_new_size(client):
+    old = pod(STAMP, node="a")
+    assert "200 CPU" in denial(client, pod(STAMP, node="a", cpu="200"), old, subResource="resize")
+    grown = ask(client, pod(STAMP, node="a", cpu="8", memory="6Gi"), old, subResource="resize")
+    assert grown["warnings"] == ["the resized pod is billed as 8 CPU and 8Gi, at 1.36 CNY an hour"]
+    within = ask(client, pod(STAMP, node="a", cpu="4", memory="6Gi"), old, subResource="resize")
+    assert within == {"uid": "u-1", "allowed": True}
+
+
+@pytest.mark.parametrize(
+    "request_fields",
+    [
+        *({"namespace": name} for name in ("kube-system", "openshift", "openshift-dns", "podplan")),
+        {"operation": "DELETE"},
+        {"kind": {"group": "apps", "kind": "Deployment"}},
+    ],
+)
+def test_what_is_exempt_is_left_alone(client, request_fields):
+    assert ask(client, pod(cpu="200"), **request_fields) == {"uid": "u-1", "allowed": True}
+
+
+def test_podplans_label_exempts_nothing(client):
+    disguised = pod(cpu="200")
+    disguised["metadata"]["labels"] = {"app.kubernetes.io/name": "podplan"}
+    assert denial(client, disguised)
+
+
+def test_a_trial_only_warns(make_app):
+    client = make_app(admission_warns_only=True, admission_writes_resources=True).test_client()
+    response = ask(client, pod(cpu="200"))
+    assert response["allowed"]
+    assert response["warnings"][0].startswith("podplan would deny this pod: no standard spec covers 200 CPU")
+    assert admitted(client, pod())["spec"] == pod()["spec"]
+
+
+def test_the_spec_can_be_written_into_the_pod(make_app):
+    client = make_app(admission_writes_resources=True).test_client()
+    spec = admitted(client, pod({"podplan/cpu": "4", "podplan/memory": "8Gi"}, limits={"cpu": "16"}))["spec"]
+    assert spec["resources"] == {part: {"cpu": "4", "memory": "8Gi"} for part in ("requests", "limits")}
+    assert spec["containers"][0]["resources"]["limits"] == {"cpu": "4"}
+
+
+@given(
+    catalog=st.sampled_from(["example", "tencent-eks", "aws-fargate"]),
+    millicores=st.integers(0, 12_000),
+    mebibytes=st.integers(0, 24_000),
+    overhead=st.sampled_from([{}, {"cpu": "250m", "memory": "120Mi"}]),
+    cards=st.sampled_from([0, 0, 0, 2]),
+)
+def test_writing_the_spec_keeps_the_price(catalog, millicores, mebibytes, overhead, cards):
+    tariff = tariff_of(CatalogVersion(sample(catalog), 1, BEGINNING, BEGINNING, "test"), None)
+    settings = replace(Settings(), admission_writes_resources=True)
+    asked = pod(cpu=f"{millicores}m", memory=f"{mebibytes}Mi", limits=cards and {"nvidia.com/gpu": cards})
+    asked["spec"]["overhead"] = overhead
+    first = decide(AdmissionRequest("u", object=asked), tariff, settings)
+    if first.allowed:
+        second = decide(AdmissionRequest("u", object=apply(asked, first.patch)), tariff, settings)
+        assert (second.allowed, second.patch) == (True, None)
+
+
+def test_it_needs_a_token_unless_it_is_made_public(make_app):
+    app = make_app()
+    token = new_token(app)
+    assert app.test_client().post("/admission", json=review(pod())).status_code == 401
+    assert app.test_client().post("/admission", json=review(pod()), headers=token).status_code == 200
+    public = make_app(public_admission=True).test_client()
+    assert ask(public, pod())["allowed"]
+    assert public.post("/quote", json=pod()).status_code == 401
+
+
+def test_it_answers_while_the_database_is_frozen(postgres):
+    with (
+        serve(workers=1, database_url=postgres.new_database(), public_admission=True) as server,
+        postgres.frozen(),
+    ):
+        for cpu, allowed in (("3", True), ("200", False)):
+            assert server.post("/admission", review(pod(cpu=cpu))).json["response"]["allowed"] is allowed
+
+
+@pytest.mark.parametrize(
+    ("body", "path"),
+    [
+        (pod(), "apiVersion"),
+        (review(None), "request.object"),
+        (review({"spec": []}), "request.object.spec"),
+        (review(pod(), operation="UPDATE"), "request.oldObject"),
+    ],
+)
+def test_what_is_no_review_of_a_pod_is_refused_by_its_field(client, body, path):
+    reply = client.post("/admission", json=body)
+    assert (reply.status_code, reply.json["errors"][0]["path"]) == (422, path)
