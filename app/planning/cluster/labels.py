@@ -24,6 +24,8 @@ class _LabelSet:
 
 
 class PodIndex:
+    """The pods as the snapshot has them. `PodGroups` follows their replacements too."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.replicas: dict[Template, list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
@@ -109,7 +111,7 @@ class SelectorIndex(Generic[T]):
         self._pods = pods
         self._filed: dict[tuple[str, ...], list[tuple[int, Selector, T]]] = defaultdict(list)
         self._added = 0
-        self._found: dict[Template, list[T]] = {}
+        self._found: dict[str, dict[Template, list[T]]] = defaultdict(dict)  # by namespace
 
     def add(self, namespace: str, selector: Selector, value: T) -> None:
         narrowest = self._pods.narrowest(namespace, selector)
@@ -117,17 +119,18 @@ class SelectorIndex(Generic[T]):
             [(namespace, narrowest.key, each) for each in narrowest.values] if narrowest else [(namespace,)]
         )
         self._added += 1
+        self._found.pop(namespace, None)
         for key in keys:
             self._filed[key].append((self._added, selector, value))
 
     def matching(self, template: Template) -> list[T]:
-        """Return the values in the order in which they were added. Call it only after the last `add`."""
-        found = self._found.get(template)
+        """Return the values in the order in which they were added."""
+        found = self._found[template.namespace].get(template)
         if found is None:
             namespace, labels = template.namespace, template.labels
             keys = [(namespace,), *((namespace, *label) for label in labels.items())]
             entries = sorted(entry for key in keys for entry in self._filed.get(key, ()))
-            found = self._found[template] = [
+            found = self._found[namespace][template] = [
                 value for _, selector, value in entries if matches(selector, labels)
             ]
         return found

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.kube.selectors import NodeTerm, Requirement, Selector
-from app.kube.taints import NOT_READY, UNREACHABLE, Taint, Toleration, untolerated
+from app.kube.taints import NOT_READY, UNREACHABLE, Toleration, untolerated
+from app.planning.cluster.taints import TaintIndex
 from app.planning.snapshot.model import LARGEST_AMOUNT, Node, NodeRules, Template
 
 Mask = NDArray[np.bool_]
@@ -25,6 +26,10 @@ class Domains(NamedTuple):
     of_node: Indexes
     names: list[str | None]
     labelled: Mask
+
+    def add_up(self, by_node: Indexes | Mask) -> Floats:
+        """Turn a count for each node into a count for each domain."""
+        return cast(Floats, np.bincount(self.of_node, weights=by_node, minlength=len(self.names)))
 
     def tally(self, occupied: Indexes, among: Mask) -> tuple[Indexes, Mask]:
         """Return how many pods each domain has on the nodes `among`, and which domains have such a node."""
@@ -43,8 +48,7 @@ class NodeTable:
         self.everywhere: Mask = np.ones(self.count, dtype=bool)
         self.ready: Mask = np.array([node.ready for node in nodes], dtype=bool)
         self.cordoned: Mask = np.array([node.cordoned for node in nodes], dtype=bool)
-        self._taint_sets: dict[tuple[Taint, ...], int] = {}
-        self._taint_set = [self._taint_sets.setdefault(node.taints, len(self._taint_sets)) for node in nodes]
+        self._hard, self._soft = TaintIndex(nodes, soft=False), TaintIndex(nodes, soft=True)
         # The node controller taints a node that is not Ready; a snapshot may have been taken just before.
         self._untainted_yet: Mask = np.array(
             [not (node.ready or NOT_READY in node.taints or UNREACHABLE in node.taints) for node in nodes]
@@ -75,13 +79,6 @@ class NodeTable:
             if term.labels or term.name:
                 mask |= self.selected(term.labels) & self._named(term.name)
         return mask
-
-    def _count_untolerated(self, tolerations: Tolerations, *, soft: bool) -> Indexes:
-        counts = [
-            sum((taint.effect == "PreferNoSchedule") == soft for taint in untolerated(taints, tolerations))
-            for taints in self._taint_sets
-        ]
-        return np.array(counts, dtype=np.intp)[self._taint_set]
 
     def _allocatable(self, resource: str) -> Floats:
         return np.array(
@@ -120,7 +117,7 @@ class NodeTable:
 
     def _tolerates_taints(self, tolerations: Tolerations) -> Mask:
         """Nodes whose NoSchedule and NoExecute taints are all tolerated."""
-        mask: Mask = self._count_untolerated(tolerations, soft=False) == 0
+        mask: Mask = self._hard.count_untolerated(tolerations) == 0
         return mask
 
     def _passes_taint_filter(self, tolerations: Tolerations) -> Mask:
@@ -130,7 +127,7 @@ class NodeTable:
 
     def _soft_taints(self, tolerations: Tolerations) -> Floats | None:
         """How many PreferNoSchedule taints each node has against the pod; None if no node has any."""
-        counts = self._count_untolerated(tolerations, soft=True)
+        counts = self._soft.count_untolerated(tolerations)
         return counts.astype(float) if counts.any() else None
 
 

@@ -2,19 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
+from app.kube.taints import CORDON, UNREACHABLE, untolerated
+from app.planning.cluster.groups import PodGroups
+from app.planning.cluster.journal import Journal, Nodes
 from app.planning.cluster.labels import PodIndex
 from app.planning.cluster.measured import MeasuredUsage, has_measurements
-from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable
+from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable, Tolerations
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
 
 BASIC_RESOURCES = ("cpu", "memory", "pods")
-Nodes = int | list[int] | Indexes | Mask
+
+
+def replacement_of(pod: Pod, template: Template) -> Pod:
+    """Return a new pod that takes over this one's index, or the pod itself if the two would be alike."""
+    return pod if template is pod.template else replace(pod, template=template)
 
 
 class _Free(dict[str, Floats]):
@@ -27,22 +34,16 @@ class _Free(dict[str, Floats]):
         return self.setdefault(resource, self._nodes.allocatable(resource).copy())
 
 
-class Trial:
-    """Changes to a cluster that are undone at the end of the `with` block, unless they are kept."""
-
-    kept = False
-
-    def keep(self) -> None:
-        self.kept = True
-
-
-class Cluster:
+class Cluster(Journal):
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.nodes = NodeTable(snapshot.nodes)
         self.pods = PodIndex(snapshot)
         self.workloads = Workloads(snapshot, self.pods)
         self.cordoned: Mask = self.nodes.cordoned.copy()
+        self.failed: Mask = ~self.nodes.everywhere
+        self.present: Mask = self.nodes.everywhere.copy()
+        self.removed: list[int] = []
         self.location: Indexes = np.array([pod.home for pod in snapshot.pods], dtype=np.intp)
         self.residents: list[list[Pod]] = [[] for _ in snapshot.nodes]  # as in the snapshot; never updated
         for pod in snapshot.pods:
@@ -52,7 +53,12 @@ class Cluster:
         self.load: Floats = np.zeros((4, self.nodes.count))  # its rows are those of `Demand.load`
         self.version = 0  # counts the changes, so that `changed_at` can date each node's latest
         self.changed_at: Indexes = np.zeros(self.nodes.count, dtype=np.intp)
-        self._journal: list[Callable[[], object]] | None = None  # how to undo the innermost trial
+        self.node_version = 0  # differs whenever the cordoned, failed or present nodes do
+        self.on_change: Callable[[Pod, int, Pod], None] | None = None  # see `place`
+        self._occupants = list(snapshot.pods)
+        self._on_node = [{pod.index for pod in pods if not pod.finished} for pods in self.residents]
+        self.priority = np.array([pod.template.priority or 0 for pod in snapshot.pods], dtype=np.int64)
+        self.groups = PodGroups(self.pods, self.location, self.nodes.count)
         self._add_up()
         self.measured = MeasuredUsage(self) if has_measurements(snapshot) else None
 
@@ -75,53 +81,77 @@ class Cluster:
         nodes = self.location[members]
         return nodes[nodes >= 0]
 
-    @contextmanager
-    def trial(self) -> Iterator[Trial]:
-        """Try changes out. Trials nest: an outer one also undoes what an inner one kept."""
-        outer, trial = self._journal, Trial()
-        journal = self._journal = []
-        try:
-            yield trial
-        finally:
-            self._journal = None
-            if not trial.kept:
-                for undo in reversed(journal):
-                    undo()
-            elif outer is not None:
-                outer += journal
-            self._journal = outer
+    def occupant(self, pod: Pod) -> Pod:
+        """Return the pod's replacement if it has one, or else the pod."""
+        return self._occupants[pod.index]
 
-    def on_rollback(self, undo: Callable[[], object]) -> None:
-        """Have the current trial, if there is one, undo a change to state that is kept elsewhere."""
-        if self._journal is not None:
-            self._journal.append(undo)
-
-    def assign(self, mask: Mask, nodes: Nodes, value: bool) -> None:
-        """Change a mask in such a way that a trial changes it back."""
-        self.on_rollback(partial(np.copyto, mask, mask.copy()))
-        mask[nodes] = value
-
-    def cordon(self, nodes: Nodes) -> None:
-        self.assign(self.cordoned, nodes, True)
-
-    def uncordon(self, nodes: Nodes) -> None:
-        self.assign(self.cordoned, nodes, False)
+    def pods_on(self, node: int) -> list[Pod]:
+        """Return the pods that are on the node now, other than finished ones."""
+        return [self._occupants[index] for index in sorted(self._on_node[node])]
 
     def place(self, pod: Pod, node: int) -> None:
-        """Put the pod on a node, or on `NOWHERE`."""
-        self.on_rollback(partial(self.place, pod, self.node_of(pod)))
-        if not pod.finished:
-            self._charge(pod.template.demand, self.node_of(pod), -1.0)
-            self._charge(pod.template.demand, node, 1.0)
-        self.location[pod.index] = node
+        """Put a pod on a node, or on `NOWHERE`. A replacement takes over from the pod with its index.
 
-    def _charge(self, demand: Demand, node: int, sign: float) -> None:
-        if node != NOWHERE:
-            for resource, amount in demand.requests.items():
-                self.free[resource][node] -= sign * amount
-            for row, amount in enumerate(demand.load):
-                self.load[row, node] += sign * amount
-            self.changed_at[node] = self.version = self.version + 1
+        `on_change` then gets the pod that had the index, the node that it was on, and the new pod.
+        """
+        previous, source = self.occupant(pod), self.node_of(pod)
+        self.on_rollback(partial(self._set, previous, source))
+        self._set(pod, node)
+        if self.on_change:
+            self.on_change(previous, source, pod)
+
+    def cordon(self, nodes: Nodes) -> None:
+        self._set_nodes(self.cordoned, nodes, True)
+
+    def uncordon(self, nodes: Nodes) -> None:
+        self._set_nodes(self.cordoned, nodes, False)
+
+    def fail_node(self, node: int) -> None:
+        """Make the node unreachable. Its pods are lost, but it still counts in topology spread."""
+        for pod in self.pods_on(node):
+            self.place(pod, NOWHERE)
+        self._set_nodes(self.failed, node, True)
+
+    def remove_node(self, node: int) -> None:
+        """Delete the node, with its pods."""
+        self.fail_node(node)
+        self._set_nodes(self.present, node, False)
+        self.append(self.removed, node)
+
+    def tolerated(self, tolerations: Tolerations) -> Mask:
+        """Return the nodes whose taints a pod tolerates, counting those that cordons and failures add."""
+        mask = self.nodes.tolerates_taints(tolerations)
+        for taint, tainted in ((CORDON, self.cordoned), (UNREACHABLE, self.failed)):
+            if untolerated([taint], tolerations):
+                mask = mask & ~tainted
+        return mask
+
+    def _set_nodes(self, mask: Mask, nodes: Nodes, value: bool) -> None:
+        self.assign(mask, nodes, value)
+        self.on_rollback(partial(setattr, self, "node_version", self.node_version))
+        self.node_version = self.version = self.version + 1
+
+    def _set(self, pod: Pod, node: int) -> None:
+        previous = self._occupants[pod.index]
+        if not pod.finished:
+            self._charge(previous, self.node_of(pod), -1)
+            if pod.template is not previous.template:
+                self.groups.exchange(previous, pod, self.snapshot.pods[pod.index])
+                self.priority[pod.index] = pod.template.priority or 0
+            self._charge(pod, node, 1)
+        self._occupants[pod.index], self.location[pod.index] = pod, node
+
+    def _charge(self, pod: Pod, node: int, sign: int) -> None:
+        if node == NOWHERE:
+            return
+        demand = pod.template.demand
+        for resource, amount in demand.requests.items():
+            self.free[resource][node] -= sign * amount
+        for row, amount in enumerate(demand.load):
+            self.load[row, node] += sign * amount
+        self._on_node[node] ^= {pod.index}
+        self.groups.count(pod, node, sign)
+        self.changed_at[node] = self.version = self.version + 1
 
     def room_by_resource(self, demand: Demand) -> Iterator[tuple[str, Mask]]:
         for resource, amount in demand.requests.items():

@@ -124,13 +124,5 @@ class SafeEvictor(Evictor):
 
     def _breaks_others_affinity(self, move: Move) -> str | None:
         """Object if another pod's required affinity is met by this pod alone."""
-        affinity, home = self._scheduler.affinity, move.pod.home
-        for key, carriers, _, term in affinity.requiring.matching(move.pod.template):
-            domain = self.cluster.nodes.domains(key).of_node
-            if (
-                (domain[move.targets] != domain[home]).any()
-                and affinity.nearby(key, carriers)[home]
-                and not affinity.nearby(key, self.cluster.pods.term_members(term))[home]
-            ):
-                return f"It would break the required affinity of a pod that needs it in the same {key}"
-        return None
+        key = self._scheduler.affinity.needed_at_home(move.pod, move.targets)
+        return key and f"It would break the required affinity of a pod that needs it in the same {key}"

@@ -1,6 +1,6 @@
 """Filter and score every node for one pod."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from app.planning.scheduler.scores import (
     node_affinity_score,
     taint_score,
 )
-from app.planning.scheduler.spread import spread_filters, spread_score
+from app.planning.scheduler.spread import TopologySpread
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 
@@ -34,10 +34,7 @@ class Scheduler:
         self.affinity = PodAffinity(cluster)
         self._resources = ResourceScores(cluster, scoring)
         self._images = ImageScores(cluster.nodes)
-        self._listeners: dict[tuple[str, int], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for template, pods in cluster.pods.replicas.items():
-            for protocol, port, address in template.host_ports:
-                self._listeners[protocol, port][address] += [pod.index for pod in pods if not pod.finished]
+        self._spread = TopologySpread(cluster)
 
     def not_modelled(self, template: Template) -> str | None:
         """Say why the real scheduler's decision for this pod cannot be predicted, if so."""
@@ -80,7 +77,7 @@ class Scheduler:
         for weight, scores in (
             (3, taint_score(nodes, template, feasible)),
             (2, node_affinity_score(nodes, template, feasible)),
-            (2, spread_score(self.cluster, template, feasible)),
+            (2, self._spread.score(template, feasible)),
             (2, self.affinity.score(template, feasible)),
             (1, self._images.score(template, feasible)),
         ):
@@ -92,7 +89,7 @@ class Scheduler:
     def why_pending(self, template: Template) -> str:
         """Word it as the scheduler's event does: a node counts under the first plugin that refuses it."""
         counts: Counter[str] = Counter()
-        left = asked = self.cluster.nodes.everywhere
+        left = asked = self.cluster.present
         previous = None
         for reason, passing in self.filters(template):
             if not reason.plugin == previous == reasons.RESOURCES_PLUGIN:  # it reports every shortage
@@ -100,14 +97,14 @@ class Scheduler:
             counts[reason.message] += int(np.count_nonzero(asked & ~passing))
             left, previous = left & passing, reason.plugin
         parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
-        return f"0/{self.cluster.nodes.count} nodes are available: {', '.join(parts)}."
+        return f"0/{np.count_nonzero(self.cluster.present)} nodes are available: {', '.join(parts)}."
 
     def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
         """Yield the nodes that pass each filter, in the scheduler's order, with its reason for the others."""
         cluster, nodes = self.cluster, self.cluster.nodes
         if untolerated([CORDON], template.tolerations):
             yield reasons.UNSCHEDULABLE, ~cluster.cordoned
-        yield reasons.TAINTS, nodes.passes_taint_filter(template.tolerations)
+        yield reasons.TAINTS, nodes.passes_taint_filter(template.tolerations) & ~cluster.failed
         yield reasons.NODE_AFFINITY, nodes.matches_affinity(template.node_rules)
         if template.host_ports:
             yield reasons.PORTS, self._with_free_ports(template)
@@ -117,14 +114,13 @@ class Scheduler:
             claim = cluster.snapshot.claims.get((template.namespace, name))
             if claim and (terms := cluster.snapshot.volume_affinity.get(claim.volume_name)):
                 yield reasons.VOLUME_AFFINITY, nodes.matching_any(terms)
-        if template.spreads:
-            yield from spread_filters(cluster, template)
+        yield from self._spread.filters(template)
         yield from self.affinity.filters(template)
 
     def _with_free_ports(self, template: Template) -> Mask:
         free = self.cluster.nodes.everywhere.copy()
         for protocol, port, address in template.host_ports:
-            for other, pods in self._listeners[protocol, port].items():
+            for other, group in self.cluster.groups.listening[protocol, port].items():
                 if not address or not other or address == other:
-                    free[self.cluster.nodes_of(np.array(pods, dtype=np.intp))] = False
+                    free[self.cluster.nodes_of(group.members)] = False
         return free

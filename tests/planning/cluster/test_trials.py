@@ -47,3 +47,16 @@ def test_an_outer_trial_undoes_what_an_inner_one_kept(cluster):
         assert not undone
     assert state(cluster) == before
     assert undone == ["inner"]
+
+
+def test_a_failed_or_removed_node_comes_back_with_its_pods(cluster):
+    before, pods = state(cluster), cluster.pods_on(0)
+    with cluster.trial():
+        cluster.fail_node(0)
+        cluster.remove_node(1)
+        assert cluster.pods_on(0) == cluster.pods_on(1) == []
+        assert cluster.present[:2].tolist() == [True, False]
+    assert (state(cluster), cluster.pods_on(0)) == (before, pods)
+    assert pods
+    assert cluster.present.all()
+    assert not cluster.failed.any()

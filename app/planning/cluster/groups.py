@@ -1,0 +1,137 @@
+"""The groups of pods that scheduling rules count, kept up to date as pods are moved and replaced."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from app.kube.selectors import Selector, matches
+from app.planning.cluster.labels import PodIndex, SelectorIndex
+from app.planning.cluster.nodes import Indexes
+from app.planning.snapshot.model import NOWHERE, Pod, PodTerm, Template
+
+_LARGE = 64  # a group with more members keeps its counts by node; a smaller one is quick to count again
+_REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
+
+
+@dataclass(eq=False, slots=True)
+class PodGroup:
+    """Finished pods are in no group."""
+
+    members: Indexes = field(default_factory=lambda: np.zeros(0, dtype=np.intp))  # may be shared: replace it
+    counts_terminating: bool = True
+    selection: tuple[
+        tuple[str, Selector], ...
+    ] = ()  # the namespaces and labels of its pods, if it goes by them
+    by_node: Indexes | None = None
+
+
+class Carried(NamedTuple):
+    """An affinity term, and the pods that have it."""
+
+    term: PodTerm
+    weight: int
+    carriers: PodGroup
+
+
+class PodGroups:
+    def __init__(self, pods: PodIndex, location: Indexes, node_count: int) -> None:
+        self._pods, self._location, self._node_count = pods, location, node_count
+        self.repelling: SelectorIndex[Carried] = SelectorIndex(pods)
+        self.requiring: SelectorIndex[Carried] = SelectorIndex(pods)
+        self.preferring: SelectorIndex[Carried] = SelectorIndex(pods)
+        self.listening: dict[tuple[str, int], dict[str, PodGroup]] = defaultdict(
+            lambda: defaultdict(PodGroup)
+        )
+        self.claiming: dict[tuple[str, str], PodGroup] = defaultdict(PodGroup)
+        self.of_term = cache(self._of_term)
+        self.of_spread = cache(self._of_spread)
+        self._carriers = cache(self._new_carriers)
+        self._by_spec = cache(self._find_by_spec)
+        self._by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
+        self._large_by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
+        self._is_replaced = np.zeros(len(location), dtype=bool)
+        self._replacements: dict[str, dict[Template, set[int]]] = defaultdict(lambda: defaultdict(set))
+        members: dict[PodGroup, list[int]] = defaultdict(list)
+        for template, replicas in pods.replicas.items():
+            for group in self._by_spec(template):
+                members[group] += [pod.index for pod in replicas if not pod.finished]
+        for group, found in members.items():
+            group.members = np.array(found, dtype=np.intp)
+
+    def count_by_node(self, group: PodGroup) -> Indexes:
+        """Return how many of the group's pods each node has. Do not change the array."""
+        if group.by_node is not None:
+            return group.by_node
+        nodes = self._location[group.members]
+        counts = np.bincount(nodes + 1, minlength=self._node_count + 1)[1:]  # without NOWHERE
+        if len(nodes) > _LARGE:
+            group.by_node = counts
+            for namespace, selector in group.selection:
+                self._large_by_labels.add(namespace, selector, group)
+        return counts
+
+    def containing(self, template: Template) -> list[PodGroup]:
+        """Return the template's groups, of those that have been asked for so far."""
+        return self._by_spec(template) + self._by_labels.matching(template)
+
+    def count(self, pod: Pod, node: int, change: int) -> None:
+        """Note that a pod has come to a node, or has left it."""
+        if node == NOWHERE:
+            return
+        for group in self._by_spec(pod.template) + self._large_by_labels.matching(pod.template):
+            if group.by_node is not None and (group.counts_terminating or not pod.terminating):
+                group.by_node[node] += change
+
+    def exchange(self, old: Pod, new: Pod, original: Pod) -> None:
+        """Give the index of `original` to a pod with another template."""
+        index, replacements = original.index, self._replacements[original.template.namespace]
+        before, after = set(self.containing(old.template)), set(self.containing(new.template))
+        for group in before - after:
+            group.members = group.members[group.members != index]
+        for group in after - before:
+            group.members = np.append(group.members, index)
+        replacements[old.template].discard(index)
+        self._is_replaced[index] = new.template is not original.template
+        if self._is_replaced[index]:
+            replacements[new.template].add(index)
+
+    def _of_term(self, term: PodTerm) -> PodGroup:
+        group = PodGroup(self._pods.term_members(term))
+        return self._select(group, self._pods.namespaces_of(term), term.selector)
+
+    def _of_spread(self, namespace: str, selector: Selector) -> PodGroup:
+        group = PodGroup(self._pods.spread_members(namespace, selector), counts_terminating=False)
+        return self._select(group, [namespace], selector)
+
+    def _select(self, group: PodGroup, namespaces: Iterable[str], selector: Selector) -> PodGroup:
+        """Bring a group of the snapshot's pods up to date with the replacements, and keep it so."""
+        group.selection = tuple((namespace, selector) for namespace in namespaces)
+        if self._replacements:
+            group.members = group.members[~self._is_replaced[group.members]]
+        for namespace, _ in group.selection:
+            self._by_labels.add(namespace, selector, group)
+            for template, indexes in self._replacements.get(namespace, {}).items():
+                if indexes and matches(selector, template.labels):
+                    group.members = np.append(group.members, sorted(indexes))
+        return group
+
+    def _find_by_spec(self, template: Template) -> list[PodGroup]:
+        """Return the groups that a pod is in for its affinity terms, host ports and claims."""
+        groups = [
+            *(self._carriers(self.repelling, term, 0) for term in template.anti_affinity),
+            *(self._carriers(self.requiring, term, _REQUIRED_WEIGHT) for term in template.affinity),
+            *(self._carriers(self.preferring, term, weight) for weight, term in template.preferences),
+            *(self.listening[each.protocol, each.port][each.address] for each in template.host_ports),
+            *(self.claiming[template.namespace, name] for name in template.claims),
+        ]
+        return list(dict.fromkeys(groups))
+
+    def _new_carriers(self, index: SelectorIndex[Carried], term: PodTerm, weight: int) -> PodGroup:
+        carried = Carried(term, weight, PodGroup())
+        for namespace in self._pods.namespaces_of(term):
+            index.add(namespace, term.selector, carried)
+        return carried.carriers
