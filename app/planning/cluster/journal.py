@@ -1,6 +1,6 @@
 """Trials: changes that are tried out, and then kept or undone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableSequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
@@ -52,9 +52,13 @@ class Journal:
         self.on_rollback(partial(np.copyto, mask, mask.copy()))
         mask[nodes] = value
 
-    def append(self, items: list[V], item: V) -> None:
+    def append(self, items: MutableSequence[V], item: V) -> None:
         self.on_rollback(items.pop)
         items.append(item)
+
+    def set(self, owner: object, attribute: str, value: object) -> None:
+        self.on_rollback(partial(setattr, owner, attribute, getattr(owner, attribute)))
+        setattr(owner, attribute, value)
 
     def put(self, mapping: dict[K, V], key: K, value: V) -> None:
         if key in mapping:

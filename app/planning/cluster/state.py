@@ -58,6 +58,7 @@ class Cluster(Journal):
         self._occupants = list(snapshot.pods)
         self._on_node = [{pod.index for pod in pods if not pod.finished} for pods in self.residents]
         self.priority = np.array([pod.template.priority or 0 for pod in snapshot.pods], dtype=np.int64)
+        self.lowest_priority = int(self.priority.min(initial=2**31))  # of any pod so far
         self.groups = PodGroups(self.pods, self.location, self.nodes.count)
         self._add_up()
         self.measured = MeasuredUsage(self) if has_measurements(snapshot) else None
@@ -128,8 +129,8 @@ class Cluster(Journal):
 
     def _set_nodes(self, mask: Mask, nodes: Nodes, value: bool) -> None:
         self.assign(mask, nodes, value)
-        self.on_rollback(partial(setattr, self, "node_version", self.node_version))
-        self.node_version = self.version = self.version + 1
+        self.version += 1
+        self.set(self, "node_version", self.version)
 
     def _set(self, pod: Pod, node: int) -> None:
         previous = self._occupants[pod.index]
@@ -137,7 +138,8 @@ class Cluster(Journal):
             self._charge(previous, self.node_of(pod), -1)
             if pod.template is not previous.template:
                 self.groups.exchange(previous, pod, self.snapshot.pods[pod.index])
-                self.priority[pod.index] = pod.template.priority or 0
+                self.priority[pod.index] = priority = pod.template.priority or 0
+                self.lowest_priority = min(self.lowest_priority, priority)
             self._charge(pod, node, 1)
         self._occupants[pod.index], self.location[pod.index] = pod, node
 

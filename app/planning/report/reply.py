@@ -110,6 +110,15 @@ class Explanation(Part):
     strategies: Annotated[list[StrategyVerdict], Meta(description="Every strategy, in the order run")]
 
 
+class Placement(Part):
+    namespace: str
+    name: str
+    node: Annotated[str | None, Meta(description="null if no node takes it")]
+    reason: Annotated[str, Meta(description="If no node takes it, the scheduler's reason")]
+    preempts: Annotated[list[str] | None, Meta(description="The pods that it pushes out of node")] = None
+    added: Annotated[bool, Meta(description="It comes from a what-if's add")] = False
+
+
 class Cordon(Part):
     node: str
     before_wave: Annotated[int, Meta(description="Cordon the node before this wave")]
@@ -153,3 +162,4 @@ class Plan(Part):
     nodes: Annotated[list[NodeRow], Meta(description="By name")]
     explanation: Explanation | None = None
     script: Annotated[str | None, Meta(description="With script=true: carries the plan out")] = None
+    placements: Annotated[list[Placement], Meta(description="Each Pending or added pod")] = []

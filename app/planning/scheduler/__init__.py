@@ -1,1 +1,1 @@
-"""A model of kube-scheduler 1.34 with its default plugins, without preemption."""
+"""A model of kube-scheduler 1.34 with its default plugins."""

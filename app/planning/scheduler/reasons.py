@@ -1,31 +1,54 @@
 """Why a filter refuses a node, in the scheduler's own words."""
 
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 
+class Plugin(IntEnum):
+    """In the order in which the scheduler asks them."""
+
+    PRE_FILTER = auto()
+    UNSCHEDULABLE = auto()
+    TAINTS = auto()
+    NODE_AFFINITY = auto()
+    PORTS = auto()
+    RESOURCES = auto()
+    VOLUME_RESTRICTIONS = auto()
+    VOLUME_LIMITS = auto()
+    VOLUME_BINDING = auto()
+    VOLUME_ZONE = auto()
+    SPREAD = auto()
+    POD_AFFINITY = auto()
+
+
 class Reason(NamedTuple):
-    plugin: str
+    plugin: Plugin
     message: str
     resolvable: bool = False  # taking pods off the node could help, so preemption considers it
 
 
 _SPREAD = "node(s) didn't match pod topology spread constraints"
+_IN_USE = "PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
+_OTHERS_RULES = "node(s) didn't satisfy existing pods anti-affinity rules"
 
-UNSCHEDULABLE = Reason("NodeUnschedulable", "node(s) were unschedulable")
-TAINTS = Reason("TaintToleration", "node(s) had untolerated taint(s)")
-NODE_AFFINITY = Reason("NodeAffinity", "node(s) didn't match Pod's node affinity/selector")
-PORTS = Reason("NodePorts", "node(s) didn't have free ports for the requested pod ports", True)
-VOLUME_AFFINITY = Reason("VolumeBinding", "node(s) didn't match PersistentVolume's node affinity")
-SPREAD_LABEL = Reason("PodTopologySpread", f"{_SPREAD} (missing required label)")
-SPREAD_SKEW = Reason("PodTopologySpread", _SPREAD, True)
-POD_AFFINITY = Reason("InterPodAffinity", "node(s) didn't match pod affinity rules")
-ANTI_AFFINITY = Reason("InterPodAffinity", "node(s) didn't match pod anti-affinity rules", True)
-OTHERS_ANTI_AFFINITY = Reason(
-    "InterPodAffinity", "node(s) didn't satisfy existing pods anti-affinity rules", True
-)
-RESOURCES_PLUGIN = "NodeResourcesFit"
+NOT_NAMED = Reason(Plugin.PRE_FILTER, "node(s) didn't satisfy plugin(s) [NodeAffinity]")
+UNSCHEDULABLE = Reason(Plugin.UNSCHEDULABLE, "node(s) were unschedulable")
+TAINTS = Reason(Plugin.TAINTS, "node(s) had untolerated taint(s)")
+NODE_AFFINITY = Reason(Plugin.NODE_AFFINITY, "node(s) didn't match Pod's node affinity/selector")
+PORTS = Reason(Plugin.PORTS, "node(s) didn't have free ports for the requested pod ports", True)
+CLAIM_IN_USE = Reason(Plugin.VOLUME_RESTRICTIONS, f"node(s) unavailable due to {_IN_USE}", True)
+VOLUME_LIMIT = Reason(Plugin.VOLUME_LIMITS, "node(s) exceed max volume count", True)
+VOLUME_AFFINITY = Reason(Plugin.VOLUME_BINDING, "node(s) didn't match PersistentVolume's node affinity")
+NO_VOLUME = Reason(Plugin.VOLUME_BINDING, "node(s) didn't find available persistent volumes to bind")
+VOLUME_ZONE = Reason(Plugin.VOLUME_ZONE, "node(s) had no available volume zone")
+SPREAD_LABEL = Reason(Plugin.SPREAD, f"{_SPREAD} (missing required label)")
+SPREAD_SKEW = Reason(Plugin.SPREAD, _SPREAD, True)
+POD_AFFINITY = Reason(Plugin.POD_AFFINITY, "node(s) didn't match pod affinity rules")
+ANTI_AFFINITY = Reason(Plugin.POD_AFFINITY, "node(s) didn't match pod anti-affinity rules", True)
+OTHERS_ANTI_AFFINITY = Reason(Plugin.POD_AFFINITY, _OTHERS_RULES, True)
 
 
 def shortage(resource: str) -> Reason:
-    message = "Too many pods" if resource == "pods" else f"Insufficient {resource}"
-    return Reason(RESOURCES_PLUGIN, message, True)
+    return Reason(
+        Plugin.RESOURCES, "Too many pods" if resource == "pods" else f"Insufficient {resource}", True
+    )

@@ -1,40 +1,43 @@
-"""Filter and score every node for one pod."""
+"""Choose a node for a pod, in its turn among the pods that are already waiting."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from app.kube.taints import CORDON, untolerated
 from app.planning.cluster.nodes import Floats, Indexes, Mask, highest
-from app.planning.cluster.state import Cluster
-from app.planning.scheduler import reasons
-from app.planning.scheduler.affinity import PodAffinity
-from app.planning.scheduler.scores import (
-    ImageScores,
-    ResourceScores,
-    Scoring,
-    node_affinity_score,
-    taint_score,
-)
-from app.planning.scheduler.spread import TopologySpread
+from app.planning.cluster.state import Cluster, replacement_of
+from app.planning.scheduler.filters import Filters
+from app.planning.scheduler.preemption import Preemption
+from app.planning.scheduler.queue import Queue
+from app.planning.scheduler.scores import Scores, Scoring
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 
 class Decision(NamedTuple):
     node: int  # NOWHERE if the pod stays Pending
-    nodes: Indexes  # all that tie for the best score
+    nodes: Indexes  # all that the scheduler might choose
     reason: str | None = None  # why it stays Pending
+    victims: tuple[Pod, ...] = ()  # those that it preempts on `node`
 
 
 class Scheduler:
+    """A new scheduler starts with the snapshot's Pending pods, and places those that fit already."""
+
     def __init__(self, cluster: Cluster, scoring: Scoring) -> None:
         self.cluster = cluster
-        self.affinity = PodAffinity(cluster)
-        self._resources = ResourceScores(cluster, scoring)
-        self._images = ImageScores(cluster.nodes)
-        self._spread = TopologySpread(cluster)
+        self.filters = Filters(cluster)
+        self.affinity = self.filters.affinity
+        self._scores = Scores(cluster, self.filters, scoring)
+        self._preemption = Preemption(cluster, self.filters)
+        self.queue = Queue(cluster, self.filters, self._preemption)
+        self.preempted: list[tuple[Pod, Pod]] = []  # each victim, with the pod that it made way for
+        self.pending = [pod for pod in cluster.snapshot.pods if _is_pending(pod)]
+        for pod in sorted(self.pending, key=_queue_order):
+            if not (self.why_not_queued(pod) or self._bind_to_nominated_node(pod)):
+                self.queue.add(pod)
+        self.run_queue()
+        self.placed_at_start = {pod for pod in self.pending if cluster.node_of(pod) != NOWHERE}
 
     def not_modelled(self, template: Template) -> str | None:
         """Say why the real scheduler's decision for this pod cannot be predicted, if so."""
@@ -42,18 +45,59 @@ class Scheduler:
             return f"It is placed by {template.scheduler}, which is not modelled"
         if template.has_resource_claims:
             return "It has resource claims, whose allocation is not modelled"
-        return None
+        return self.filters.volumes.not_modelled(template)
+
+    def why_not_queued(self, pod: Pod) -> str | None:
+        """Say why a pod that has no node does not compete for one here, if so."""
+        template, objects = pod.template, self.cluster.snapshot.objects
+        if template.gated:
+            return "Scheduling is blocked due to non-empty scheduling gates"
+        for name in template.claims if "PersistentVolumeClaim" in objects else ():
+            if not objects.get("PersistentVolumeClaim", template.namespace, name):
+                return f'persistentvolumeclaim "{name}" not found'
+        return self.not_modelled(template)
 
     def decide(self, pod: Pod) -> Decision:
-        """Choose a node for a pod that is on none."""
-        best = self.best_nodes(pod.template)
-        if not len(best):
-            return Decision(NOWHERE, best, self.why_pending(pod.template))
-        # In a tie, a replacement is at least as likely to leave its pod's node as to come back.
-        return Decision(best.item(1 if best.item(0) == pod.home and len(best) > 1 else 0), best)
+        """Choose a node for a new pod, once the waiting pods of its priority or more have had their turn."""
+        self.queue.remove(pod)
+        self.run_queue(pod.template.priority or 0)
+        return self.choose(pod)
 
     def bind(self, pod: Pod, decision: Decision) -> None:
-        self.cluster.place(pod, decision.node)
+        """Carry a decision out, and let the waiting pods have the room that is left."""
+        self._apply(pod, decision)
+        self.run_queue()
+
+    def run_queue(self, least_priority: float = -math.inf) -> None:
+        while pod := self.queue.next(least_priority):
+            decision = self.choose(pod)
+            if decision.node == NOWHERE:
+                self.queue.park(pod.template)
+            else:
+                self._apply(pod, decision)
+
+    def choose(self, pod: Pod) -> Decision:
+        """Choose a node as the cluster stands, and change nothing."""
+        template = pod.template
+        best = self.best_nodes(template)
+        if len(best):
+            # In a tie, a replacement is at least as likely to leave its pod's node as to come back.
+            decision = Decision(best.item(1 if best.item(0) == pod.home and len(best) > 1 else 0), best)
+        elif candidates := self._preemption.best_candidates(template):
+            nodes = np.array([each.node for each in candidates])
+            decision = Decision(candidates[0].node, nodes, victims=candidates[0].victims)
+        else:
+            return Decision(NOWHERE, best, self.filters.why_pending(template))
+        if template.claims and (reason := self.filters.volumes.why_not_attached(template, decision.nodes)):
+            return Decision(NOWHERE, best[:0], reason)
+        return decision
+
+    def early_victims(self, template: Template) -> tuple[Pod, ...]:
+        """Return the pods that a new pod would preempt now, without waiting for any room to be freed."""
+        if not self._preemption.applies_to(template) or self.filters.passing(template).any():
+            return ()
+        candidates = self._preemption.best_candidates(template)
+        return candidates[0].victims if candidates else ()
 
     def best_nodes(self, template: Template) -> Indexes:
         """Return the nodes with the top score, of which the real scheduler picks one at random."""
@@ -65,62 +109,46 @@ class Scheduler:
         return best
 
     def feasible(self, template: Template) -> Indexes:
-        mask = self.cluster.nodes.everywhere.copy()
-        for _, passing in self.filters(template):
-            mask &= passing
-        return mask.nonzero()[0]
+        return self.filters.passing(template).nonzero()[0]
 
-    def scores(self, template: Template, feasible: Indexes) -> Floats:
-        """Return weighted totals, less any part that is the same for every node."""
-        nodes = self.cluster.nodes
-        total = self._resources.score(template.demand, feasible)
-        for weight, scores in (
-            (3, taint_score(nodes, template, feasible)),
-            (2, node_affinity_score(nodes, template, feasible)),
-            (2, self._spread.score(template, feasible)),
-            (2, self.affinity.score(template, feasible)),
-            (1, self._images.score(template, feasible)),
-        ):
-            if scores is not None:
-                scores *= weight
-                total += scores
-        return total
+    def fixed_filters(self, template: Template) -> Mask:
+        return self.filters.fixed(template)
 
     def why_pending(self, template: Template) -> str:
-        """Word it as the scheduler's event does: a node counts under the first plugin that refuses it."""
-        counts: Counter[str] = Counter()
-        left = asked = self.cluster.present
-        previous = None
-        for reason, passing in self.filters(template):
-            if not reason.plugin == previous == reasons.RESOURCES_PLUGIN:  # it reports every shortage
-                asked = left
-            counts[reason.message] += int(np.count_nonzero(asked & ~passing))
-            left, previous = left & passing, reason.plugin
-        parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
-        return f"0/{np.count_nonzero(self.cluster.present)} nodes are available: {', '.join(parts)}."
+        return self.filters.why_pending(template)
 
-    def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
-        """Yield the nodes that pass each filter, in the scheduler's order, with its reason for the others."""
-        cluster, nodes = self.cluster, self.cluster.nodes
-        if untolerated([CORDON], template.tolerations):
-            yield reasons.UNSCHEDULABLE, ~cluster.cordoned
-        yield reasons.TAINTS, nodes.passes_taint_filter(template.tolerations) & ~cluster.failed
-        yield reasons.NODE_AFFINITY, nodes.matches_affinity(template.node_rules)
-        if template.host_ports:
-            yield reasons.PORTS, self._with_free_ports(template)
-        for resource, room in cluster.room_by_resource(template.demand):
-            yield reasons.shortage(resource), room
-        for name in template.claims:
-            claim = cluster.snapshot.claims.get((template.namespace, name))
-            if claim and (terms := cluster.snapshot.volume_affinity.get(claim.volume_name)):
-                yield reasons.VOLUME_AFFINITY, nodes.matching_any(terms)
-        yield from self._spread.filters(template)
-        yield from self.affinity.filters(template)
+    def scores(self, template: Template, feasible: Indexes) -> Floats:
+        return self._scores.total(template, feasible)
 
-    def _with_free_ports(self, template: Template) -> Mask:
-        free = self.cluster.nodes.everywhere.copy()
-        for protocol, port, address in template.host_ports:
-            for other, group in self.cluster.groups.listening[protocol, port].items():
-                if not address or not other or address == other:
-                    free[self.cluster.nodes_of(group.members)] = False
-        return free
+    def _apply(self, pod: Pod, decision: Decision) -> None:
+        cluster = self.cluster
+        self.queue.remove(pod)
+        for victim in decision.victims:
+            cluster.place(victim, NOWHERE)
+            cluster.append(self.preempted, (victim, pod))
+            template = victim.template
+            if template.owners and not (victim.terminating or template.stays_with_node):
+                self.queue.add(replacement_of(victim, template.as_specified or template))
+        cluster.place(pod, decision.node)
+
+    def _bind_to_nominated_node(self, pod: Pod) -> bool:
+        """A pod that has preempted others holds its room on their node while they terminate."""
+        cluster = self.cluster
+        if (node := cluster.nodes.index.get(pod.nominated_node)) is None:
+            return False
+        with cluster.trial():
+            for other in cluster.pods_on(node):
+                if other.terminating:
+                    cluster.place(other, NOWHERE)
+            fits = bool(self.filters.passing(pod.template)[node])
+        if fits:
+            cluster.place(pod, node)
+        return fits
+
+
+def _is_pending(pod: Pod) -> bool:
+    return not (pod.node_name or pod.finished or pod.terminating)
+
+
+def _queue_order(pod: Pod) -> tuple[int, float]:
+    return -(pod.template.priority or 0), pod.created.timestamp() if pod.created else math.inf

@@ -1,4 +1,4 @@
-"""The scoring plugins that look at a node alone: resources, taints, preferred affinity and images."""
+"""The scheduler's score plugins, and their weighted total."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 
 from app.planning.cluster.nodes import Floats, Indexes, NodeTable, highest, percent_of
 from app.planning.cluster.state import Cluster
+from app.planning.scheduler.filters import Filters
 from app.planning.snapshot.model import Demand, Template
 from app.settings import MIB
 
@@ -18,13 +19,35 @@ _SMALLEST_IMAGE, _LARGEST_IMAGE = 23 * MIB, 1000 * MIB
 _SIZES_KEPT = 1024
 
 
+class Scores:
+    def __init__(self, cluster: Cluster, filters: Filters, scoring: Scoring) -> None:
+        self._nodes, self._filters = cluster.nodes, filters
+        self._resources = _ResourceScores(cluster, scoring)
+        self._images = _ImageScores(cluster.nodes)
+
+    def total(self, template: Template, feasible: Indexes) -> Floats:
+        """Return weighted totals, less any part that is the same for every node."""
+        total = self._resources.score(template.demand, feasible)
+        for weight, scores in (
+            (3, _taint_score(self._nodes, template, feasible)),
+            (2, _node_affinity_score(self._nodes, template, feasible)),
+            (2, self._filters.spread.score(template, feasible)),
+            (2, self._filters.affinity.score(template, feasible)),
+            (1, self._images.score(template, feasible)),
+        ):
+            if scores is not None:
+                scores *= weight
+                total += scores
+        return total
+
+
 @dataclass(slots=True)
 class _Scored:
     scores: Floats
     version: int = -1
 
 
-class ResourceScores:
+class _ResourceScores:
     """NodeResourcesFit and NodeResourcesBalancedAllocation, which both have weight 1.
 
     Scores are kept for each size of pod, and worked out again only for the nodes that have changed since.
@@ -56,13 +79,13 @@ class ResourceScores:
         return total
 
 
-def taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
+def _taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
     counts = nodes.soft_taints(template.tolerations)
     scaled = None if counts is None else _scaled(counts[feasible])
     return None if scaled is None else np.negative(scaled, out=scaled)  # 100 minus this, for every node
 
 
-def node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
+def _node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
     return _scaled(nodes.preference(template.node_rules)[feasible]) if template.node_rules.preferred else None
 
 
@@ -70,7 +93,7 @@ def _scaled(raw: Floats) -> Floats | None:
     return percent_of(raw, most) if (most := highest(raw)) else None
 
 
-class ImageScores:
+class _ImageScores:
     """ImageLocality: a node that holds a pod's images scores by their size, and by how common they are."""
 
     def __init__(self, nodes: NodeTable) -> None:
@@ -86,9 +109,13 @@ class ImageScores:
             name: (np.array(list(places)), int(sizes[name] * (len(places) / nodes.count)))
             for name, places in holders.items()
         }
+        self._kept = lru_cache(_SIZES_KEPT)(self._work_out)
 
     def score(self, template: Template, feasible: Indexes) -> Floats | None:
-        images = (*template.images, *template.init_images)
+        scores = self._kept(template.images + template.init_images)
+        return None if scores is None else scores[feasible]
+
+    def _work_out(self, images: tuple[str, ...]) -> Floats | None:
         found = [self._cached[name] for name in map(_tagged, images) if name in self._cached]
         if not found:
             return None
@@ -96,7 +123,7 @@ class ImageScores:
         for places, size in found:
             sizes[places] += size
         largest = _LARGEST_IMAGE * len(images)
-        clipped = np.clip(sizes[feasible], _SMALLEST_IMAGE, largest)
+        clipped = np.clip(sizes, _SMALLEST_IMAGE, largest)
         return percent_of(clipped - _SMALLEST_IMAGE, largest - _SMALLEST_IMAGE)
 
 

@@ -1,6 +1,6 @@
 """The kinds that planning reads."""
 
-from app.planning.snapshot import admission, metrics, owners, wire
+from app.planning.snapshot import admission, metrics, owners, storage, wire
 
 # Each kind with its API group and the fields that are decoded as the snapshot is read.
 KINDS: dict[str, tuple[str, type[wire.Object]]] = {
@@ -8,8 +8,11 @@ KINDS: dict[str, tuple[str, type[wire.Object]]] = {
     "Node": ("", wire.Node),
     "PodDisruptionBudget": ("policy", wire.Budget),
     "Service": ("", wire.Service),
-    "PersistentVolumeClaim": ("", wire.VolumeClaim),
-    "PersistentVolume": ("", wire.PersistentVolume),
+    "PersistentVolumeClaim": ("", storage.VolumeClaim),
+    "PersistentVolume": ("", storage.PersistentVolume),
+    "StorageClass": ("storage.k8s.io", storage.StorageClass),
+    "CSINode": ("storage.k8s.io", storage.CsiNode),
+    "CSIDriver": ("storage.k8s.io", storage.CsiDriver),
     "Deployment": ("apps", owners.Replicated),
     "ReplicaSet": ("apps", owners.Replicated),
     "StatefulSet": ("apps", owners.StatefulSet),
@@ -39,6 +42,10 @@ CLUSTER_SCOPED = {
     "PersistentVolume",
     "PriorityClass",
     "RuntimeClass",
-    *(kind for kind, (group, _) in KINDS.items() if group == "admissionregistration.k8s.io"),
+    *(
+        kind
+        for kind, (group, _) in KINDS.items()
+        if group in ("admissionregistration.k8s.io", "storage.k8s.io")
+    ),
 }
 WORKLOAD_KINDS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job")

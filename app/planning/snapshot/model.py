@@ -11,7 +11,7 @@ from app.errors import InvalidInputError, Notice, shown, suggestion
 from app.intake.objects import RawObject
 from app.kube.selectors import NodeTerm, Selector
 from app.kube.taints import Taint, Toleration
-from app.planning.snapshot import wire
+from app.planning.snapshot import storage, wire
 from app.planning.snapshot.decoding import decode_object
 from app.planning.snapshot.objects import Objects
 from app.settings import Limits
@@ -196,8 +196,7 @@ class Snapshot:
     namespace_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     controllers: dict[tuple[str, str, str], Controller] = field(default_factory=dict)  # namespace, kind, name
     services: list[tuple[str, Selector]] = field(default_factory=list)
-    claims: dict[tuple[str, str], wire.ClaimSpec] = field(default_factory=dict)
-    volume_affinity: dict[str, tuple[NodeTerm, ...] | None] = field(default_factory=dict)
+    claims: dict[tuple[str, str], storage.ClaimSpec] = field(default_factory=dict)
     priorities: dict[str, int] = field(default_factory=SYSTEM_PRIORITIES.copy)
     configs: list[RawObject] = field(default_factory=list)  # these may hold a descheduler policy
     notices: list[Notice] = field(default_factory=list)
@@ -218,7 +217,7 @@ class Snapshot:
         """Return a claim of the pod's whose volume is not in the snapshot, if any."""
         for name in template.claims:
             claim = self.claims.get((template.namespace, name))
-            if claim is None or claim.volume_name not in self.volume_affinity:
+            if claim is None or not self.objects.get("PersistentVolume", "", claim.volume_name):
                 return name
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 from app.errors import InvalidInputError, join_path
 from app.intake.objects import RawObject
 from app.kube.selectors import selector_of
-from app.planning.snapshot import admission, owners, wire
+from app.planning.snapshot import admission, owners, storage, wire
 from app.planning.snapshot.decoding import amounts, decode_object, kind_of
 from app.planning.snapshot.kinds import CLUSTER_SCOPED, KINDS
 from app.planning.snapshot.model import NOWHERE, Controller, Node, Pod, Snapshot, Template
@@ -130,11 +130,8 @@ def _add(snapshot: Snapshot, kind: str, fields: wire.Object, item: RawObject, li
             snapshot.services.append((meta.namespace, selector_of(fields.spec.selector)))
         case owners.ReplicationController(spec=plain):
             snapshot.controllers[identity] = Controller(plain.count, selector_of(plain.selector), owner)
-        case wire.VolumeClaim():
+        case storage.VolumeClaim():
             snapshot.claims[meta.namespace, meta.name] = fields.spec
-        case wire.PersistentVolume():
-            required = fields.spec.node_affinity.required
-            snapshot.volume_affinity[meta.name] = required.terms() if required else None
         case admission.PriorityClass():
             snapshot.priorities[meta.name] = fields.value
         case admission.Namespace():

@@ -333,27 +333,6 @@ class Budget(Object):
     status: BudgetStatus = field(default_factory=BudgetStatus)
 
 
-class ClaimSpec(Wire):
-    volume_name: str = ""
-    storage_class_name: str = ""
-
-
-class VolumeClaim(Object):
-    spec: ClaimSpec = field(default_factory=ClaimSpec)
-
-
-class VolumeAffinity(Wire):
-    required: NodeSelector | None = None
-
-
-class PersistentVolumeSpec(Wire):
-    node_affinity: VolumeAffinity = field(default_factory=VolumeAffinity)
-
-
-class PersistentVolume(Object):
-    spec: PersistentVolumeSpec = field(default_factory=PersistentVolumeSpec)
-
-
 class ServiceSpec(Wire):
     selector: dict[str, str] = {}
 

@@ -102,7 +102,7 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
             spare = next((other for other in waiting if usable[other]), None)
             if refusal.code != "would_pend" or spare is None or len(opened) == _MAX_UNCORDONED:
                 cluster.cordon(opened)
-                cluster.uncordon([] if before[node] else node)
+                cluster.assign(cluster.cordoned, node, before[node])
                 return
             opened.append(spare)
             cluster.uncordon(spare)

@@ -1,0 +1,127 @@
+"""The scheduler's filter plugins: which nodes can take a pod, and why the others cannot."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from app.kube.taints import CORDON, untolerated
+from app.planning.cluster.groups import PodGroup
+from app.planning.cluster.nodes import Mask
+from app.planning.cluster.state import Cluster
+from app.planning.scheduler import reasons
+from app.planning.scheduler.affinity import PodAffinity
+from app.planning.scheduler.claims import node_filters
+from app.planning.scheduler.spread import TopologySpread
+from app.planning.scheduler.volumes import Volumes
+from app.planning.snapshot.model import Template
+
+Verdicts = Iterator[tuple[reasons.Reason, Mask]]  # the nodes that pass, and the reason for the others
+_TEMPLATES_KEPT = 2048
+
+
+class _Fixed(NamedTuple):
+    passing: Mask
+    ignores_cordons: bool
+
+
+class Filters:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.affinity = PodAffinity(cluster)
+        self.spread = TopologySpread(cluster)
+        self.volumes = Volumes(cluster)
+        self._kept = lru_cache(_TEMPLATES_KEPT)(self._work_out_fixed)
+
+    def fixed(self, template: Template) -> Mask:
+        """Return the nodes that pass the filters that no move, cordon or failure changes."""
+        return self._kept(template).passing
+
+    def unresolvable(self, template: Template) -> Mask:
+        """Return the nodes that pass the filters that do not depend on other pods."""
+        cluster, fixed = self._cluster, self._kept(template)
+        closed = cluster.failed if fixed.ignores_cordons else cluster.failed | cluster.cordoned
+        return fixed.passing & ~closed
+
+    def passing(self, template: Template) -> Mask:
+        mask = self.unresolvable(template)
+        for _, room in self._cluster.room_by_resource(template.demand):
+            mask &= room
+        for _, passing in self.between_pods(template):
+            mask &= passing
+        return mask
+
+    def between_pods(self, template: Template) -> Verdicts:
+        """The filters that depend on other pods, apart from the one for resources."""
+        if template.host_ports:
+            yield reasons.PORTS, self._with_free_ports(template)
+        if template.claims:
+            yield from self.volumes.filters(template)
+        if template.spreads:
+            yield from self.spread.filters(template)
+        yield from self.affinity.filters(template)
+
+    def groups(self, template: Template) -> Iterator[PodGroup]:
+        """Yield the groups of pods that `between_pods` looks at."""
+        yield from self._listening(template)
+        yield from self.volumes.groups(template)
+        yield from self.spread.groups(template)
+        yield from self.affinity.groups(template)
+
+    def why_pending(self, template: Template) -> str:
+        """Word it as the scheduler's event does: a node counts under the first plugin that refuses it."""
+        left = asked = self._cluster.present
+        opening = f"0/{np.count_nonzero(left)} nodes are available:"
+        if unusable := self._unusable_claim(template):
+            return f"{opening} {unusable}."
+        counts: Counter[str] = Counter()
+        previous = None
+        for reason, passing in sorted(self._all(template), key=lambda verdict: verdict[0].plugin):
+            if not reason.plugin == previous == reasons.Plugin.RESOURCES:  # it reports every shortage
+                asked = left
+            counts[reason.message] += int(np.count_nonzero(asked & ~passing))
+            left, previous = left & passing, reason.plugin
+        parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
+        return f"{opening} {', '.join(parts)}."
+
+    def _all(self, template: Template) -> Verdicts:
+        cluster = self._cluster
+        if not self._kept(template).ignores_cordons:
+            yield reasons.UNSCHEDULABLE, ~cluster.cordoned
+        yield reasons.TAINTS, ~cluster.failed
+        yield from self._fixed_verdicts(template)
+        for resource, room in cluster.room_by_resource(template.demand):
+            yield reasons.shortage(resource), room
+        yield from self.between_pods(template)
+
+    def _work_out_fixed(self, template: Template) -> _Fixed:
+        passing = reduce(np.logical_and, (mask for _, mask in self._fixed_verdicts(template)))
+        if self._unusable_claim(template):
+            passing = ~self._cluster.nodes.everywhere
+        return _Fixed(passing, not untolerated([CORDON], template.tolerations))
+
+    def _fixed_verdicts(self, template: Template) -> Verdicts:
+        nodes, terms = self._cluster.nodes, template.node_rules.required
+        if terms and all(any(each.operator == "In" for each in term.name) for term in terms):
+            # This is how a DaemonSet ties a pod to its node. No other node is looked at.
+            yield reasons.NOT_NAMED, nodes.matching_any(term._replace(labels=()) for term in terms)
+        yield reasons.TAINTS, nodes.passes_taint_filter(template.tolerations)
+        yield reasons.NODE_AFFINITY, nodes.matches_affinity(template.node_rules)
+        yield from node_filters(nodes, self.volumes.claims(template))
+
+    def _unusable_claim(self, template: Template) -> str | None:
+        return next((claim.unusable for claim in self.volumes.claims(template) if claim.unusable), None)
+
+    def _listening(self, template: Template) -> Iterator[PodGroup]:
+        for protocol, port, address in template.host_ports:
+            for other, group in self._cluster.groups.listening[protocol, port].items():
+                if not address or not other or address == other:
+                    yield group
+
+    def _with_free_ports(self, template: Template) -> Mask:
+        free = self._cluster.nodes.everywhere.copy()
+        for group in self._listening(template):
+            free &= self._cluster.groups.count_by_node(group) == 0
+        return free

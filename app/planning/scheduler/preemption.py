@@ -1,0 +1,165 @@
+"""The DefaultPreemption plugin: which pods of lower priority make way for one that fits no node."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+from app.planning.cluster.labels import SelectorIndex
+from app.planning.cluster.nodes import Floats, Mask
+from app.planning.cluster.state import Cluster
+from app.planning.cluster.totals import NodeTotals
+from app.planning.scheduler import reasons
+from app.planning.scheduler.filters import Filters
+from app.planning.snapshot import wire
+from app.planning.snapshot.model import NOWHERE, Pod, Template
+
+_MOST_CANDIDATES = 100  # the scheduler also compares only a sample of a large cluster's nodes
+_TOTALS_KEPT = 256
+
+
+class Candidate(NamedTuple):
+    cost: tuple[float, ...]  # the lowest wins
+    node: int
+    victims: tuple[Pod, ...]  # the most important first
+
+
+class Preemption:
+    def __init__(self, cluster: Cluster, filters: Filters) -> None:
+        self._cluster, self._filters = cluster, filters
+        self._held_below = lru_cache(_TOTALS_KEPT)(
+            lambda priority, resource: NodeTotals(cluster, partial(_requested_below, priority, resource))
+        )
+
+    def applies_to(self, template: Template) -> bool:
+        return template.preempts and (template.priority or 0) > self._cluster.lowest_priority
+
+    def best_candidates(self, template: Template) -> list[Candidate]:
+        """Return the nodes that tie for the least harmful preemption, if any would make room."""
+        if not self.applies_to(template):
+            return []
+        possible, in_the_way = self.open_nodes(template)
+        possible = self.with_room(template, possible)
+        candidates: list[Candidate] = []
+        for node in possible.nonzero()[0].tolist():
+            if candidate := self._candidate(template, node, by_resources=not in_the_way[node]):
+                candidates.append(candidate)
+                if len(candidates) == _MOST_CANDIDATES:
+                    break
+        least = min((each.cost for each in candidates), default=None)
+        return [each for each in candidates if each.cost == least]
+
+    def open_nodes(self, template: Template) -> tuple[Mask, Mask]:
+        """Return the nodes that could take the pod if they had room, after any preemption.
+
+        The second mask has the nodes on which a possible victim matters for more than its resources.
+        """
+        cluster, preempts = self._cluster, self.applies_to(template)
+        in_the_way = ~cluster.nodes.everywhere
+        for group in self._filters.groups(template) if preempts else ():
+            lower = group.members[cluster.priority[group.members] < (template.priority or 0)]
+            in_the_way[cluster.nodes_of(lower)] = True
+        possible = self._filters.unresolvable(template)
+        for reason, passing in self._filters.between_pods(template):
+            if reason is reasons.VOLUME_LIMIT:  # attachments are room too, which any pod may give up
+                in_the_way |= ~passing
+            else:
+                possible &= passing | in_the_way if reason.resolvable else passing
+        return possible, in_the_way
+
+    def with_room(self, template: Template, among: Mask) -> Mask:
+        """Return those of the nodes that have the resources for the pod, after any preemption."""
+        for resource, amount in template.demand.requests.items():
+            room: Floats = self._cluster.free[resource]
+            if self.applies_to(template):
+                room = room + self._held_below(template.priority or 0, resource).on(among & (room < amount))
+            among = among & (room >= amount)
+        return among
+
+    def _candidate(self, template: Template, node: int, *, by_resources: bool) -> Candidate | None:
+        """Take every lower pod off the node, then give back as many as can stay, the most important first."""
+        priority = template.priority or 0
+        lower = [pod for pod in self._cluster.pods_on(node) if _priority(pod) < priority]
+        lower.sort(key=self._importance)
+        budgeted = self._beyond_budget(lower)
+        in_order = sorted(lower, key=lambda pod: pod not in budgeted)
+        select = self._victims_by_resources if by_resources else self._victims_by_filters
+        victims = sorted(select(template, node, in_order), key=self._importance)
+        if not victims:
+            return None
+        cost = (
+            len(budgeted.intersection(victims)),
+            _priority(victims[0]),
+            sum(_priority(pod) + 2**31 for pod in victims),  # made positive, so that every victim adds to it
+            len(victims),
+            -self._importance(victims[0])[1],
+        )
+        return Candidate(cost, node, tuple(victims))
+
+    def _victims_by_filters(self, template: Template, node: int, pods: list[Pod]) -> list[Pod]:
+        cluster, victims = self._cluster, []
+        with cluster.trial():
+            for pod in pods:
+                cluster.place(pod, NOWHERE)
+            if not self._filters.passing(template)[node]:
+                return []
+            for pod in pods:
+                cluster.place(pod, node)
+                if not self._filters.passing(template)[node]:
+                    cluster.place(pod, NOWHERE)
+                    victims.append(pod)
+        return victims
+
+    def _victims_by_resources(self, template: Template, node: int, pods: list[Pod]) -> list[Pod]:
+        """The same as `_victims_by_filters`, and much quicker, where nothing but room is at stake."""
+        spare = {
+            resource: self._cluster.free[resource].item(node) + _requested(resource, pods) - amount
+            for resource, amount in template.demand.requests.items()
+        }
+        victims = []
+        for pod in pods:
+            requests = pod.template.demand.requests
+            left = {resource: amount - requests.get(resource, 0) for resource, amount in spare.items()}
+            if min(left.values()) < 0:
+                victims.append(pod)
+            else:
+                spare = left
+        return victims
+
+    def _importance(self, pod: Pod) -> tuple[int, float]:
+        """Sort key: higher priority first, then the pod that has run for longer."""
+        has_moved = self._cluster.node_of(pod) != pod.home
+        return -_priority(pod), math.inf if has_moved or not pod.started else pod.started.timestamp()
+
+    def _beyond_budget(self, pods: list[Pod]) -> set[Pod]:
+        """Return the pods that their budgets would not allow to go, if all went in this order."""
+        taken: Counter[int] = Counter()
+        beyond = set()
+        for pod in pods:
+            for budget in self._budgets.matching(pod.template) if pod.template.labels else ():
+                taken[id(budget)] += 1
+                if taken[id(budget)] > (budget.status.disruptions_allowed or 0):
+                    beyond.add(pod)
+        return beyond
+
+    @cached_property
+    def _budgets(self) -> SelectorIndex[wire.Budget]:
+        """Unlike the eviction API, the scheduler takes an empty selector to match no pod."""
+        index: SelectorIndex[wire.Budget] = SelectorIndex(self._cluster.pods)
+        for budget in self._cluster.snapshot.budgets:
+            if selector := wire.selector(budget.spec.selector):
+                index.add(budget.metadata.namespace, selector, budget)
+        return index
+
+
+def _priority(pod: Pod) -> int:
+    return pod.template.priority or 0
+
+
+def _requested(resource: str, pods: Sequence[Pod]) -> int:
+    return sum(pod.template.demand.requests.get(resource, 0) for pod in pods)
+
+
+def _requested_below(priority: int, resource: str, pods: Sequence[Pod]) -> int:
+    return _requested(resource, [pod for pod in pods if _priority(pod) < priority])

@@ -1,0 +1,113 @@
+"""The volume rules that depend on where other pods are: attach limits, and disks that cannot be shared."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from app.planning.cluster.groups import PodGroup
+from app.planning.cluster.nodes import Floats, Indexes, Mask
+from app.planning.cluster.state import Cluster
+from app.planning.cluster.totals import NodeTotals
+from app.planning.scheduler import reasons
+from app.planning.scheduler.claims import Claim, read_claim
+from app.planning.snapshot.model import NOWHERE, Pod, Template
+from app.planning.snapshot.storage import MIGRATED_DRIVERS
+
+
+class Volumes:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._snapshot = cluster, cluster.snapshot
+        self._claim = cache(self._read)
+        self._ephemeral_claims = cache(self._find_ephemeral_claims)
+        self._attached = cache(lambda driver: NodeTotals(cluster, partial(self._count_attached, driver)))
+
+    def claims(self, template: Template) -> list[Claim]:
+        return [self._claim(template.namespace, name) for name in template.claims]
+
+    def not_modelled(self, template: Template) -> str | None:
+        if template.inline_disks:
+            return f"It attaches a {template.inline_disks[0]} disk without a claim, which is not modelled"
+        if template.has_ephemeral_claims:
+            return "It has an ephemeral volume, whose provisioning is not modelled"
+        return next((claim.not_modelled for claim in self.claims(template) if claim.not_modelled), None)
+
+    def groups(self, template: Template) -> Iterator[PodGroup]:
+        """Yield the groups whose places decide whether the pod can have its volumes."""
+        return (self._cluster.groups.claiming[template.namespace, name] for name in template.claims)
+
+    def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
+        """The VolumeRestrictions and NodeVolumeLimits plugins."""
+        cluster, everywhere = self._cluster, self._cluster.nodes.everywhere
+        new: dict[str, Indexes] = {}  # by driver, how many of the pod's volumes each node has yet to attach
+        for group, claim in dict(zip(self.groups(template), self.claims(template), strict=True)).items():
+            if claim.one_pod and len(cluster.nodes_of(group.members)):
+                yield reasons.CLAIM_IN_USE, ~everywhere
+            if claim.driver in self._limits:
+                is_new = (cluster.groups.count_by_node(group) == 0).astype(np.intp)
+                new[claim.driver] = is_new + new.get(claim.driver, 0)
+        for driver, counts in new.items():
+            attached = self._attached(driver).on(everywhere)
+            yield reasons.VOLUME_LIMIT, (counts == 0) | (attached + counts <= self._limits[driver])
+
+    def why_not_attached(self, template: Template, nodes: Indexes) -> str | None:
+        """The scheduler does not check ReadWriteOnce: it binds the pod, which then never starts."""
+        for name, group, claim in zip(
+            template.claims, self.groups(template), self.claims(template), strict=True
+        ):
+            users = np.unique(self._cluster.nodes_of(group.members)).tolist() if claim.one_node else []
+            # A volume that is in use on several nodes is evidently not held to one.
+            if len(users) == 1 and (nodes != users[0]).any():
+                return (
+                    f"Multi-Attach error: another pod uses the ReadWriteOnce volume of claim {name} on "
+                    f"{self._snapshot.nodes[users[0]].name}, and the scheduler may choose a different node"
+                )
+        return None
+
+    def _read(self, namespace: str, name: str) -> Claim:
+        return read_claim(self._snapshot, namespace, name, in_use=(namespace, name) in self._in_use)
+
+    @cached_property
+    def _in_use(self) -> set[tuple[str, str]]:
+        return {
+            (template.namespace, name)
+            for template, pods in self._cluster.pods.replicas.items()
+            if template.claims and any(pod.home != NOWHERE for pod in pods)
+            for name in template.claims
+        }
+
+    @cached_property
+    def _limits(self) -> dict[str, Floats]:
+        """How many volumes each node can attach, by driver."""
+        nodes, limits = self._cluster.nodes, {}
+        for place, node in enumerate(nodes.nodes):
+            csi_node = self._snapshot.objects.get("CSINode", "", node.name)
+            for driver in csi_node.spec.drivers if csi_node else ():
+                if driver.allocatable.count is not None:
+                    if driver.name not in limits:
+                        limits[driver.name] = np.full(nodes.count, np.inf)
+                    limits[driver.name][place] = driver.allocatable.count
+        return limits
+
+    def _count_attached(self, driver: str, pods: Sequence[Pod]) -> int:
+        claims: set[tuple[str, str]] = set()
+        disks: Counter[str | None] = Counter()
+        for pod in pods:
+            template = pod.template
+            ephemeral = (
+                self._ephemeral_claims(template.namespace)[pod.name] if template.has_ephemeral_claims else ()
+            )
+            claims.update((template.namespace, name) for name in (*template.claims, *ephemeral))
+            if template.inline_disks:
+                disks.update(map(MIGRATED_DRIVERS.get, template.inline_disks))
+        return disks[driver] + sum(self._claim(*claim).driver == driver for claim in claims)
+
+    def _find_ephemeral_claims(self, namespace: str) -> dict[str, list[str]]:
+        """Return the claims that pods own, by the pod's name."""
+        owned = defaultdict(list)
+        for claim in self._snapshot.objects.all("PersistentVolumeClaim", namespace):
+            for owner in claim.metadata.owner_references:
+                if owner.kind == "Pod":
+                    owned[owner.name].append(claim.metadata.name)
+        return owned
