@@ -123,8 +123,7 @@ class Database:
     def _request_transaction(self, limits: _Limits) -> Iterator[Session]:
         queued_at = time.monotonic()
         try:
-            with self._transaction(self._engine, limits) as session:
-                self.refuse_if_failed_since(queued_at)
+            with self._transaction(self._engine, limits, queued_at) as session:
                 yield session
         except DatabaseUnavailableError as error:
             if error.__cause__:  # a failure of the database itself, and not one of our own refusals
@@ -132,10 +131,11 @@ class Database:
             raise
 
     @contextmanager
-    def _transaction(self, engine: Engine, limits: _Limits) -> Iterator[Session]:
+    def _transaction(self, engine: Engine, limits: _Limits, queued_at: float = math.inf) -> Iterator[Session]:
         try:
             with Session(engine, expire_on_commit=False) as session, session.begin():
                 connection = session.connection()
+                self.refuse_if_failed_since(queued_at)
                 if not self._is_sqlite:
                     postgresql.limit_transaction(connection, *limits)
                 yield session
