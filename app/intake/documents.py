@@ -6,7 +6,16 @@ import msgspec
 from msgspec import Raw
 
 from app.errors import EmptyBodyError, InvalidInputError, MalformedBodyError
-from app.intake.guards import LARGEST_COUNT, has_more_objects, is_deeper, split_object, too_deep, too_many
+from app.intake.guards import (
+    LARGEST_COUNT,
+    has_more_objects,
+    is_deeper,
+    split_object,
+    surplus_keys,
+    too_deep,
+    too_many,
+    too_many_keys,
+)
 from app.intake.yaml_builder import read_yaml
 from app.settings import MIB, Limits
 
@@ -25,6 +34,7 @@ _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$"
 def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_COUNT) -> list[Document]:
     """`count_limit` names the limit on the number of documents, and of the items in one."""
     documents: list[Document] = []
+    keys_left = limits.max_object_keys
     position = _skip_space(text, 0)
     while position < len(text):
         if log := _LOG_START.match(text, position):
@@ -34,6 +44,8 @@ def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_
         elif text[position] in b"{[" and _JSON_START.match(text, position):
             document, position = _read_json(text, position, limits, count_limit)
             documents.append(document)
+            if (keys_left := keys_left - surplus_keys(document)) < 0:
+                raise too_many_keys(limits)
         else:
             documents += _read_yaml(text, position, limits, count_limit)
             break

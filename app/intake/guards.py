@@ -14,6 +14,7 @@ LARGEST_COUNT = "max_snapshot_objects"
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _DEPTH_CHECKED_UP_TO = 4 * MIB  # above this, the decoder's own recursion guard does the refusing
+_USUAL_KEYS = 32
 _COUNTED_FROM = MIB  # below this, even an array of the smallest items fits in little memory
 
 
@@ -29,6 +30,11 @@ def too_many_keys(limits: Limits, path: str = "") -> TooLargeError:
     return limits.exceeded(
         "max_object_keys", "The number of keys in one object", "send objects in a list", path
     )
+
+
+def surplus_keys(document: object) -> int:
+    """The keys beyond what any Kubernetes object has. Over a whole body, they count towards one limit."""
+    return max(0, len(document) - _USUAL_KEYS) if isinstance(document, dict) else 0
 
 
 def is_deeper(json: memoryview, depth: int) -> bool:

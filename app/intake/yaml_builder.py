@@ -11,7 +11,7 @@ from yaml.cyaml import CBaseLoader
 
 from app.errors import MalformedBodyError, shown
 from app.intake.cut_lists import cut_short, ends_inside_list, refuse_if_cut
-from app.intake.guards import LARGEST_COUNT, too_deep, too_many, too_many_keys
+from app.intake.guards import LARGEST_COUNT, surplus_keys, too_deep, too_many, too_many_keys
 from app.intake.yaml_scalars import resolve
 from app.settings import Limits
 
@@ -86,6 +86,7 @@ class _Builder:
         self._first_line = first_line
         self._anchors: dict[str, Any] = {}
         self._alias_nodes_left = limits.max_alias_nodes
+        self._keys_left = limits.max_object_keys
         self._roots: list[Any] = []
 
     def documents(self) -> list[Any]:
@@ -100,6 +101,9 @@ class _Builder:
             refuse_if_cut(root)
             self._roots.append(root)
             self._check_count(self._roots)
+            self._keys_left -= surplus_keys(root)
+            if self._keys_left < 0:
+                raise too_many_keys(self._limits)
 
     def _check_count(self, objects: list[Any]) -> None:
         if len(objects) > getattr(self._limits, self._count_limit):

@@ -38,3 +38,14 @@ def test_a_large_array_may_hold_exactly_the_limit():
     array = memoryview(b"[{}, {}, {}" + b" " * MIB + b"]")
     assert not has_more_objects(array, 3)
     assert has_more_objects(array, 2)
+
+
+@pytest.mark.parametrize("separator", [b"", b"---\n"], ids=["JSON", "YAML"])
+def test_splitting_keys_over_documents_does_not_get_round_their_limit(separator):
+    def body(documents, keys):
+        return (separator + json.dumps(dict.fromkeys(range(keys))).encode() + b"\n") * documents
+
+    limits = Limits(max_object_keys=100)
+    assert len(read_body(body(50, 10), limits, "max_quote_bytes")) == 50
+    with pytest.raises(TooLargeError, match="PODPLAN_MAX_OBJECT_KEYS"):
+        read_body(body(2, 90), limits, "max_quote_bytes")
