@@ -3,7 +3,7 @@
 import os
 import re
 
-from flask import Flask, request
+from flask import Flask
 from flask_cors import CORS
 
 from app.api import admission, catalogs, console, docs, health, plans, quotes, recorded_quotes
@@ -52,10 +52,10 @@ def create_app(settings: Settings | None = None) -> Flask:
     for blueprint in _BLUEPRINTS:
         app.register_blueprint(blueprint)
     app.register_error_handler(Exception, problem_reply)
-    app.teardown_request(lambda _: services.work_slots.give_back(request.environ))
     if settings.cors_origins:
         _allow_origins(app, settings.cors_origins)
-    app.wsgi_app = Observer(app.wsgi_app, services.metrics)  # type: ignore[method-assign]
+    wsgi_app = services.work_slots.given_back_after(app.wsgi_app)
+    app.wsgi_app = Observer(wsgi_app, services.metrics)  # type: ignore[method-assign]
     return app
 
 

@@ -6,7 +6,8 @@ once its body has arrived, and gives it back before its reply is sent.
 
 import threading
 import time
-from wsgiref.types import WSGIEnvironment
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from app.store.database import Database
 from app.store.tokens import SCOPES, Scope, needs_database
@@ -30,6 +31,12 @@ class WorkSlots:
         if scope and needs_database(scope):
             self._database.refuse_if_failed_since(queued_at)
 
-    def give_back(self, environ: WSGIEnvironment) -> None:
-        if slots := environ.pop(_HELD, None):
-            slots.release()
+    def given_back_after(self, app: WSGIApplication) -> WSGIApplication:
+        def call(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            try:
+                return app(environ, start_response)
+            finally:
+                if slots := environ.pop(_HELD, None):
+                    slots.release()
+
+        return call
