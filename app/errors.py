@@ -118,6 +118,14 @@ class CatalogConflictError(ProblemError):
     status, code, title = 409, "catalog_conflict", "The version cannot be published"
 
 
+class UsageConflictError(ProblemError):
+    status, code, title = 409, "usage_conflict", "The report contradicts an earlier one"
+
+
+class StatementConflictError(ProblemError):
+    status, code, title = 409, "statement_conflict", "The statement is not ready"
+
+
 class TooLargeError(ProblemError):
     status, code, title = 413, "too_large", "The input is past a limit"
 

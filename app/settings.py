@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 from app.errors import InvalidInputError, TooLargeError, shown
 
@@ -37,6 +38,9 @@ class Limits:
     max_plan_memory_bytes: int = 4096 * MIB
     max_object_keys: int = 100_000
     max_option_bytes: int = 4 * MIB
+    max_usage_bytes: int = 64 * MIB
+    max_usage_sightings: int = 10_000
+    max_statement_lines: int = 10_000
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:
         """Return the refusal for input past the limit `name`."""
@@ -63,6 +67,15 @@ class Settings:
     admission_warns_only: bool = False
     admission_writes_resources: bool = False
     admission_exempt_namespaces: tuple[str, ...] = ("podplan",)
+    billing_time_zone: str = "UTC"
+    provider_name: str = "podplan"
+
+    def __post_init__(self) -> None:
+        try:
+            ZoneInfo(self.billing_time_zone)
+        except (KeyError, ValueError, OSError):
+            message = f"{shown(self.billing_time_zone)} is not a time zone; write one such as Asia/Shanghai"
+            raise InvalidInputError.at(f"{_PREFIX}BILLING_TIME_ZONE", message) from None
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Self:

@@ -5,6 +5,7 @@ from flask import Blueprint, Response, request
 from app.api.bodies import json_reply, read_bytes
 from app.api.context import caller, catalogs, query_options, settings
 from app.api.operations import operation
+from app.billing.usage.dropped_specs import dropped_specs
 from app.catalogs import options as schemas
 from app.catalogs.files import write_catalog
 from app.catalogs.versions import reports
@@ -55,6 +56,7 @@ def publish() -> Response:
     options = query_options(schemas.ImportOptions())
     data = read_bytes("max_catalog_bytes")
     publication = import_catalog(catalogs(), data, settings().limits, publisher=caller(), **options)
+    publication.warnings.extend(dropped_specs(catalogs(), publication))
     reply = json_reply(reports.publication_report(publication))
     if publication.outcome == "published":
         version = publication.version

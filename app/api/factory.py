@@ -6,7 +6,18 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import admission, catalogs, console, docs, health, plans, quotes, recorded_quotes
+from app.api import (
+    admission,
+    catalogs,
+    console,
+    docs,
+    health,
+    plans,
+    quotes,
+    recorded_quotes,
+    statements,
+    usage,
+)
 from app.api.context import Services
 from app.api.metrics import Metrics
 from app.api.observer import Observer
@@ -23,6 +34,8 @@ _BLUEPRINTS = [
     quotes.blueprint,
     plans.blueprint,
     recorded_quotes.blueprint,
+    usage.blueprint,
+    statements.blueprint,
     admission.blueprint,
     catalogs.blueprint,
     health.blueprint,

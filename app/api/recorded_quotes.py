@@ -1,14 +1,13 @@
 """The routes under /quotes, and the recording half of POST /quote."""
 
-from itertools import chain
-
 from flask import Blueprint, Response, request
 
 from app.api.bodies import json_reply
 from app.api.context import caller, catalogs, database, query_options, settings
+from app.api.downloads import csv_reply
 from app.api.operations import operation
 from app.billing.recorded import ledger, recording
-from app.billing.recorded.export import focus_csv
+from app.billing.recorded.export import quotes_csv
 from app.billing.recorded.options import PageOptions, PageReply, SelectionOptions
 from app.errors import NotFoundError
 from app.intake.options import Options
@@ -46,13 +45,10 @@ def list_quotes() -> Response:
     produces=["text/csv"],
 )
 def export() -> Response:
-    """A row for each line item, tax and rounding, under the column names of FinOps FOCUS."""
+    """A row for each line item, tax and rounding, in FinOps FOCUS 1.2."""
     options = query_options(SelectionOptions())
-    chunks = focus_csv(ledger.read_batches(database(), Selection(caller(), **options)))
-    first = next(chunks)  # read while an outage can still be answered with a 503
-    reply = Response(chain([first], chunks), mimetype="text/csv")
-    reply.headers.set("Content-Disposition", "attachment", filename="quotes.csv")
-    return reply
+    quotes = ledger.read_all(database(), Selection(caller(), **options))
+    return csv_reply(quotes_csv(quotes, settings().provider_name), "quotes.csv")
 
 
 @blueprint.get("/quotes/<id>")

@@ -1,5 +1,6 @@
 """The database in PODPLAN_DATABASE_URL, for the commands that work on it directly."""
 
+import getpass
 import os
 
 import click
@@ -16,3 +17,11 @@ def open_catalogs() -> Catalogs:
     click.get_current_context().call_on_close(catalogs.database.close)
     catalogs.prepare()
     return catalogs
+
+
+def user_name() -> str:
+    """Who a change is put down to, where there is no token."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"uid {os.getuid()}"

@@ -1,8 +1,10 @@
 """Queries on recorded quotes. Those that serve a caller never reach another caller's rows."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, insert, select, tuple_
@@ -61,8 +63,13 @@ def page(session: Session, selection: Selection, after: QuoteRow | None, size: i
     return session.scalars(query.order_by(QuoteRow.recorded_at, QuoteRow.id).limit(size)).all()
 
 
-def bodies(session: Session, quotes: Sequence[QuoteRow]) -> dict[str, bytes]:
-    query = select(QuoteRow.id, QuoteRow.body).where(QuoteRow.id.in_([quote.id for quote in quotes]))
+def leading_bodies(session: Session, quotes: Sequence[QuoteRow], most_bytes: int) -> dict[str, bytes]:
+    """By id, the body of the first quote, and those of as many of the next as fit in `most_bytes`."""
+    ids = [quote.id for quote in quotes]
+    lengths = select(QuoteRow.id, func.length(QuoteRow.body)).where(QuoteRow.id.in_(ids))
+    sizes = dict(session.execute(lengths).all())
+    count = bisect_right(list(accumulate(sizes[each] for each in ids)), most_bytes)
+    query = select(QuoteRow.id, QuoteRow.body).where(QuoteRow.id.in_(ids[: count or 1]))
     return {row.id: row.body for row in session.execute(query)}
 
 

@@ -18,7 +18,7 @@ from app.store.database import Database
 from app.store.models import Token
 from app.store.refresher import Refresher
 
-Scope = Literal["preview", "quotes", "plan", "catalogs", "metrics"]
+Scope = Literal["preview", "quotes", "plan", "catalogs", "metrics", "usage", "finance", "billing"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 LOCAL_CALLER = "local"  # whoever calls before the first token exists
 PUBLIC_CALLER = "(public)"  # not a name that a token can have
@@ -27,7 +27,7 @@ MAX_STALE_SECONDS = 0.5
 _WAIT_SECONDS = 0.4
 _FIRST_WAIT_SECONDS = 1.5
 _WORK_IN_OUTAGE = frozenset({"preview", "plan", "metrics"})
-_INCLUDE_PREVIEW = frozenset({"quotes", "catalogs"})
+_INCLUDED = {"quotes": ["preview"], "catalogs": ["preview"], "billing": ["usage", "finance"]}
 _CALLER_NAME = re.compile(r"\w[\w.@-]{0,62}")
 
 
@@ -123,4 +123,4 @@ class TokenCache:
 
 
 def _granted(scopes: Collection[str]) -> frozenset[str]:
-    return frozenset(scopes if _INCLUDE_PREVIEW.isdisjoint(scopes) else [*scopes, "preview"])
+    return frozenset(scopes).union(*(_INCLUDED.get(scope, ()) for scope in scopes))

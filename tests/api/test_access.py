@@ -80,7 +80,8 @@ def test_after_the_first_token_every_route_needs_one_even_on_loopback(app, clien
 @pytest.mark.parametrize("held", SCOPES)
 def test_a_token_opens_the_routes_of_its_scope_and_no_others(app, client, held):
     token = new_token(app, scopes=[held])
-    granted = {held, "preview"} if held in ("quotes", "catalogs") else {held}
+    included = {"quotes": ["preview"], "catalogs": ["preview"], "billing": ["usage", "finance"]}
+    granted = {held, *included.get(held, ())}
     for method, path, scope in guarded_routes(app):
         status = client.open(path, method=method, headers=token, environ_base=REMOTE).status_code
         assert status != 401

@@ -14,7 +14,7 @@ def written(name, default):
     if default == "":
         return ""
     if isinstance(default, bool | str):
-        return f"`{str(default).lower()}`"
+        return f"`{str(default).lower() if isinstance(default, bool) else default}`"
     if name.endswith("_bytes"):
         return f"{default // MIB:,} MiB"
     return f"{default:,}"

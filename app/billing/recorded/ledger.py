@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy.orm import Session
 
 from app.errors import InvalidInputError, NotFoundError, shown
+from app.settings import MIB
 from app.store import quotes
 from app.store.database import Database
 from app.store.models import QuoteRow
@@ -13,6 +14,7 @@ from app.store.quotes import Selection
 
 _ID = re.compile(r"[0-9a-f-]{36}")
 _BATCH = 50
+_BATCH_BYTES = MIB
 
 
 def read_body(database: Database, caller: str, quote_id: str) -> bytes:
@@ -37,17 +39,17 @@ def read_page(
     return rows[:limit], rows[limit - 1].id if len(rows) > limit else None
 
 
-def read_batches(database: Database, selection: Selection) -> Iterator[list[tuple[QuoteRow, bytes]]]:
-    """All the quotes with their bodies. No connection is held while a slow reader takes a batch."""
+def read_all(database: Database, selection: Selection) -> Iterator[tuple[QuoteRow, bytes]]:
+    """All the quotes with their bodies. No connection is held while a slow reader takes one."""
     after = None
     while True:
         with database.session() as session:
             rows = quotes.page(session, selection, after, _BATCH)
-            bodies = quotes.bodies(session, rows)
-        yield [(row, bodies[row.id]) for row in rows]
-        if len(rows) < _BATCH:
+            bodies = quotes.leading_bodies(session, rows, _BATCH_BYTES)
+        if not rows:
             return
-        after = rows[-1]
+        after = rows[len(bodies) - 1]
+        yield from ((row, bodies.pop(row.id)) for row in rows[: len(bodies)])
 
 
 def _find(session: Session, caller: str, quote_id: str) -> QuoteRow | None:

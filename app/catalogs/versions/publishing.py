@@ -15,6 +15,7 @@ from app.catalogs.versions.cache import Catalogs
 from app.errors import CatalogConflictError, DatabaseUnavailableError, Notice
 from app.intake.option_fields import rfc3339
 from app.settings import Limits
+from app.store.accounts import last_closed_after
 from app.store.database import clock
 from app.store.quotes import count_priced_between
 
@@ -84,6 +85,9 @@ def _check(session: Session, version: CatalogVersion, history: Sequence[CatalogV
     if history and (currency := history[0].catalog.currency) != version.catalog.currency:
         cure = f"publish prices in {version.catalog.currency} under another name"
         raise CatalogConflictError.at("currency", f"{name} is in {currency}, which cannot change; {cure}")
+    if start < version.published_at and (closed := last_closed_after(session, name, start)):
+        message = f"{closed.month} is closed for the account {closed.account}, so its prices cannot change"
+        raise CatalogConflictError.at("effectiveAt", f"{message}; name {rfc3339(closed.ends_at)} or later")
     warnings = []
     following = next((each for each in history if each.effective_at > start), None)
     if following:

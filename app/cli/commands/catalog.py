@@ -1,6 +1,5 @@
 """`podplan catalog list|show|import|export|diff`."""
 
-import getpass
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +7,14 @@ from typing import Any
 
 import click
 
+from app.billing.usage.dropped_specs import dropped_specs
 from app.catalogs.files import sample, sample_names, write_catalog
 from app.catalogs.options import MEDIA_TYPES, ImportOptions, VersionOptions
 from app.catalogs.schema import RATE_UNITS
 from app.catalogs.versions import reports
 from app.catalogs.versions.publishing import import_catalog
 from app.cli import flags
-from app.cli.database import open_catalogs
+from app.cli.database import open_catalogs, user_name
 from app.cli.flags import api_flag
 from app.cli.output import catalogs as tables
 from app.cli.output.formats import print_document
@@ -76,7 +76,9 @@ def import_(file: str, publisher: str | None, output: str, **_: object) -> None:
     """
     options, limits = load(ImportOptions(), flags.given_options({})), _settings().limits
     data = _read(file, limits.max_catalog_bytes + 1)
-    publication = import_catalog(open_catalogs(), data, limits, publisher=publisher or _user(), **options)
+    catalogs = open_catalogs()
+    publication = import_catalog(catalogs, data, limits, publisher=publisher or user_name(), **options)
+    publication.warnings.extend(dropped_specs(catalogs, publication))
     _print(reports.publication_report(publication), output, tables.print_publication)
 
 
@@ -141,10 +143,3 @@ def _read(file: str, most: int) -> bytes:
             return bytes(source.read(most))
     except OSError as error:
         raise click.FileError(file, error.strerror) from None
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"

@@ -8,10 +8,12 @@ from decimal import Decimal
 import pytest
 
 from app.api.context import services
+from app.billing.recorded import ledger
 from app.catalogs.model import RatePlan
 from app.catalogs.versions.publishing import publish
 from app.errors import CatalogConflictError
 from app.pricing.quote import quoting
+from app.store import quotes
 from app.store.tokens import create_token
 from tests.support.catalogs import POD, example_with
 
@@ -153,6 +155,7 @@ def test_the_export_adds_up_to_the_total_across_a_price_change(client, catalogs)
 
 def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
     monkeypatch.setattr("app.billing.recorded.ledger._BATCH", 2)
+    monkeypatch.setattr("app.billing.focus._ROWS_AT_ONCE", 4)
     references = ['=HYPERLINK("x")', "+1", "@a", 'a,"b"', "订单"]
     for key, reference in enumerate(references):
         record(client, str(key), POD | {"metadata": {"name": "-2+3"}}, reference=reference)
@@ -162,3 +165,17 @@ def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
     ]
     assert {row["ResourceName"] for row in rows} == {"'-2+3"}
     assert len(list(client.get("/quotes/export").iter_encoded())) == 3
+
+
+def test_the_export_holds_only_as_many_quotes_as_fit_its_allowance(client, monkeypatch):
+    sizes = [len(record(client, str(count), [POD["spec"]] * count).data) for count in (1, 1, 1, 9, 1)]
+    monkeypatch.setattr(ledger, "_BATCH_BYTES", sizes[0] * 2)
+    read, held = quotes.leading_bodies, []
+
+    def watched(*arguments):
+        held.append(len(bodies := read(*arguments)))
+        return bodies
+
+    monkeypatch.setattr(quotes, "leading_bodies", watched)
+    assert len(exported(client)) == 2 * 13
+    assert held == [2, 1, 1, 1, 0]

@@ -1,0 +1,92 @@
+"""The routes under /statements."""
+
+import time
+
+from flask import Blueprint, Response
+
+from app.api.bodies import json_reply
+from app.api.context import caller, catalogs, database, query_options, settings
+from app.api.downloads import csv_reply
+from app.api.operations import operation
+from app.billing.months import month_of
+from app.billing.statements import closing, options, reading
+from app.billing.statements.export import statements_csv
+from app.billing.statements.period import BillingPeriod
+from app.billing.statements.reply import Statement, StatementPage, StatementPodPage
+from app.errors import BusyError, InvalidInputError, NotFoundError, StatementConflictError, TooLargeError
+from app.intake.options import Options
+
+blueprint = Blueprint("statements", __name__)
+
+_PROBLEMS = (NotFoundError, InvalidInputError, BusyError)
+
+
+@blueprint.get("/statements")
+@operation(
+    summary="List a month's statements",
+    scope="finance",
+    options=options.ListOptionsSchema,
+    reply=StatementPage,
+)
+def list_statements() -> Response:
+    """One for each account. Pass `nextCursor` as `cursor` until it is null."""
+    chosen = query_options(options.ListOptionsSchema())
+    chosen["month"] = chosen["month"] or month_of(int(time.time()), settings().billing_time_zone)
+    return json_reply(reading.list_statements(catalogs(), settings().limits, **chosen))
+
+
+@blueprint.get("/statements/export")
+@operation(
+    summary="Download a month's statements as CSV",
+    scope="finance",
+    options=options.ExportOptionsSchema,
+    produces=["text/csv"],
+    problems=[*_PROBLEMS, StatementConflictError],
+)
+def export() -> Response:
+    """FinOps FOCUS 1.2: a row for each charge of each pod, then tax and rounding."""
+    chosen = query_options(options.ExportOptionsSchema())
+    chunks = statements_csv(catalogs(), settings().provider_name, **chosen)
+    return csv_reply(chunks, f"statements-{chosen['month']}.csv")
+
+
+@blueprint.get("/statements/<account>/<month>")
+@operation(
+    summary="Read a statement",
+    scope="finance",
+    options=options.StatementOptionsSchema,
+    reply=Statement,
+    problems=[*_PROBLEMS, TooLargeError],
+)
+def read(account: str, month: str) -> Response:
+    """The month is written YYYY-MM. A draft follows the reports; a closed statement never changes."""
+    label = query_options(options.StatementOptionsSchema())["label"]
+    return json_reply(reading.read_statement(catalogs(), _period(account, month), settings().limits, label))
+
+
+@blueprint.get("/statements/<account>/<month>/pods")
+@operation(
+    summary="List the pods behind a statement",
+    scope="finance",
+    options=options.PodOptionsSchema,
+    reply=StatementPodPage,
+    problems=_PROBLEMS,
+)
+def list_pods(account: str, month: str) -> Response:
+    """A line's `podsQuery` selects its pods. Pass `nextCursor` as `cursor` until it is null."""
+    selection = query_options(options.PodOptionsSchema())
+    return json_reply(reading.list_pods(catalogs(), _period(account, month), selection))
+
+
+@blueprint.post("/statements/<account>/<month>/close")
+@operation(
+    summary="Close a month", scope="billing", reply=Statement, problems=[*_PROBLEMS, StatementConflictError]
+)
+def close(account: str, month: str) -> Response:
+    """It has to be over, and earlier months with charges closed. Closing again changes nothing."""
+    query_options(Options())
+    return json_reply(closing.close(catalogs(), _period(account, month), settings().limits, caller()))
+
+
+def _period(account: str, month: str) -> BillingPeriod:
+    return reading.find_period(database(), account, month)

@@ -1,0 +1,1 @@
+"""A month of charges for one account: drafted, closed, corrected and exported."""

@@ -1,0 +1,77 @@
+"""Options of the routes under /statements."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from marshmallow import ValidationError, fields, post_load, validates_schema
+from marshmallow.validate import Range, Regexp
+
+from app.billing.usage.options import NAME, NAME_RULE, ONE_LINE
+from app.intake.option_fields import about
+from app.intake.options import Options, Whole, load
+
+_MONTH = Regexp(r"(19[7-9][0-9]|[2-8][0-9]{3})-(0[1-9]|1[0-2])\Z", error="write a month such as 2030-01")
+_CURSOR = Regexp(NAME, error="use nextCursor from a reply")
+
+
+class _MonthSchema(Options):
+    month = fields.String(required=True, validate=_MONTH, **about("The billing period, as YYYY-MM."))
+
+
+def check_month(month: str) -> None:
+    load(_MonthSchema(), {"month": month})
+
+
+class StatementOptionsSchema(Options):
+    label = fields.String(
+        load_default=None,
+        validate=ONE_LINE,
+        **about("Give a line for each value of this label, not for each namespace and spec."),
+    )
+
+
+class _PageSchema(Options):
+    limit = Whole(load_default=100, validate=Range(1, 1000))
+    cursor = fields.String(load_default="", validate=_CURSOR, **about("The nextCursor of the page before."))
+
+
+class ListOptionsSchema(_PageSchema):
+    month = fields.String(load_default=None, validate=_MONTH, **about("As YYYY-MM. Default: this month."))
+
+
+class ExportOptionsSchema(_MonthSchema):
+    account = fields.String(
+        load_default=None, validate=Regexp(NAME, error=NAME_RULE), **about("Default: every account.")
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class PodSelection:
+    limit: int
+    cursor: str
+    namespace: str | None = None
+    sku: str | None = None
+    label: str | None = None
+    value: str | None = None
+    adjustments: bool = False
+
+
+class PodOptionsSchema(_PageSchema):
+    namespace = fields.String(**about("Only the pods of this namespace."))
+    sku = fields.String(**about("Only the charges for this spec, as a line's `podsQuery` names it."))
+    label = fields.String(
+        **about("Only the pods with `value` in this label or, without `value`, that lack it.")
+    )
+    value = fields.String(**about("The value of `label`."))
+    adjustments = fields.Boolean(
+        **about("List the corrections of closed months, not the month's own charges.")
+    )
+
+    @validates_schema
+    def _check_label(self, given: dict[str, Any], **_: object) -> None:
+        if "value" in given and "label" not in given:
+            raise ValidationError("value needs a label; add one", "label")
+
+    @post_load
+    def _complete(self, given: dict[str, Any], **_: object) -> PodSelection:
+        return PodSelection(**given)

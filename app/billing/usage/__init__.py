@@ -1,0 +1,1 @@
+"""What really ran: sightings of pods, and the facts that they add up to."""

@@ -1,0 +1,202 @@
+"""Read Pods and watch events as sightings."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Raw
+from msgspec.structs import replace
+
+from app.billing.tariffs import Tariffs
+from app.billing.usage.facts import Measurement, Sighting
+from app.billing.usage.options import NAME, UsageOptions
+from app.errors import Fault, InvalidInputError, Notice, join_path, shown
+from app.intake.objects import RawObject, decode
+from app.intake.option_fields import rfc3339
+from app.pricing.pods import measure_pod, read_pod
+from app.settings import Limits
+
+_CLOCK_TOLERANCE = timedelta(hours=1)
+_Time = Annotated[datetime, Meta(tz=True)] | None
+_Name = Annotated[str, Meta(max_length=253)] | None
+
+
+class _Fields(msgspec.Struct, rename="camel", gc=False):
+    pass
+
+
+class _Terminated(_Fields):
+    finished_at: _Time = None
+
+
+class _State(_Fields):
+    terminated: _Terminated | None = None
+
+
+class _ContainerStatus(_Fields):
+    state: _State | None = None
+
+
+class _Status(_Fields):
+    phase: str | None = None
+    start_time: _Time = None
+    container_statuses: list[_ContainerStatus] | None = None
+    init_container_statuses: list[_ContainerStatus] | None = None
+
+
+class _Metadata(_Fields):
+    uid: str | None = None
+    name: _Name = None
+    namespace: _Name = None
+    labels: dict[str, str] | None = None
+
+
+class _Pod(_Fields):
+    kind: str | None = None
+    metadata: _Metadata | None = None
+    status: _Status | None = None
+
+
+class _Event(_Fields):
+    type: Any = None
+    object: Raw = Raw()
+    observed_at: _Time = None
+
+
+_POD, _EVENT = msgspec.json.Decoder(_Pod), msgspec.json.Decoder(_Event)
+_LABELS = msgspec.json.Encoder(order="sorted")
+
+
+class SightingReader:
+    def __init__(self, options: UsageOptions, tariffs: Tariffs, now: datetime, limits: Limits) -> None:
+        self._options, self._tariffs, self._now, self._limits = options, tariffs, now, limits
+        self._observed_at = self._seconds(options.observed_at or now, "observedAt")
+        self.warnings: list[Notice] = []
+
+    def read(self, objects: Sequence[RawObject]) -> list[Sighting]:
+        """A refusal names every faulty pod, so that the caller can send the others again."""
+        sightings, faults = [], []
+        for raw in objects:
+            try:
+                if sighting := self._pod_or_event(raw):
+                    sightings.append(sighting)
+            except InvalidInputError as error:
+                faults += [replace(each, path=_within(raw.path, each.path)) for each in error.faults[:1]] or [
+                    Fault(raw.path, error.detail)
+                ]
+        if faults:
+            raise InvalidInputError.of(faults)
+        return sightings
+
+    def _pod_or_event(self, raw: RawObject) -> Sighting | None:
+        event = _Event() if raw.kind == "Pod" else decode(_EVENT, raw.json, raw.path)
+        if not event.object:
+            return self._pod(raw.json, raw.path, self._observed_at, is_deleted=False)
+        if event.type == "BOOKMARK":
+            return None
+        if event.type not in ("ADDED", "MODIFIED", "DELETED"):
+            message = f"{shown(event.type)} is no event of a pod; send ADDED, MODIFIED or DELETED"
+            raise InvalidInputError.at(join_path(raw.path, "type"), message)
+        seen_at = self._observed_at
+        if event.observed_at:
+            seen_at = self._seconds(event.observed_at, join_path(raw.path, "observedAt"))
+        return self._pod(event.object, join_path(raw.path, "object"), seen_at, event.type == "DELETED")
+
+    def _pod(self, json: Raw, path: str, seen_at: int, is_deleted: bool) -> Sighting:
+        pod = decode(_POD, json, path)
+        metadata, status = pod.metadata or _Metadata(), pod.status or _Status()
+        if pod.kind not in (None, "Pod"):
+            message = f"{shown(pod.kind)} is not a Pod; send the output of kubectl get pods"
+            raise InvalidInputError.at(join_path(path, "kind"), message)
+        _check_metadata(metadata, path)
+        namespace, labels = metadata.namespace or "default", metadata.labels or {}
+        started_at = finished_at = None
+        if status.start_time:
+            started_at = self._seconds(status.start_time, join_path(path, "status.startTime"))
+        if is_over := status.phase in ("Succeeded", "Failed"):
+            finished_at = self._finished_at(status, path)
+        return Sighting(
+            path,
+            metadata.uid or "",
+            self._account(namespace, labels),
+            namespace,
+            metadata.name or "",
+            _LABELS.encode(labels).decode(),
+            seen_at,
+            started_at,
+            finished_at,
+            is_deleted or is_over,
+            self._measure_pending(json, path, seen_at)
+            if started_at is None
+            else self._measure(json, path, started_at),
+        )
+
+    def _finished_at(self, status: _Status, path: str) -> int | None:
+        statuses = [*(status.container_statuses or ()), *(status.init_container_statuses or ())]
+        ended = [each.state.terminated for each in statuses if each.state and each.state.terminated]
+        if times := [each.finished_at for each in ended if each.finished_at]:
+            return self._seconds(max(times), join_path(path, "status.containerStatuses"))
+        if status.start_time:
+            message = f"The pod has {status.phase}, but no container says when, so it ends when first seen so"
+            self.warnings.append(Notice("end_unknown", message, path or None))
+        return None
+
+    def _seconds(self, time: datetime, path: str) -> int:
+        if time > self._now + _CLOCK_TOLERANCE:
+            message = f"{rfc3339(time)} is in the future; check the clock and the time zone of its source"
+            raise InvalidInputError.at(path, message)
+        return int(time.timestamp())
+
+    def _account(self, namespace: str, labels: dict[str, str]) -> str:
+        """It is checked later, since a pod that is known already may have lost its label."""
+        options, key = self._options, self._options.account_label
+        if options.account_from == "namespace":
+            return namespace
+        return (key and labels.get(key)) or options.account or ""
+
+    def _measure(self, json: Raw, path: str, time: int) -> Measurement:
+        """A tenant can write annotations at any time, so unusable ones must not stop the billing."""
+        tariff, shape = self._tariffs.at(time, self._options.plan), read_pod(json, self._limits, path)
+        try:
+            size = measure_pod(shape, tariff, self._limits)
+            if not size.from_annotations:
+                return Measurement(size, size.cpu, size.memory)
+            problem = None if tariff.fit(size) else "no spec covers them"
+        except InvalidInputError as error:
+            problem = error.detail
+        try:
+            plain = measure_pod(replace(shape, annotations=None), tariff, self._limits)
+        except InvalidInputError:
+            if problem:
+                raise
+            plain = size
+        if problem:
+            message = f"The pod is sized by its resources, because its annotations cannot be used: {problem}"
+            self.warnings.append(Notice("annotations_ignored", message, path or None))
+        return Measurement(plain if problem else size, plain.cpu, plain.memory)
+
+    def _measure_pending(self, json: Raw, path: str, time: int) -> Measurement | None:
+        """A pod that has not started costs nothing, so it needs no price."""
+        try:
+            measurement = self._measure(json, path, time)
+        except InvalidInputError:
+            return None
+        return measurement if self._tariffs.at(time, self._options.plan).fit(measurement.size) else None
+
+
+def _check_metadata(metadata: _Metadata, path: str) -> None:
+    if not NAME.match(metadata.uid or ""):
+        problem = f"{shown(metadata.uid)} is not a UID" if metadata.uid else "missing"
+        message = f"{problem}; send the pod as the API server has it, not its manifest"
+        raise InvalidInputError.at(join_path(path, "metadata.uid"), message)
+    for field, text in (("name", metadata.name), ("namespace", metadata.namespace)):
+        if text and "\0" in text:
+            raise InvalidInputError.at(
+                join_path(path, f"metadata.{field}"), "holds a NUL character; remove it"
+            )
+
+
+def _within(parent: str, path: str) -> str:
+    """Sizing reports paths that start at the pod."""
+    return path if path.startswith(parent) else join_path(parent, path)

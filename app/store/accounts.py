@@ -1,0 +1,45 @@
+"""Queries on accounts. An account's row is also the lock on its pods and statements."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from sqlalchemy import Insert, exists, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from app.store.models import AccountRow, Base, PodRow, StatementRow
+
+# Everyone locks accounts in this order, so that no two transactions wait for each other.
+_IN_ORDER = select(AccountRow).order_by(AccountRow.name)
+
+
+def insert_missing(session: Session, table: type[Base]) -> Insert:
+    """An INSERT that passes over rows that are there already."""
+    if session.get_bind().dialect.name == "sqlite":
+        return sqlite.insert(table).on_conflict_do_nothing()
+    return postgresql.insert(table).on_conflict_do_nothing()
+
+
+def add_missing(session: Session, names: Collection[str], currency: str, time_zone: str) -> None:
+    rows = [{"name": name, "currency": currency, "time_zone": time_zone} for name in sorted(names)]
+    session.connection().execute(insert_missing(session, AccountRow), rows)
+
+
+def lock(session: Session, names: Collection[str]) -> Sequence[AccountRow]:
+    """Use it in `Database.locked`, which on SQLite is the only lock."""
+    return session.scalars(_IN_ORDER.where(AccountRow.name.in_(names)).with_for_update()).all()
+
+
+def page(session: Session, after: str, size: int) -> Sequence[AccountRow]:
+    return session.scalars(_IN_ORDER.where(AccountRow.name > after).limit(size)).all()
+
+
+def last_closed_after(session: Session, catalog: str, moment: datetime) -> StatementRow | None:
+    """The last statement that ends after `moment`, of an account that uses the catalog.
+
+    This waits for those of them that are being closed, and none can be until the transaction ends.
+    """
+    uses_catalog = exists().where(PodRow.account == AccountRow.name, PodRow.catalog == catalog)
+    session.execute(_IN_ORDER.where(uses_catalog).with_for_update(read=True))
+    closed = select(StatementRow).join(AccountRow).where(uses_catalog, StatementRow.ends_at > moment)
+    return session.scalar(closed.order_by(StatementRow.ends_at.desc()).limit(1))
