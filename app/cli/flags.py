@@ -82,15 +82,22 @@ def common_flags(*formats: str) -> Callable[[F], F]:
             type=click.IntRange(0),
             help=f"The most rows of a table; 0 for all. Default: {TERMINAL_ROWS} on a terminal, else all.",
         ),
-        click.option(
-            "--server",
-            metavar="URL",
-            envvar="PODPLAN_SERVER",
-            show_envvar=True,
-            help="Ask this podplan service, instead of working here.",
-        ),
-        click.option("--token", envvar="PODPLAN_TOKEN", show_envvar=True, help="The server's bearer token."),
+        server_flags,
     )
+
+
+def server_flags(command: F) -> F:
+    server = click.option(
+        "--server",
+        metavar="URL",
+        envvar="PODPLAN_SERVER",
+        show_envvar=True,
+        help="Ask this podplan service, instead of working here.",
+    )
+    token = click.option(
+        "--token", envvar="PODPLAN_TOKEN", show_envvar=True, help="The server's bearer token."
+    )
+    return server(token(command))
 
 
 def flag_names() -> dict[str, str]:

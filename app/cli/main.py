@@ -14,7 +14,9 @@ _COMMANDS = {
     "quote": "app.cli.commands.quote:quote",
     "serve": "app.cli.commands.serve:serve",
     "snapshot": "app.cli.commands.snapshot:snapshot",
+    "statement": "app.cli.commands.statement:statement",
     "token": "app.cli.commands.token:token",
+    "usage": "app.cli.commands.usage:usage",
     "what-if": "app.cli.commands.plan:what_if",
 }
 # By HTTP status. Click exits with 2 for wrong usage, and 1 is any other failure.

@@ -1,13 +1,15 @@
 """The HTTP client for a podplan server."""
 
 import http.client
+import os
 import re
 import urllib.error
 import urllib.request
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import click
 import msgspec
@@ -68,12 +70,31 @@ class Remote:
         yield compressor.flush()
         self._progress.step(f"Waiting for {self._url}")
 
-    def _send(self, route: str, body: bytes | Iterator[bytes] | None, headers: Mapping[str, str]) -> Any:
-        request = urllib.request.Request(self._url + route, body, {**self._headers, **headers})
+    def call(self, method: str, route: str) -> Any:
+        return self._send(route, None, {}, method)
+
+    def download(self, route: str) -> Iterator[bytes]:
+        with self._open(urllib.request.Request(self._url + route, None, self._headers)) as reply:
+            while block := reply.read(MIB):
+                yield block
+
+    def _send(
+        self,
+        route: str,
+        body: bytes | Iterator[bytes] | None,
+        headers: Mapping[str, str],
+        method: str | None = None,
+    ) -> Any:
+        request = urllib.request.Request(self._url + route, body, {**self._headers, **headers}, method=method)
+        with self._open(request) as reply:
+            return msgspec.json.decode(reply.read(), type=dict)
+
+    @contextmanager
+    def _open(self, request: urllib.request.Request) -> Iterator[http.client.HTTPResponse]:
         try:
             try:
                 with self._opener.open(request, timeout=_TIMEOUT_SECONDS) as reply:
-                    return msgspec.json.decode(reply.read(), type=dict)
+                    yield reply
             except urllib.error.HTTPError as response:
                 with response:
                     raise self._problem(response) from None
@@ -97,6 +118,11 @@ class Remote:
         if kind is UnauthorizedError:
             return kind(f"{problem.detail}. Give the token in PODPLAN_TOKEN, or as --token")
         return kind(problem.detail, problem.errors)
+
+
+def route(*segments: str, **query: object) -> str:
+    path = "".join(f"/{quote(os.fsencode(each), safe='')}" for each in segments)
+    return f"{path}?{urlencode(query, errors='surrogateescape')}" if query else path
 
 
 def typed(reply: Any, kind: type[T]) -> T:
