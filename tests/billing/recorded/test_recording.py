@@ -168,7 +168,8 @@ def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
 
 
 def test_the_export_holds_only_as_many_quotes_as_fit_its_allowance(client, monkeypatch):
-    sizes = [len(record(client, str(count), [POD["spec"]] * count).data) for count in (1, 1, 1, 9, 1)]
+    pods = {"a": 1, "b": 1, "c": 1, "d": 9, "e": 1}
+    sizes = [len(record(client, key, [POD["spec"]] * count).data) for key, count in pods.items()]
     monkeypatch.setattr(ledger, "_BATCH_BYTES", sizes[0] * 2)
     read, held = quotes.leading_bodies, []
 
