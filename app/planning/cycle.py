@@ -11,7 +11,6 @@ from app.errors import Notice
 from app.planning.cluster.nodes import Mask
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.evictor import Evictor
-from app.planning.eviction.forecast import replace
 from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
 from app.planning.options import PlanOptions
@@ -19,9 +18,11 @@ from app.planning.policy.model import Policy
 from app.planning.report.builder import PlanBuilder
 from app.planning.report.explanation import Explainer, strategy_row
 from app.planning.report.gaps import policy_gaps
-from app.planning.report.reply import Plan
+from app.planning.report.placements import placements
+from app.planning.report.reply import Placement, Plan
 from app.planning.report.saving import UnitRates
 from app.planning.scheduler.scheduler import Scheduler
+from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot.model import Snapshot
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.handle import Handle
@@ -29,6 +30,12 @@ from app.planning.strategies.high_utilization import HighUtilization
 from app.planning.strategies.registry import SAFE_STRATEGIES, STRATEGIES
 from app.planning.strategies.utilization import UtilizationStrategy
 
+_PACKING_ASSUMED = Notice(
+    "scoring_assumed",
+    "Forecasts assume a scheduler that scores by MostAllocated. A stock one scores by LeastAllocated, and "
+    "sends pods back to emptied nodes; set scoring, or safe=true for a plan that holds on both",
+    "scoring",
+)
 _MAX_PASSES = 8
 _SETTLED = 200  # a pass that adds no more than one eviction to every 200 so far is the last
 
@@ -38,13 +45,16 @@ def make_plan(
 ) -> Plan:
     cluster = Cluster(snapshot)
     active = cluster.nodes.ready & cluster.nodes.selected(policy.node_selector)
-    scoring = options.scoring or ("MostAllocated" if policy.uses(HighUtilization.name) else "LeastAllocated")
+    # Compaction is meant for a MostAllocated scheduler, but a safe plan has to hold on a stock one.
+    assumes_packing = policy.uses(HighUtilization.name) and not (options.safe or options.scoring)
+    scoring = options.scoring or ("MostAllocated" if assumes_packing else "LeastAllocated")
+    builder = PlanBuilder(cluster, active)
+    pending = [] if options.forecast else _pending_as_it_stands(cluster, scoring)
     evictor = (
         SafeEvictor(Scheduler(cluster, scoring), policy.limits, options)
         if options.safe
-        else Evictor(cluster, policy.limits)
+        else Evictor(cluster, policy.limits, allow_downtime=options.allow_downtime)
     )
-    builder = PlanBuilder(cluster, active)
     builder.notices += policy_gaps(snapshot, policy, now)
     strategies = _strategies(policy, evictor, active, now)
     explainer = Explainer(snapshot.find_pod(options.explain, "explain"), evictor) if options.explain else None
@@ -63,17 +73,30 @@ def make_plan(
                 _settle(strategies, evictor)
         rows = [strategy_row(strategy, skipped) for strategy in strategies]
     if replays:
-        scheduler = Scheduler(cluster, scoring)
-        for pod, eviction in evictor.evictions.items():
-            eviction.forecast = replace(scheduler, pod)
+        evictor.scheduler = scheduler = Scheduler(cluster, scoring)
+        for pod in evictor.evictions:
+            evictor.forecast(scheduler, pod)
+        if assumes_packing and evictor.evictions:
+            builder.notices.append(_PACKING_ASSUMED)
 
     plan = builder.build(evictor, scoring, options.node_prices, rates)
     plan.strategies = rows
+    plan.placements = (
+        placements(evictor.scheduler, evictor.scheduler.pending) if evictor.scheduler else pending
+    )
     plan.summary.profiles, plan.summary.safe = [profile.name for profile in policy.profiles], options.safe
     if explainer:
         protections = Protections(policy.profiles[0].rules, cluster, evictor.budgets, now)
         plan.explanation = explainer.conclude(strategies, protections, skipped)
     return plan
+
+
+def _pending_as_it_stands(cluster: Cluster, scoring: Scoring) -> list[Placement]:
+    if all(pod.node_name for pod in cluster.snapshot.pods):
+        return []
+    with cluster.trial():
+        scheduler = Scheduler(cluster, scoring)
+        return placements(scheduler, scheduler.pending)
 
 
 def _too_few_nodes(policy: Policy, active: Mask) -> str | None:

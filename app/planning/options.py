@@ -57,7 +57,7 @@ class ForecastSchema(Options):
     loads_into: ClassVar[type[ForecastOptions]]
     scoring = Choice(
         get_args(Scoring),
-        **about("The scheduler's strategy; MostAllocated when compacting, else LeastAllocated"),
+        **about("The scheduler's strategy; LeastAllocated, but MostAllocated in a plain compaction"),
     )
     node_prices = fields.Dict(
         fields.String(), _Price(), data_key="nodePrices", **about("The price for an hour, by instance type")
@@ -78,12 +78,21 @@ class ForecastSchema(Options):
 @dataclass(frozen=True, kw_only=True)
 class SafetyOptions(ForecastOptions):
     max_unavailable: Share = field(default=Share(25, is_percent=True))
+    evict_jobs: bool = False
+    allow_downtime: bool = True
 
 
 class SafetySchema(ForecastSchema):
     max_unavailable = _Share(
         data_key="maxUnavailablePerWorkload",
         **about("How much of a workload one wave may take; 25% by default"),
+    )
+    evict_jobs = fields.Boolean(
+        data_key="evictJobs",
+        **about("Let a safe plan restart run-once pods that will be retried; false by default"),
+    )
+    allow_downtime = fields.Boolean(
+        data_key="allowDowntime", **about("false keeps each workload's last ready replica; true by default")
     )
 
 

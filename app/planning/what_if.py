@@ -6,7 +6,6 @@ from app.errors import InvalidInputError, Notice, shown, suggestion
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import Proposal
 from app.planning.eviction.evictor import Evictor
-from app.planning.eviction.forecast import replace
 from app.planning.options import WhatIfOptions
 from app.planning.policy.model import EvictionLimits
 from app.planning.report.builder import PlanBuilder
@@ -41,7 +40,7 @@ def what_if(snapshot: Snapshot, options: WhatIfOptions, rates: UnitRates | None)
         if refusal := _stays(proposal) or evictor.evict(proposal):
             evictor.block(proposal, refusal)
         else:
-            evictor.evictions[proposal.pod].forecast = replace(scheduler, proposal.pod)
+            evictor.forecast(scheduler, proposal.pod)
     builder.notices += _drain_flags(
         [pod for pod, each in evictor.evictions.items() if each.proposal.strategy == "Drain"]
     )

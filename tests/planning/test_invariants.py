@@ -96,10 +96,15 @@ def test_a_safe_plan_moves_what_it_evicts_in_ordered_waves(items, profiles):
 
 @pytest.mark.parametrize("profiles", PROFILE_SETS, ids=lambda profiles: profiles[-1])
 def test_safe_plans_settle(profiles):
+    # A stock scheduler sends other strategies' pods to the emptiest nodes, which a second plan then compacts.
+    options = {
+        "safe": True,
+        "scoring": "MostAllocated" if "CompactAndScale" in profiles else "LeastAllocated",
+    }
     first = second = 0
     for seed in range(8):
         items = make_cluster(seed, Shape(30, 600, pdbs=True))
-        reply = plan(items, *profiles, safe=True)
+        reply = plan(items, *profiles, **options)
         first += len(for_placement(reply))
-        second += len(for_placement(plan(carried_out(items, reply), *profiles, safe=True)))
+        second += len(for_placement(plan(carried_out(items, reply), *profiles, **options)))
     assert second <= first * 0.02 < first

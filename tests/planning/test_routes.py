@@ -25,6 +25,7 @@ def test_a_snapshot_is_planned_in_any_form(client, form):
 
 def test_a_freed_node_is_priced_by_the_default_catalog(client):
     saving = client.post("/what-if?drain=a", data=JSON).json["summary"]["monthlySaving"]
+    assert "placeholders" in saving.pop("catalogDescription")
     assert saving == {"amount": "2336.00", "currency": "CNY", "source": "catalog"}
 
 

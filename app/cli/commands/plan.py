@@ -32,6 +32,8 @@ _CUSTOM = "profileCustomizations"
 @api_flag("evictionLimits.total", "--max-evictions", metavar="N")
 @api_flag("evictionLimits.node", "--max-evictions-per-node", metavar="N")
 @api_flag("maxUnavailablePerWorkload", "--max-unavailable-per-workload", metavar="N|N%")
+@api_flag("evictJobs", "--evict-jobs/--no-evict-jobs")
+@api_flag("allowDowntime", "--allow-downtime/--no-allow-downtime")
 @shared_flags
 def plan(**given: Any) -> None:
     """Recommend evictions for a snapshot of a cluster.

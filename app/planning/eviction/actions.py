@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from app.planning.cluster.nodes import Indexes
+from app.planning.replacement.model import ObstacleCode
 from app.planning.report.reply import Forecast, Refusal
-from app.planning.snapshot.model import Pod
+from app.planning.snapshot.model import Pod, Template
 
 LATER = Refusal("wave", "It has to wait for a later wave")
 
@@ -16,9 +17,11 @@ class Move(NamedTuple):
 
     pod: Pod
     targets: Indexes
+    template: Template  # its replacement's
 
 
-MoveCheck = Callable[[Move], str | None]  # says what is wrong with a move, if anything
+# Says what is wrong with a move, if anything. Plain text blocks the pod as `no_gain`.
+MoveCheck = Callable[[Move], str | Refusal | None]
 
 
 class Proposal(NamedTuple):
@@ -35,6 +38,8 @@ class Evict:
     proposal: Proposal
     wave: int = 1
     forecast: Forecast | None = None
+    downtime: bool = False
+    hazard: ObstacleCode | None = None  # what a safe plan would have blocked it as
 
 
 class Cordon(NamedTuple):

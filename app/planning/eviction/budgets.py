@@ -21,6 +21,7 @@ class _Count:
     healthy: int
     desired: int
     expected: int
+    used_up_by: Pod | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -65,12 +66,24 @@ class Budgets:
         if count.allowed > 0:
             return None
         figures = f": it needs {count.desired} healthy and has {count.healthy}" if count.desired else ""
+        if count.used_up_by:
+            figures += f". Evicting {count.used_up_by.key} used it up"
         return f"The budget {budget.name} allows no more disruptions{figures}"
+
+    def never_allows(self, pod: Pod) -> bool:
+        """Tell whether the eviction would be refused even with every pod healthy."""
+        if not self.objection(pod, recovered=True):
+            return False
+        budget, *overlapping = self.covering(pod)
+        return bool(overlapping) or (
+            not budget.is_stale and budget.initial.desired >= budget.initial.expected
+        )
 
     def spend(self, pod: Pod) -> None:
         self._evicted.add(pod)
         for budget in self.covering(pod):
             count = self._counts.setdefault(budget, replace(budget.initial))
+            allowed_some = count.allowed > 0
             if _is_healthy(pod):
                 count.healthy = max(0, count.healthy - 1)
                 count.allowed -= 1
@@ -78,6 +91,8 @@ class Budgets:
                 self._drop_vanished_workload(pod, budget, count)
             elif self._refunds == "never" and not (_is_exempt(pod) or _goes_free(pod, budget, count)):
                 count.allowed -= 1
+            if allowed_some and count.allowed <= 0:
+                count.used_up_by = pod
 
     def recover(self) -> None:
         self._counts.clear()

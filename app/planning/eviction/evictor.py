@@ -7,21 +7,36 @@ from functools import partial
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import Cordon, Evict, Proposal
 from app.planning.eviction.budgets import Budgets, Refunds
+from app.planning.eviction.forecast import carry_out, predict
+from app.planning.eviction.wishes import LAST_REPLICA, ReadyReplicas
 from app.planning.policy.model import EvictionLimits
+from app.planning.replacement.replacements import Replacements
 from app.planning.report.reply import Refusal
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod
 
 
 class Evictor:
     """Evicts as the descheduler does: in one wave, with no thought for the replacements."""
 
-    def __init__(self, cluster: Cluster, limits: EvictionLimits, refunds: Refunds = "unready") -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        limits: EvictionLimits,
+        refunds: Refunds = "unready",
+        *,
+        allow_downtime: bool = True,
+    ) -> None:
         self.cluster = cluster
         self.budgets = Budgets(cluster, refunds)
+        self.ready_replicas = ReadyReplicas(cluster)
+        self.replacements = Replacements(cluster)
+        self.scheduler: Scheduler | None = None  # the one that makes the forecasts, if there are any
         self.actions: list[Evict | Cordon] = []
         self.evictions: dict[Pod, Evict] = {}
         self.blocked: dict[Pod, tuple[Proposal, Refusal]] = {}
         self._limits = limits
+        self._allow_downtime = allow_downtime
         self._counted: Counter[str] = Counter()
 
     def attempt(self, task: Callable[[], object]) -> None:
@@ -30,17 +45,34 @@ class Evictor:
 
     def evict(self, proposal: Proposal) -> Refusal | None:
         pod = proposal.pod
-        if refusal := self.budget_or_limit(pod):
+        if refusal := self.last_replica(pod) or self.budget_or_limit(pod):
             return refusal
         self._count_towards_limits(pod)
-        self.budgets.spend(pod)
         self.cluster.place(pod, NOWHERE)
         self.record(Evict(proposal))
         return None
 
     def record(self, action: Evict) -> None:
+        pod = action.proposal.pod
+        action.downtime = self.ready_replicas.is_last(pod)
+        self.ready_replicas.spend(pod)
+        self.budgets.spend(pod)
         self.actions.append(action)
-        self.evictions[action.proposal.pod] = action
+        self.evictions[pod] = action
+
+    def forecast(self, scheduler: Scheduler, pod: Pod) -> None:
+        """Forecast an eviction of this plan, and put the replacement where it would land."""
+        self.scheduler, action = scheduler, self.evictions[pod]
+        self.cluster.place(pod, NOWHERE)
+        prediction = predict(scheduler, self.replacements, pod)
+        action.forecast = prediction.forecast
+        if obstacle := prediction.obstacle or self.replacements.of(pod).risk:
+            action.hazard = obstacle.code
+        carry_out(scheduler, self.replacements, pod, prediction)
+
+    def last_replica(self, pod: Pod, *, recovered: bool = False) -> Refusal | None:
+        is_kept = not self._allow_downtime and self.ready_replicas.is_last(pod, recovered=recovered)
+        return LAST_REPLICA if is_kept else None
 
     def block(self, proposal: Proposal, refusal: Refusal) -> None:
         """Note a refusal. A pod is listed under the first strategy that wanted it, with its latest reason."""

@@ -4,62 +4,87 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.report.reply import Forecast, Outcome
+from app.kube.taints import untolerated
+from app.planning.cluster.state import Cluster, replacement_of
+from app.planning.replacement.model import Obstacle, gone, pending, unknown
+from app.planning.replacement.replacements import Replacements
+from app.planning.report.reply import Forecast
 from app.planning.scheduler.scheduler import Decision, Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod
+
+_UNPLACED = Decision(NOWHERE, np.zeros(0, dtype=np.intp))
 
 
 class Prediction(NamedTuple):
     forecast: Forecast
     replacement: Pod
-    decision: Decision = Decision(NOWHERE, np.zeros(0, dtype=np.intp))
+    decision: Decision = _UNPLACED
+    obstacle: Obstacle | None = None  # set unless the replacement lands on a node
 
 
-def replace(scheduler: Scheduler, pod: Pod) -> Forecast:
-    """Evict the pod, and put its replacement where it would land."""
-    scheduler.cluster.place(pod, NOWHERE)
-    forecast, replacement, decision = predict(scheduler, pod)
-    scheduler.bind(replacement, decision)
-    return forecast
+def why_no_forecast(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Obstacle | None:
+    """Return what keeps the scheduler's choice from mattering, or from being known."""
+    replacement = replacements.of(pod)
+    if obstacle := replacements.obstacle(pod):
+        return obstacle
+    is_scheduled = not (replacement.template.stays_with_node or replacement.spec.node_name)
+    reason = scheduler.not_modelled(replacement.template) if is_scheduled else None
+    return unknown(reason) if reason else None
 
 
-def predict(scheduler: Scheduler, pod: Pod) -> Prediction:
+def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Prediction:
     """Forecast for a pod that has been taken off its node."""
-    template, snapshot = pod.template, scheduler.cluster.snapshot
-    if reason := _why_not_recreated(pod):
-        return Prediction(Forecast("gone", None, reason=reason), pod)
-    if template.stays_with_node:
-        return _recreated_on_its_node(scheduler, pod)
-    if reason := scheduler.not_modelled(template):
-        return Prediction(Forecast("unknown", None, reason=reason), pod)
-    decision = scheduler.decide(pod)
+    cluster, replacement = scheduler.cluster, replacements.of(pod)
+    template, notes = replacement.template, replacement.notes
+    new = pod if template is pod.template else replacement_of(pod, template)
+    obstacle = why_no_forecast(scheduler, replacements, pod)
+    if not obstacle and (template.stays_with_node or replacement.spec.node_name):
+        node = cluster.nodes.index.get(replacement.spec.node_name or pod.node_name, NOWHERE)
+        obstacle = _why_node_refuses(cluster, pod, new, node)
+        decision = Decision(node, np.array([node]))
+        why = "It belongs to its node" if template.stays_with_node else "Its template sets nodeName"
+        notes = (f"{why}, and is recreated there", *notes)
+    elif not obstacle:
+        decision = scheduler.decide(new)
+    if obstacle:
+        return Prediction(Forecast(obstacle.outcome, None, reason=obstacle.reason), pod, obstacle=obstacle)
     if decision.node == NOWHERE:
-        return Prediction(Forecast("pending", None, reason=decision.reason), pod, decision)
-    outcome: Outcome = "returns" if decision.node == pod.home else "moves"
-    forecast = Forecast(outcome, snapshot.nodes[decision.node].name)
-    if len(decision.nodes) > 1:
-        forecast.tied_nodes = len(decision.nodes)
-    if claim := snapshot.unseen_claim(template):
-        forecast.reason = (
-            f"Assumes that the volume of claim {claim}, which is not in the snapshot, can follow it"
+        obstacle = pending(f"Its replacement would stay Pending: {decision.reason}")
+        return Prediction(Forecast("pending", None, reason=decision.reason), new, decision, obstacle)
+    forecast = Forecast(
+        "returns" if decision.node == pod.home else "moves",
+        cluster.snapshot.nodes[decision.node].name,
+        tied_nodes=len(decision.nodes) if len(decision.nodes) > 1 else None,
+        reason=". ".join(notes) or None,
+        preempts=[victim.key for victim in decision.victims] or None,
+    )
+    return Prediction(forecast, new, decision)
+
+
+def carry_out(scheduler: Scheduler, replacements: Replacements, pod: Pod, prediction: Prediction) -> None:
+    """Put the replacement where it was predicted to land."""
+    replacements.draw(pod)
+    scheduler.bind(prediction.replacement, prediction.decision)
+
+
+def _why_node_refuses(cluster: Cluster, old: Pod, new: Pod, node: int) -> Obstacle | None:
+    """Check a replacement that is meant for one node, whatever the scheduler would prefer."""
+    template, nodes = new.template, cluster.nodes
+    if template.stays_with_node:
+        if node == NOWHERE or not (template.is_static or nodes.eligible(template)[node]):
+            return gone("It belongs to its node, which no longer accepts it")
+    elif node == NOWHERE or not nodes.ready[node]:
+        return pending("Its template sets nodeName to a node that is not Ready, or is not in the snapshot")
+    elif not nodes.matches_affinity(template.node_rules)[node] or any(
+        taint.effect == "NoExecute" for taint in untolerated(nodes.nodes[node].taints, template.tolerations)
+    ):
+        return pending(
+            f"Its template sets nodeName to {nodes.nodes[node].name}, whose kubelet would reject it"
         )
-    return Prediction(forecast, pod, decision)
-
-
-def _why_not_recreated(pod: Pod) -> str | None:
-    if pod.finished:
-        return "It has finished, so nothing replaces it"
-    if pod.terminating:
-        return "It is already terminating, so evicting it starts no replacement"
-    if not (pod.template.owners or pod.template.is_static):
-        return "It has no controller, so nothing recreates it"
+    had_room = node == old.home and template.demand is old.template.demand
+    for resource, room in () if had_room else cluster.room_by_resource(template.demand):
+        if not room[node]:
+            return pending(
+                f"It can run only on {nodes.nodes[node].name}, which has too little {resource} left"
+            )
     return None
-
-
-def _recreated_on_its_node(scheduler: Scheduler, pod: Pod) -> Prediction:
-    eligible = scheduler.cluster.nodes.eligible(pod.template)
-    if pod.home == NOWHERE or not (pod.template.is_static or eligible[pod.home]):
-        reason = "It belongs to its node, which no longer accepts it"
-        return Prediction(Forecast("gone", None, reason=reason), pod)
-    forecast = Forecast("returns", pod.node_name, reason="It belongs to its node, and is recreated there")
-    return Prediction(forecast, pod, Decision(pod.home, np.array([pod.home])))

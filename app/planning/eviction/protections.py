@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from app.kube.duration import format_duration
+from app.kube.namespaces import is_system_namespace
 from app.kube.selectors import describe, matches
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.budgets import Budgets
@@ -14,8 +15,6 @@ from app.planning.policy.model import EvictorRules
 from app.planning.report.reply import ProtectionVerdict, Refusal
 from app.planning.snapshot.model import SYSTEM_PRIORITIES, Pod, Template
 
-_SYSTEM_NAMESPACES = ("kube-system", "hypershift")
-_SYSTEM_PREFIX = "openshift-"
 _CRITICAL_PRIORITY = min(SYSTEM_PRIORITIES.values())
 
 
@@ -28,7 +27,17 @@ class _Rule(NamedTuple):
 
 
 class Protections:
-    def __init__(self, rules: EvictorRules, cluster: Cluster, budgets: Budgets, now: datetime) -> None:
+    def __init__(
+        self,
+        rules: EvictorRules,
+        cluster: Cluster,
+        budgets: Budgets,
+        now: datetime,
+        *,
+        move_system_pods: bool = False,
+    ) -> None:
+        """`move_system_pods` lets replicated pods of system namespaces go, critical ones too."""
+        self._move_system_pods = move_system_pods
         self._rules, self._cluster, self._budgets, self._now = rules, cluster, budgets, now
         on = rules.protections
         critical = "SystemCriticalPods" in on
@@ -74,14 +83,27 @@ class Protections:
         if not rule.enabled:
             return ProtectionVerdict(rule.code, False, "This protection is off")
         objection = rule.objection(pod)
-        if objection and _is_waived(rule, pod):
-            return ProtectionVerdict(rule.code, False, f"{objection}; but the evict annotation lifts this")
+        if objection and (waiver := self._waiver(rule, pod)):
+            return ProtectionVerdict(rule.code, False, f"{objection}; but {waiver} lifts this")
         return ProtectionVerdict(rule.code, objection is not None, objection or rule.all_clear)
 
     def _first_objection(self, pod: Pod) -> Refusal | None:
         for rule in self._enabled:
-            if (objection := rule.objection(pod)) and not _is_waived(rule, pod):
+            if (objection := rule.objection(pod)) and not self._waiver(rule, pod):
                 return Refusal(rule.code, objection)
+        return None
+
+    def _waiver(self, rule: _Rule, pod: Pod) -> str | None:
+        """Return what lifts the rule for this pod, if anything."""
+        if rule.waivable and pod.template.annotations.evict is not None:
+            return "the evict annotation"
+        if (
+            self._move_system_pods
+            and rule.code in ("system_namespace", "critical")
+            and _in_system_namespace(pod)
+        ):
+            workloads = self._cluster.workloads
+            return "moveSystemPods" if workloads.size(workloads.of(pod)) > 1 else None
         return None
 
     def _outside_namespaces(self, pod: Pod) -> str | None:
@@ -138,14 +160,6 @@ class Protections:
     @cached_property
     def _owned(self) -> Counter[tuple[str, object]]:
         return Counter((pod.template.namespace, pod.template.owner) for pod in self._cluster.snapshot.pods)
-
-
-def _is_waived(rule: _Rule, pod: Pod) -> bool:
-    return rule.waivable and pod.template.annotations.evict is not None
-
-
-def is_system_namespace(name: str) -> bool:
-    return name in _SYSTEM_NAMESPACES or name.startswith(_SYSTEM_PREFIX)
 
 
 def _in_system_namespace(pod: Pod) -> str | None:

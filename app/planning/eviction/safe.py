@@ -1,13 +1,16 @@
 """An evictor that tries each eviction against the forecast, and keeps only those that help."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 
 from app.planning.eviction.actions import LATER, Cordon, Evict, Move, MoveCheck, Proposal
 from app.planning.eviction.evictor import Evictor
-from app.planning.eviction.forecast import Prediction, predict
+from app.planning.eviction.forecast import Prediction, carry_out, predict, why_no_forecast
+from app.planning.eviction.nodes import Targets
 from app.planning.eviction.overload import would_overload
 from app.planning.eviction.waves import Waves
+from app.planning.eviction.wishes import RUNS_ONCE, loses_work, opt_out
 from app.planning.options import SafetyOptions
 from app.planning.policy.model import EvictionLimits
 from app.planning.report.reply import Forecast, Refusal
@@ -17,13 +20,19 @@ from app.planning.snapshot.model import NOWHERE, Pod
 
 class SafeEvictor(Evictor):
     def __init__(self, scheduler: Scheduler, limits: EvictionLimits, options: SafetyOptions) -> None:
-        super().__init__(scheduler.cluster, limits, refunds="never")
-        self._scheduler = scheduler
-        self._waves = Waves(self.budgets, self.cluster.workloads, options.max_unavailable)
+        super().__init__(scheduler.cluster, limits, refunds="never", allow_downtime=options.allow_downtime)
+        self.scheduler: Scheduler = scheduler
+        self.options = options
+        self._waves = Waves(self.cluster.workloads, options.max_unavailable)
         self._waiting: dict[Hashable, deque[Callable[[], object]]] = defaultdict(deque)
         self._blocked_by: Hashable | None = None
         self._refused: dict[tuple[Pod, str, MoveCheck | None], Refusal] = {}
-        self.checks: list[MoveCheck] = [self._lands_on_unready_node, self._breaks_others_affinity]
+        # Every eviction has to pass `hard_checks`, and one that is made for placement `checks` too.
+        self.hard_checks: list[MoveCheck] = [
+            Targets(self.cluster, self.replacements).check,
+            partial(would_overload, self.cluster),
+        ]
+        self.checks: list[MoveCheck] = [self._breaks_others_affinity]
 
     def attempt(self, task: Callable[[], object]) -> None:
         if (blocker := self._run(task)) is not None:
@@ -37,7 +46,7 @@ class SafeEvictor(Evictor):
     def finish_waves(self) -> None:
         """Open further waves until nothing waits for one."""
         while self._waiting:
-            self._waves.advance()
+            self._next_wave()
             queues, self._waiting = self._waiting, defaultdict(deque)
             for blocker, queue in queues.items():
                 # Once one task is held up by the same budget again, so is the rest of its queue.
@@ -56,9 +65,9 @@ class SafeEvictor(Evictor):
     def evict(self, proposal: Proposal) -> Refusal | None:
         pod = proposal.pod
         question = (pod, proposal.strategy, proposal.check)
-        if refusal := self._refused.get(question) or self.budget_or_limit(pod, recovered=True):
+        if refusal := self._refused.get(question) or self.fixed_refusal(pod):
             return refusal
-        if (blocker := self._waves.blocker(pod)) is not None:
+        if (blocker := self._wave_blocker(pod)) is not None:
             self._blocked_by = blocker
             return LATER
         result = self.try_move(proposal)
@@ -68,61 +77,109 @@ class SafeEvictor(Evictor):
         self.commit(proposal, result.forecast)
         return None
 
-    def try_move(self, proposal: Proposal) -> Prediction | Refusal:
-        """Move the pod if that helps, with no regard to waves. `commit` adds the move to the plan."""
+    def fixed_refusal(self, pod: Pod) -> Refusal | None:
+        """Say why the pod stays, wherever its replacement might land and whichever wave it is in."""
+        if refusal := self.wish_to_stay(pod) or self.budget_or_limit(pod, recovered=True):
+            return refusal
+        if pod.finished or pod.terminating:
+            return None
+        obstacle = why_no_forecast(self.scheduler, self.replacements, pod) or self.replacements.of(pod).risk
+        return Refusal(obstacle.code, obstacle.reason) if obstacle else None
+
+    def wish_to_stay(self, pod: Pod) -> Refusal | None:
+        work = RUNS_ONCE if loses_work(pod) and not self.options.evict_jobs else None
+        return opt_out(self.cluster, pod) or work or self.last_replica(pod, recovered=True)
+
+    def assess(self, proposal: Proposal) -> Prediction | Refusal:
+        """Say what `try_move` would do, and change nothing."""
+        with self.cluster.trial():
+            return self.try_move(proposal)
+
+    def try_move(self, proposal: Proposal, node: int | None = None) -> Prediction | Refusal:
+        """Move the pod if that helps, with no regard to waves. `commit` adds the move to the plan.
+
+        `node` chooses among the nodes that tie for the best score.
+        """
         pod = proposal.pod
-        if refusal := self.budget_or_limit(pod, recovered=True):
+        if refusal := self.fixed_refusal(pod):
             return refusal
         with self.cluster.trial() as trial:
+            early_victims = self._early_victims(pod)
+            preempted = len(self.scheduler.preempted)
             self.cluster.place(pod, NOWHERE)
-            prediction = predict(self._scheduler, pod)
+            prediction = predict(self.scheduler, self.replacements, pod)
             if refusal := self._judge(proposal, prediction):
                 return refusal
-            self._scheduler.bind(prediction.replacement, prediction.decision)
+            if node is not None:
+                prediction.forecast.node = self.cluster.snapshot.nodes[node].name
+                prediction = prediction._replace(decision=prediction.decision._replace(node=node))
+            carry_out(self.scheduler, self.replacements, pod, prediction)
+            if victims := [victim for victim, _ in self.scheduler.preempted[preempted:]] or early_victims:
+                names = ", ".join(victim.key for victim in victims)
+                return Refusal("would_preempt", f"It would lead to the preemption of {names}")
             self._count_towards_limits(pod)
             trial.keep()
         return prediction
 
+    def _early_victims(self, pod: Pod) -> Sequence[Pod]:
+        """Most controllers replace a pod while it terminates. With no other room, the new one preempts."""
+        replacement = self.replacements.of(pod)
+        template = replacement.template
+        waits = template.owned_by("StatefulSet") or template.stays_with_node or replacement.spec.node_name
+        return () if waits or replacement.obstacle else self.scheduler.early_victims(template)
+
     def commit(self, proposal: Proposal, forecast: Forecast) -> None:
-        if self._waves.blocker(proposal.pod) is not None:
-            self._waves.advance()
+        if self._wave_blocker(proposal.pod) is not None:
+            self._next_wave()
         self._waves.add(proposal.pod)
         self.record(Evict(proposal, self._waves.number, forecast))
 
+    def _wave_blocker(self, pod: Pod) -> Hashable | None:
+        """Return the budget or workload that keeps the pod out of this wave, if any."""
+        if self.budgets.objection(pod):
+            return self.budgets.covering(pod)[0]
+        is_full = self._waves.is_full_for(pod, one_per_wave=self.replacements.of(pod).one_per_wave)
+        return self.cluster.workloads.of(pod) if is_full or self.last_replica(pod) else None
+
+    def _next_wave(self) -> None:
+        self._waves.advance()
+        self.budgets.recover()
+        self.ready_replicas.recover()
+
     def require_cordons(self, nodes: list[int]) -> None:
         """Begin a wave with these nodes cordoned; the forecasts before it did without."""
-        self._waves.advance()
+        self._next_wave()
         self.actions += [Cordon(node, self._waves.number) for node in nodes]
 
     def _judge(self, proposal: Proposal, prediction: Prediction) -> Refusal | None:
         """The scheduler breaks ties at random, so a move has to be good on every node that ties."""
         pod, forecast, targets = proposal.pod, prediction.forecast, prediction.decision.nodes
-        if forecast.outcome == "pending":
-            return Refusal("would_pend", f"Its replacement would stay Pending: {forecast.reason}")
-        if forecast.outcome == "unknown":
-            return Refusal("not_modelled", f"{forecast.reason}, so the outcome cannot be checked")
-        if forecast.outcome == "gone":
+        if pod.finished or pod.terminating:
             return Refusal("no_gain", f"It would not move. {forecast.reason}") if proposal.must_move else None
-        if refusal := would_overload(self.cluster, Move(pod, targets)):
-            return refusal
+        if obstacle := prediction.obstacle:
+            return Refusal(obstacle.code, obstacle.reason)
+        move = Move(pod, targets, prediction.replacement.template)
         if not proposal.must_move:
-            objection = self._lands_on_unready_node(Move(pod, targets))
-            return Refusal("would_pend", objection) if objection else None
+            return _first_objection(self.hard_checks, move)
         if forecast.outcome == "returns":
-            return Refusal("would_return", f"The scheduler would choose {pod.node_name} again")
-        move = Move(pod, targets[targets != pod.home])
-        for check in (proposal.check, *self.checks):
-            if check and (objection := check(move)):
-                return Refusal("no_gain", objection)
+            is_pinned = self.replacements.of(pod).spec.node_name
+            chooser = "Its template's nodeName" if is_pinned else "The scheduler"
+            return Refusal("would_return", f"{chooser} would choose {pod.node_name} again")
+        move = move._replace(targets=targets[targets != pod.home])
+        if refusal := _first_objection((*self.hard_checks, proposal.check, *self.checks), move):
+            return refusal
         if len(move.targets) < len(targets):
             return Refusal("would_return", f"{pod.node_name} ties for the scheduler's best score")
         return None
 
-    def _lands_on_unready_node(self, move: Move) -> str | None:
-        all_ready = self.cluster.nodes.ready[move.targets].all()
-        return None if all_ready else "It could land on a node that is not Ready"
-
     def _breaks_others_affinity(self, move: Move) -> str | None:
         """Object if another pod's required affinity is met by this pod alone."""
-        key = self._scheduler.affinity.needed_at_home(move.pod, move.targets)
+        key = self.scheduler.affinity.needed_at_home(move.pod, move.targets)
         return key and f"It would break the required affinity of a pod that needs it in the same {key}"
+
+
+def _first_objection(checks: Iterable[MoveCheck | None], move: Move) -> Refusal | None:
+    for check in checks:
+        if check and (objection := check(move)):
+            return Refusal("no_gain", objection) if isinstance(objection, str) else objection
+    return None

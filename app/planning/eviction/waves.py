@@ -1,11 +1,9 @@
 """Waves: groups of evictions that may be in progress together. Budgets recover between them."""
 
 from collections import Counter
-from collections.abc import Hashable
 from typing import NamedTuple
 
 from app.planning.cluster.workloads import Workload, Workloads
-from app.planning.eviction.budgets import Budgets
 from app.planning.snapshot.model import Pod
 
 
@@ -20,23 +18,20 @@ class Share(NamedTuple):
 
 
 class Waves:
-    def __init__(self, budgets: Budgets, workloads: Workloads, max_unavailable: Share) -> None:
-        self._budgets = budgets
+    """Counts what the current wave takes from each workload."""
+
+    def __init__(self, workloads: Workloads, max_unavailable: Share) -> None:
         self._workloads = workloads
         self._max_unavailable = max_unavailable
         self._taken: Counter[Workload] = Counter()
         self.number = 1
 
-    def blocker(self, pod: Pod) -> Hashable | None:
-        """Return the budget or workload that keeps the pod out of this wave, if any."""
-        if self._budgets.objection(pod):
-            return self._budgets.covering(pod)[0]
+    def is_full_for(self, pod: Pod, *, one_per_wave: bool) -> bool:
         workload = self._workloads.of(pod)
-        is_full = self._taken[workload] >= self._max_unavailable.of(self._workloads.size(workload))
-        return workload if is_full and not pod.finished else None
+        most = 1 if one_per_wave else self._max_unavailable.of(self._workloads.size(workload))
+        return self._taken[workload] >= most and not pod.finished
 
     def add(self, pod: Pod) -> None:
-        self._budgets.spend(pod)
         self._taken[self._workloads.of(pod)] += not pod.finished
 
     def advance(self) -> None:
@@ -44,4 +39,3 @@ class Waves:
         if self._taken:
             self.number += 1
             self._taken.clear()
-            self._budgets.recover()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from app.errors import InvalidInputError, Notice, shown, suggestion
-from app.planning.eviction.protections import is_system_namespace
+from app.kube.namespaces import is_system_namespace
 from app.planning.policy.model import Policy
 from app.planning.snapshot.metrics import METRICS_COMMAND, NODE_LOAD
 from app.planning.snapshot.model import Snapshot

@@ -17,7 +17,7 @@ class Jobs:
     def consult(self, pod: Pod, job: Job | None, replacement: Replacement) -> None:
         if job is None:
             doubt = unknown("Its Job is not in the snapshot, and may have no retry left", "job_at_risk")
-            replacement.risk = doubt
+            replacement.doubt(doubt)
             replacement.meet(None if pod.template.restarts_in_place else doubt)
             return
         name, spec = job.metadata.name, job.spec
@@ -32,7 +32,7 @@ class Jobs:
             self._count_failure(pod, job, replacement)
         if spec.active_deadline_seconds is not None:
             reason = f"Starting again may take the Job {name} past its activeDeadlineSeconds"
-            replacement.risk = unknown(reason, "job_at_risk")
+            replacement.doubt(unknown(reason, "job_at_risk"))
 
     def _count_failure(self, pod: Pod, job: Job, replacement: Replacement) -> None:
         name, limit, per_index = job.metadata.name, job.spec.backoff_limit, job.spec.backoff_limit_per_index

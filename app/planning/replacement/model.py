@@ -44,7 +44,7 @@ class Replacement:
     template: Template
     spec: details.PodSpec
     obstacle: Obstacle | None = None
-    risk: Obstacle | None = None  # the forecast stands, but a safe plan leaves the pod
+    risk: Obstacle | None = None
     notes: tuple[str, ...] = ()  # assumptions and delays, for the forecast's reason
     draws: tuple[tuple[Allowance, int], ...] = ()
     one_per_wave: bool = False  # its peers are not replaced while it is missing
@@ -53,3 +53,9 @@ class Replacement:
         """Keep the first obstacle, unless it is a doubt and this one is certain."""
         if obstacle and (not self.obstacle or self.obstacle.outcome == "unknown" != obstacle.outcome):
             self.obstacle = obstacle
+
+    def doubt(self, risk: Obstacle | None) -> None:
+        """Let the forecast stand with this reason beside it, but keep the pod out of safe plans."""
+        if risk:
+            self.risk = self.risk or risk
+            self.notes += (risk.reason,)

@@ -1,8 +1,9 @@
 """Work out each pod's replacement: ask its controller, then pass the new pod through admission."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 
 from msgspec.structs import astuple, replace
 
@@ -16,7 +17,7 @@ from app.planning.replacement.admission.quotas import Quota, SizedPod
 from app.planning.replacement.admission.webhooks import Webhooks
 from app.planning.replacement.controllers import Controllers
 from app.planning.replacement.merge import Merge
-from app.planning.replacement.model import Obstacle, Replacement, gone, pending, unknown
+from app.planning.replacement.model import Allowance, Obstacle, Replacement, gone, pending, unknown
 from app.planning.replacement.owners import Owners, Source, identity_of
 from app.planning.snapshot import details, wire
 from app.planning.snapshot.decoding import decode_as
@@ -45,6 +46,8 @@ class Replacements:
         self._templates = Templates(snapshot.limits)
         self._limit_ranges = cache(lambda namespace: LimitRanges(snapshot, namespace))
         self._quotas = cache(self._quotas_in)
+        self._on_rollback = cluster.on_rollback
+        self._drawn: Counter[Allowance] = Counter()
         self._known: dict[tuple[Template | Pod, bool], Replacement] = {}
 
     def of(self, pod: Pod) -> Replacement:
@@ -59,6 +62,25 @@ class Replacements:
             self._known[key] = self._work_out(pod)
         return self._known[key]
 
+    def obstacle(self, pod: Pod) -> Obstacle | None:
+        """Return what stands in the replacement's way, now that earlier evictions have drawn their share."""
+        replacement = self.of(pod)
+        for allowance, amount in () if replacement.obstacle else replacement.draws:
+            if self._drawn[allowance] + amount > allowance.size:
+                return allowance.exhausted
+        return replacement.obstacle
+
+    def draw(self, pod: Pod) -> None:
+        """Charge the pod's eviction to its Job's retries and to its quotas."""
+        if draws := {allowance: amount for allowance, amount in self.of(pod).draws if amount > 0}:
+            self._drawn.update(draws)
+            self._on_rollback(partial(self._drawn.subtract, draws))
+
+    def ready_peers(self, pod: Pod, images: tuple[str, ...]) -> Iterator[Pod]:
+        """Yield the ready pods of the same owner that run these images."""
+        peers = self._owners.active_pods(identity_of(pod))
+        return (peer for peer in peers if peer.ready and peer.template.images == images)
+
     def _work_out(self, pod: Pod) -> Replacement:
         running = decode_as(details.PodTemplate, pod.source)
         running.spec.node_name = ""
@@ -68,7 +90,8 @@ class Replacements:
         is_as_before = source is None or source.is_same_revision is not False
         self._webhooks.admit(pod, self._last_admitted(pod) if is_as_before else None, replacement)
         replacement.meet(self._why_unschedulable(replacement) or self._why_not_modelled(pod, replacement))
-        replacement.risk = replacement.risk or self._untried_image(pod, replacement.template)
+        replacement.doubt(self._untried_image(pod, replacement.template))
+        replacement.doubt(self._unseen_volume(replacement.template))
         for allowance, amount in replacement.draws:
             replacement.meet(allowance.exhausted if amount > allowance.size else None)
         return replacement
@@ -140,8 +163,6 @@ class Replacements:
         template, spec = replacement.template, replacement.spec
         if template.stays_with_node:
             return None
-        if template.has_ephemeral_claims:
-            return unknown("Its replacement needs a new ephemeral volume, whose provisioning is not modelled")
         if any(each.image_pull_policy == "Never" for each in spec.containers + spec.init_containers):
             return unknown("Its imagePullPolicy is Never, and which nodes hold its image is not known")
         if label := next((key for key in _QUEUE_LABELS if key in template.labels), None):
@@ -153,12 +174,14 @@ class Replacements:
                 return unknown(f"The VerticalPodAutoscaler {each.metadata.name} would resize its replacement")
         return None
 
+    def _unseen_volume(self, template: Template) -> Obstacle | None:
+        claim = self._snapshot.unseen_claim(template)
+        assumption = f"Assumes that the volume of claim {claim}, which is not in the snapshot, can follow it"
+        return unknown(assumption) if claim and not template.stays_with_node else None
+
     def _untried_image(self, pod: Pod, template: Template) -> Obstacle | None:
         """An eviction should not be what first starts a new version."""
-        if template.images == pod.template.images:
-            return None
-        peers = self._owners.active_pods(identity_of(pod))
-        if any(peer.ready and peer.template.images == template.images for peer in peers):
+        if template.images == pod.template.images or any(self.ready_peers(pod, template.images)):
             return None
         images = ", ".join(image for image in template.images if image not in pod.template.images)
         return unknown(f"Its replacement would be the first to run {images or 'a new revision'}", "rollout")

@@ -1,10 +1,8 @@
 """Turn a plan's actions into the reply, and sum up what they do to the cluster."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-
-import numpy as np
 
 from app.errors import Notice
 from app.planning.cluster.nodes import Mask
@@ -12,12 +10,14 @@ from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.eviction import actions
 from app.planning.eviction.evictor import Evictor
 from app.planning.policy.profiles import DEFAULT_LOW_THRESHOLDS, LOW_THRESHOLDS
+from app.planning.report.freed import freed_nodes
 from app.planning.report.gaps import forecast_gaps, snapshot_gaps, some
+from app.planning.report.hazards import hazard_warnings
 from app.planning.report.measurements import add_measurements
 from app.planning.report.reply import Blocked, Cordon, Eviction, NodeRow, Owner, Plan, Refusal, Summary
 from app.planning.report.saving import UnitRates, monthly_saving
 from app.planning.scheduler.scores import Scoring
-from app.planning.snapshot.model import NOWHERE, Node
+from app.planning.snapshot.model import ZONE, Pod
 from app.planning.strategies.meters import RequestsMeter
 from app.planning.strategies.utilization import NodeUsage
 
@@ -34,10 +34,16 @@ class PlanBuilder:
         self.notices: list[Notice] = [*cluster.snapshot.notices, *snapshot_gaps(cluster.snapshot)]
 
     def build(
-        self, evictor: Evictor, scoring: Scoring, prices: Mapping[str, Decimal], rates: UnitRates | None
+        self,
+        evictor: Evictor,
+        scoring: Scoring,
+        prices: Mapping[str, Decimal],
+        rates: UnitRates | None,
+        also_freed: Iterable[int] = (),
     ) -> Plan:
+        """`also_freed` are nodes that were empty already, and count toward the saving."""
         cluster, nodes = self._cluster, self._cluster.snapshot.nodes
-        evictions = [self._eviction(action) for action in evictor.evictions.values()]
+        evictions = [_eviction(action) for action in evictor.evictions.values()]
         cordons = [
             Cordon(nodes[each.node].name, each.wave)
             for each in evictor.actions
@@ -45,13 +51,15 @@ class PlanBuilder:
         ]
         blocked = [_blocked(*entry) for pod, entry in evictor.blocked.items() if pod not in evictor.evictions]
         outcomes = Counter(str(each.forecast.outcome) for each in evictions if each.forecast)
-        if outcomes:
-            self.notices += forecast_gaps(cluster, evictor.evictions)
+        self.notices += hazard_warnings(evictor)
+        freed = []  # without forecasts, any pod may come back
+        if evictor.scheduler:
+            self.notices += forecast_gaps(cluster, evictor.evictions, _unverified(evictor))
+            freed = freed_nodes(evictor, evictor.scheduler, also_freed, self.notices)
         if cordons:
             names = some(each.node for each in cordons)
             message = f"The plan holds only if {names} are cordoned, each before the wave in summary.cordon"
             self.notices.append(Notice("cordon_needed", f"{message}: kubectl cordon NODE"))
-        freed = self._freed(evictor) if outcomes else []  # without forecasts, any pod may come back
         thresholds = {"underused": self.usage.low, "overused": self.usage.high}
         summary = Summary(
             nodes=cluster.nodes.count,
@@ -77,38 +85,29 @@ class PlanBuilder:
         add_measurements(plan, cluster)
         return plan
 
-    def _eviction(self, action: actions.Evict) -> Eviction:
-        pod, profile, strategy, reason = action.proposal[:4]
-        workloads, owner = self._cluster.workloads, pod.template.owner
-        downtime = not (pod.finished or pod.terminating) and workloads.size(workloads.of(pod)) == 1
-        identity = pod.template.namespace, pod.name, pod.uid or None, pod.node_name or None
-        owned_by = Owner(owner.kind, owner.name) if owner else None
-        return Eviction(
-            *identity, owned_by, profile, strategy, reason, action.wave, downtime, action.forecast
-        )
-
     def _node_rows(self) -> Iterator[NodeRow]:
         changed = (self.usage.load != self._first_usage.load).any(axis=0)
         for place, after in enumerate(_utilization(self._cluster)):
             node_class, reason = self.usage.classify(place)
             if changed[place]:
                 reason = f"{reason} (after the evictions of earlier strategies)"
-            name = self._cluster.snapshot.nodes[place].name
-            yield NodeRow(name, self._before[place], after, node_class, reason)
+            node = self._cluster.snapshot.nodes[place]
+            labels = node.instance_type or None, node.labels.get(ZONE)
+            yield NodeRow(node.name, self._before[place], after, node_class, reason, *labels)
 
-    def _freed(self, evictor: Evictor) -> list[Node]:
-        """Return the nodes that the evictions leave with only their own DaemonSet and static pods."""
-        cluster = self._cluster
-        movable = [
-            pod.index
-            for template, pods in cluster.pods.replicas.items()
-            if not template.stays_with_node
-            for pod in pods
-            if not (pod.finished or pod.terminating)
-        ]
-        left = {pod.home for pod in evictor.evictions if not (pod.finished or pod.template.stays_with_node)}
-        occupied = set(cluster.location[np.array(movable, dtype=np.intp)].tolist())
-        return [cluster.snapshot.nodes[node] for node in sorted(left - occupied - {NOWHERE})]
+
+def _eviction(action: actions.Evict) -> Eviction:
+    pod, profile, strategy, reason = action.proposal[:4]
+    identity = pod.template.namespace, pod.name, pod.uid or None, pod.node_name or None
+    owner = Owner(pod.template.owner.kind, pod.template.owner.name) if pod.template.owner else None
+    return Eviction(
+        *identity, owner, profile, strategy, reason, action.wave, action.downtime, action.forecast
+    )
+
+
+def _unverified(evictor: Evictor) -> list[Pod]:
+    """Return the pods that stay because the snapshot may lack something."""
+    return [pod for pod, (_, why) in evictor.blocked.items() if why.code in ("not_modelled", "job_at_risk")]
 
 
 def _blocked(proposal: actions.Proposal, refusal: Refusal) -> Blocked:

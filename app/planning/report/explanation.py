@@ -5,6 +5,7 @@ from typing import Any
 
 from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.protections import Protections
+from app.planning.eviction.safe import SafeEvictor
 from app.planning.report.reply import Explanation, ProtectionVerdict, StrategyRow, StrategyVerdict
 from app.planning.snapshot.model import NOWHERE, Pod
 from app.planning.strategies.base import Strategy
@@ -29,13 +30,6 @@ class Explainer:
     def __init__(self, pod: Pod, evictor: Evictor) -> None:
         self._pod, self._evictor = pod, evictor
         self._spared: dict[Strategy[Any], str] = {}
-        budgets = evictor.budgets
-        names = ", ".join(budget.name for budget in budgets.covering(pod))
-        objection = budgets.objection(pod)
-        all_clear = (
-            f"The budget {names} allows it, before any other eviction" if names else "No budget covers it"
-        )
-        self._budget = ProtectionVerdict("pdb", objection is not None, objection or all_clear)
 
     def before(self, strategy: Strategy[Any]) -> None:
         pod = self._pod
@@ -54,14 +48,20 @@ class Explainer:
     def conclude(
         self, strategies: list[Strategy[Any]], protections: Protections, skipped: str | None
     ) -> Explanation:
+        """`protections` are the first profile's; those of the profile that decided take their place."""
         pod = self._pod
+        handles = [strategy.handle for strategy in strategies]
+        deciding = [each for each in handles if pod in each.evicted] or [
+            e for e in handles if pod in e.refused
+        ]
+        protections = deciding[0].protections if deciding else protections
         explanation = Explanation(
             pod.template.namespace,
             pod.name,
             pod.node_name or None,
             "not_wanted",
             skipped or "No strategy wants it evicted",
-            [*protections.verdicts(pod), self._budget],
+            [*protections.verdicts(pod), self._budget_verdict(), *self._safety_verdicts()],
             [self._verdict(strategy, skipped) for strategy in strategies],
         )
         if eviction := self._evictor.evictions.get(pod):
@@ -69,6 +69,34 @@ class Explainer:
         elif blocked := self._evictor.blocked.get(pod):
             explanation.verdict, explanation.reason = "blocked", f"{blocked[0].reason}. {blocked[1].reason}"
         return explanation
+
+    def _budget_verdict(self) -> ProtectionVerdict:
+        """Judge the pod as the plan did when it came to it, or else as the plan leaves the budgets."""
+        pod, evictor = self._pod, self._evictor
+        _, refusal = evictor.blocked.get(pod, (None, None))
+        if pod in evictor.evictions:
+            objection = None
+        elif refusal and refusal.code == "pdb":
+            objection = refusal.reason
+        else:
+            objection = evictor.budgets.objection(pod, recovered=isinstance(evictor, SafeEvictor))
+        names = ", ".join(budget.name for budget in evictor.budgets.covering(pod))
+        all_clear = f"The budget {names} allows it" if names else "No budget covers it"
+        return ProtectionVerdict("pdb", objection is not None, objection or all_clear)
+
+    def _safety_verdicts(self) -> list[ProtectionVerdict]:
+        """Give what a safe plan, or allowDowntime, would keep the pod for, whether or not it is wanted."""
+        pod, evictor = self._pod, self._evictor
+        if pod in evictor.evictions:
+            return []
+        refusal = (
+            evictor.fixed_refusal(pod) if isinstance(evictor, SafeEvictor) else evictor.last_replica(pod)
+        )
+        return (
+            [ProtectionVerdict(refusal.code, True, refusal.reason)]
+            if refusal and refusal.code != "pdb"
+            else []
+        )
 
     def _verdict(self, strategy: Strategy[Any], skipped: str | None) -> StrategyVerdict:
         pod, handle = self._pod, strategy.handle

@@ -13,6 +13,29 @@ from app.planning.strategies.pod_lifetime import PodLifeTimeArgs
 _FRESH_SECONDS = 3600
 _ALL_NODES_SCORED_UP_TO = 100
 _NAMED = 3
+_RESOURCES = {
+    "Deployment": "deploy",
+    "ReplicaSet": "rs",
+    "StatefulSet": "sts",
+    "DaemonSet": "ds",
+    "ReplicationController": "rc",
+    "Job": "jobs",
+    "Namespace": "ns",
+    "PriorityClass": "pc",
+    "ServiceAccount": "sa",
+    "ResourceQuota": "quota",
+    "LimitRange": "limits",
+    "ValidatingWebhookConfiguration": "validatingwebhookconfigurations",
+    "MutatingWebhookConfiguration": "mutatingwebhookconfigurations",
+    "CSINode": "csinodes",
+}
+_IN_EVERY_CLUSTER = {"Namespace", "PriorityClass", "ServiceAccount"}
+_IN_SOME_CLUSTERS = {
+    "ResourceQuota",
+    "LimitRange",
+    "ValidatingWebhookConfiguration",
+    "MutatingWebhookConfiguration",
+}
 
 
 def some(names: Iterable[str]) -> str:
@@ -70,13 +93,19 @@ def policy_gaps(snapshot: Snapshot, policy: Policy, now: datetime) -> Iterator[N
         yield Notice("future_snapshot", message, "now")
 
 
-def forecast_gaps(cluster: Cluster, evicted: Iterable[Pod]) -> Iterator[Notice]:
+def forecast_gaps(cluster: Cluster, evicted: Iterable[Pod], unverified: list[Pod]) -> Iterator[Notice]:
+    """`unverified` are the pods that a safe plan leaves because their forecast is in doubt."""
     snapshot = cluster.snapshot
     moved = [pod for pod in evicted if not pod.finished]
-    if unseen := [pod.key for pod in moved if snapshot.unseen_claim(pod.template)]:
+    concerned = moved + unverified
+    if kinds := _absent_kinds(snapshot, concerned):
         finding = (
-            f"The volumes of {some(unseen)} are not in the snapshot, so forecasts assume that they can move"
+            f"The snapshot has no {', '.join(kinds)}. If the cluster has any, they may change or stop a "
+            "replacement; podplan snapshot collects them"
         )
+        yield _missing("absent_kinds", finding, ",".join(_RESOURCES[kind] for kind in kinds) + " -A")
+    if unseen := [pod.key for pod in concerned if snapshot.unseen_claim(pod.template)]:
+        finding = f"The volumes of {some(unseen)} are not in the snapshot, so where they can run is not known"
         yield _missing("no_volumes", finding, "pvc,pv -A")
     terms = (term for each in cluster.pods.replicas for term in (*each.affinity, *each.anti_affinity))
     if moved and not snapshot.namespace_labels and any(term.namespace_selector for term in terms):
@@ -87,3 +116,19 @@ def forecast_gaps(cluster: Cluster, evicted: Iterable[Pod]) -> Iterator[Notice]:
             f"Forecasts score every node. Above {_ALL_NODES_SCORED_UP_TO} nodes the scheduler scores only a "
             "sample, unless percentageOfNodesToScore is 100, so a pod may land on another node that fits",
         )
+
+
+def _absent_kinds(snapshot: Snapshot, pods: list[Pod]) -> list[str]:
+    """Return the kinds that would make the forecasts for these pods surer."""
+    if not pods:
+        return []
+    templates = {pod.template for pod in pods}
+    wanted = {template.owner.kind for template in templates if template.owner} | _IN_EVERY_CLUSTER
+    if any("pod-template-hash" in template.labels for template in templates):
+        wanted.add("Deployment")
+    if any(template.claims for template in templates):
+        wanted.add("CSINode")
+    # A kind that a cluster may lack is only missed in a snapshot that is evidently partial.
+    if not all(kind in snapshot.objects for kind in _IN_EVERY_CLUSTER):
+        wanted |= _IN_SOME_CLUSTERS
+    return [kind for kind in _RESOURCES if kind in wanted and kind not in snapshot.objects]

@@ -14,5 +14,5 @@ def unit_rates(catalog: Catalog) -> UnitRates | None:
         return None
     card = next((family.card_rate for family in catalog.families if family.kind == "gpu"), None) or Decimal(0)
     scale = HOUR if catalog.rate_unit == "second" else 1
-    rates = (rate * scale for rate in (cpu.core_rate, cpu.gib_rate, card))
-    return UnitRates(catalog.currency, minor_digits(catalog.currency), *rates)
+    rates = cpu.core_rate * scale, cpu.gib_rate * scale, card * scale
+    return UnitRates(catalog.currency, minor_digits(catalog.currency), *rates, catalog.description)

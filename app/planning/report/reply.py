@@ -27,6 +27,9 @@ class Forecast(Part):
     node: Annotated[str | None, Meta(description="Where the replacement lands")]
     tied_nodes: Annotated[int | None, Meta(description="How many nodes tie for the best score")] = None
     reason: Annotated[str | None, Meta(description="Why it does not move, or what is assumed")] = None
+    preempts: Annotated[list[str] | None, Meta(description="Pods that it pushes out, as namespace/name")] = (
+        None
+    )
 
 
 class Owner(Part):
@@ -45,7 +48,7 @@ class Eviction(Part):
     strategy: str
     reason: str
     wave: Annotated[int, Meta(description="Finish one wave before the next")]
-    downtime: Annotated[bool, Meta(description="It is its workload's only replica")]
+    downtime: Annotated[bool, Meta(description="It takes its workload's last ready replica")]
     forecast: Forecast | None = None
 
 
@@ -68,6 +71,8 @@ class NodeRow(Part):
     after: Annotated[dict[str, float], Meta(description="The same after the plan and its forecasts")]
     node_class: NodeClass = msgspec.field(name="class")
     reason: Annotated[str, Meta(description="The measure that decided the class")]
+    instance_type: Annotated[str | None, Meta(description="From its labels; nodePrices goes by this")]
+    zone: str | None
     used: Annotated[
         dict[str, float] | None,
         Meta(description="Measured cpu and memory as a percentage of allocatable, and load from nodeLoad"),
@@ -131,6 +136,9 @@ class Saving(Part):
     amount: Annotated[str, Meta(description="For 730 hours")]
     currency: Annotated[str | None, Meta(description="null where the amount comes from nodePrices alone")]
     source: Literal["nodePrices", "catalog", "mixed"]
+    catalog_description: Annotated[str | None, Meta(description="Of the catalog whose rates were used")] = (
+        None
+    )
 
 
 class Summary(Part):
@@ -140,11 +148,11 @@ class Summary(Part):
     evictions: Annotated[int, Meta(description="In the plan")]
     blocked: Annotated[int, Meta(description="Pods that were wanted and stay")]
     waves: Annotated[int, Meta(description="0 for an empty plan")]
-    downtime: Annotated[int, Meta(description="Evictions of a workload's only replica")]
+    downtime: Annotated[int, Meta(description="Evictions of a workload's last ready replica")]
     outcomes: Annotated[dict[str, int], Meta(description="Evictions by forecast outcome")]
     blocked_by_code: Annotated[dict[str, int], Meta(description="Blocked pods by code")]
     thresholds: Annotated[dict[str, dict[str, float]], Meta(description="underused and overused percentages")]
-    nodes_freed: Annotated[list[str], Meta(description="Nodes left with only DaemonSet and static pods")]
+    nodes_freed: Annotated[list[str], Meta(description="Emptied nodes that can be given up")]
     monthly_saving: Saving | None
     cordon: Annotated[list[Cordon], Meta(description="Nodes to cordon, for the plan to hold")]
     profiles: Annotated[list[str], Meta(description="The profiles that ran")]

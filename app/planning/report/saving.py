@@ -11,8 +11,6 @@ from app.planning.report.reply import Saving
 from app.planning.snapshot.model import Node
 
 _HOURS_A_MONTH = 730
-_INSTANCE_TYPE = "node.kubernetes.io/instance-type"
-_OLD_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
 _EXACT_DIGITS = 200
 
 
@@ -24,6 +22,7 @@ class UnitRates(NamedTuple):
     core: Decimal
     gib: Decimal
     card: Decimal
+    description: str = ""
 
 
 def monthly_saving(
@@ -32,10 +31,10 @@ def monthly_saving(
     """Price each node from `prices`, which are hourly and by instance type, or else from its capacity."""
     if not nodes:
         return None
-    listed = [prices[kind] for node in nodes if (kind := _instance_type(node)) in prices]
-    unlisted = [node for node in nodes if _instance_type(node) not in prices]
+    listed = [prices[kind] for node in nodes if (kind := node.instance_type) in prices]
+    unlisted = [node for node in nodes if node.instance_type not in prices]
     if unlisted and (prices or not rates):
-        kinds = some(_instance_type(node) or f"{node.name} (no instance type)" for node in unlisted)
+        kinds = some(node.instance_type or f"{node.name} (no instance type)" for node in unlisted)
         instead = (
             f"the catalog's rates in {rates.currency} stand in" if rates else "no catalog rates are at hand"
         )
@@ -48,12 +47,17 @@ def monthly_saving(
         hourly = sum(listed, Decimal(0))
         if unlisted and rates:
             hourly += sum(_by_capacity(node, rates) for node in unlisted)
-            return Saving(_monthly(hourly, rates.minor_digits), rates.currency, source)
+            return Saving(
+                _monthly(hourly, rates.minor_digits), rates.currency, source, rates.description or None
+            )
         return Saving(_monthly(hourly, 2), None, "nodePrices")
 
 
-def _instance_type(node: Node) -> str:
-    return node.labels.get(_INSTANCE_TYPE) or node.labels.get(_OLD_INSTANCE_TYPE, "")
+def hourly_price(node: Node, prices: Mapping[str, Decimal], rates: UnitRates | None) -> Decimal | None:
+    if node.instance_type in prices:
+        return prices[node.instance_type]
+    with localcontext(prec=_EXACT_DIGITS):
+        return _by_capacity(node, rates) if rates else None
 
 
 def _by_capacity(node: Node, rates: UnitRates) -> Decimal:

@@ -44,6 +44,13 @@ class Node(msgspec.Struct, eq=False, gc=False):
     terminating: bool = False
 
     @property
+    def instance_type(self) -> str:
+        labels = self.labels
+        return labels.get("node.kubernetes.io/instance-type") or labels.get(
+            "beta.kubernetes.io/instance-type", ""
+        )
+
+    @property
     def is_virtual(self) -> bool:
         """Tell whether it stands for a serverless pool, whose capacity is nominal and is not paid for."""
         return any(self.labels.get(key) == value for key, value in _VIRTUAL_NODE_LABELS) or any(

@@ -27,7 +27,7 @@ class Handle:
     now: datetime
     _args: StrategyArgs
     _evictor: Evictor
-    _protections: Protections
+    protections: Protections
 
     def __post_init__(self) -> None:
         self.cluster = self._evictor.cluster
@@ -60,7 +60,7 @@ class Handle:
         return None
 
     def protection(self, pod: Pod) -> Refusal | None:
-        return self._protections.refusal(pod) or self.out_of_scope(pod.template)
+        return self.protections.refusal(pod) or self.out_of_scope(pod.template)
 
     def node_fit(self, pod: Pod) -> Refusal | None:
         selector, nodes = self.profile.rules.node_fit, self.cluster.nodes

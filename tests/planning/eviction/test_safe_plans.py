@@ -21,6 +21,7 @@ from tests.support.objects import (
     term,
     warnings,
 )
+from tests.support.workloads import resource
 
 
 def waves(reply):
@@ -88,7 +89,8 @@ def test_the_replica_sets_of_one_deployment_are_one_workload():
     pods = [
         pod(f"web-{h}-0", "a", hours=30, metadata={"labels": {"pod-template-hash": h}}) for h in ("x", "y")
     ]
-    reply = plan([node("a"), node("b"), *pods], "LifecycleAndUtilization", safe=True)
+    paused = resource("Deployment", "web", spec={"paused": True})
+    reply = plan([node("a"), node("b"), *pods, paused], "LifecycleAndUtilization", safe=True)
     assert (waves(reply), reply["summary"]["downtime"]) == ([1, 1], 0)
 
 
@@ -130,7 +132,7 @@ def test_no_cordon_is_asked_for_where_none_is_needed():
         pod("web-0", "a"),
         pod("agent-0", "a", kind="DaemonSet"),
     ]
-    summary = plan(items, "CompactAndScale", safe=True)["summary"]
+    summary = plan(items, "CompactAndScale", safe=True, scoring="MostAllocated")["summary"]
     assert (summary["nodesFreed"], summary["cordon"], summary["evictions"]) == (["a"], [], 1)
 
 

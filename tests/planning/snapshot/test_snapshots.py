@@ -4,12 +4,15 @@ import pytest
 
 from app.errors import InvalidInputError
 from tests.support.objects import MAINTENANCE, blocked, budget, evicted, node, plan, pod, warnings
+from tests.support.workloads import owner, resource
 
 ITEMS = [node("a", taints=[MAINTENANCE]), node("b"), pod("web-0", "a"), budget("web", maxUnavailable=1)]
 
 
 def test_a_complete_snapshot_has_no_warnings():
-    assert plan([*ITEMS, pod("debug", "a", kind=None)])["warnings"] == []
+    listed = [resource(kind, "shop") for kind in ("Namespace", "PriorityClass", "ServiceAccount")]
+    peers = [pod("web-1", "b"), owner(ITEMS[2], replicas=2), pod("debug", "a", kind=None)]
+    assert plan([*ITEMS, *peers, *listed])["warnings"] == []
 
 
 @pytest.mark.parametrize(

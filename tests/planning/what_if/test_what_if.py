@@ -16,7 +16,7 @@ def test_a_drain_cordons_its_nodes_and_replacements_use_up_room():
         "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) were unschedulable."
     )
     assert blocked(reply) == {"agent-0": "daemonset"}
-    assert reply["summary"]["nodesFreed"] == ["a"]
+    assert reply["summary"]["nodesFreed"] == []
 
 
 def test_a_drain_says_what_kubectl_would_ask_for():

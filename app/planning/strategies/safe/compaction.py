@@ -7,8 +7,10 @@ import numpy as np
 from app.planning.cluster.nodes import Mask
 from app.planning.eviction.actions import Move, Proposal
 from app.planning.eviction.forecast import Prediction
+from app.planning.eviction.nodes import why_kept, why_never_freed
 from app.planning.eviction.safe import SafeEvictor
 from app.planning.report.reply import Refusal
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import Pod
 from app.planning.strategies.handle import Handle
 from app.planning.strategies.high_utilization import HighUtilization, HighUtilizationArgs
@@ -42,15 +44,24 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
         """Underused nodes take each other's pods here, so the other nodes' room decides nothing."""
 
     def _empty_nodes(self, reasons: dict[int, str]) -> None:
-        """Empty as many of these nodes as possible. Cordons are asked for only if they free more."""
+        """Empty as many of these nodes as possible. Cordons are asked for only if the plan needs them."""
         candidates = self._candidates(reasons)
         with self.cluster.trial():
             plain = self._empty_each(candidates, cordon=False)
-        with_cordons, obstacles = self._choose_with_cordons(candidates) if plain.failed else ([], {})
-        cordon = len(with_cordons) > len(plain.emptied)
-        self._commit(with_cordons if cordon else candidates, cordon=cordon)
-        for node in obstacles if cordon else plain.failed:
-            self._leave_alone(node, [obstacles.get(node) or plain.failed[node]])
+        holds = self._holds_on_either_scheduler(list(plain.emptied))
+        chosen, failed = self._choose_with_cordons(candidates) if plain.failed or not holds else ([], {})
+        if len(chosen) > len(plain.emptied) or not holds:
+            self._commit(chosen, failed, cordon=bool(chosen))
+        else:
+            self._commit(candidates, {n: failed.get(n, why) for n, why in plain.failed.items()}, cordon=False)
+
+    def _holds_on_either_scheduler(self, nodes: list[int]) -> bool:
+        """Without `scoring`, forecasts are the stock scheduler's; try the moves on one that packs, too."""
+        if self.evictor.options.scoring or not nodes:
+            return True
+        with self.cluster.trial():
+            self.cluster.set(self.evictor, "scheduler", Scheduler(self.cluster, "MostAllocated"))
+            return not self._empty_each(nodes, cordon=False).failed
 
     def _candidates(self, reasons: dict[int, str]) -> list[int]:
         """Return the nodes that hold only evictable pods, those with the fewest first."""
@@ -67,14 +78,18 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
             if failures or node in refilled:
                 self._leave_alone(node, failures)
                 del self._proposals[node]
-            elif not pods:
+            elif not pods and not why_kept(evictor.scheduler, node):
                 self._vacant[node] = True
         sizes = {node: len(pods) for node, pods in self._proposals.items() if pods}
         return sorted(sizes, key=sizes.__getitem__)
 
     def _obstacle(self, pod: Pod) -> Refusal | None:
         refusal = self._refusal(pod) or self.handle.node_fit(pod)
-        return refusal or self.evictor.budget_or_limit(pod, recovered=True)
+        return (
+            refusal
+            or self.evictor.fixed_refusal(pod)
+            or why_never_freed(self.cluster.snapshot.nodes[pod.home])
+        )
 
     def _choose_with_cordons(self, candidates: list[int]) -> tuple[list[int], dict[int, _Failure]]:
         """Return nodes that can all be emptied if they are cordoned beforehand, and why the others cannot."""
@@ -102,7 +117,7 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
             spare = next((other for other in waiting if usable[other]), None)
             if refusal.code != "would_pend" or spare is None or len(opened) == _MAX_UNCORDONED:
                 cluster.cordon(opened)
-                cluster.assign(cluster.cordoned, node, before[node])
+                cluster.uncordon([] if before[node] else node)
                 return
             opened.append(spare)
             cluster.uncordon(spare)
@@ -134,13 +149,16 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
                     result.failed[node] = proposal, prediction
                     return False
                 predictions.append(prediction)
+            if refusal := why_kept(self.evictor.scheduler, node):
+                result.failed[node] = self._proposals[node][0], refusal
+                return False
             self.cluster.assign(self._vacant, node, True)
             trial.keep()
         result.emptied[node] = predictions
         result.failed.pop(node, None)
         return True
 
-    def _commit(self, nodes: list[int], *, cordon: bool) -> None:
+    def _commit(self, nodes: list[int], failed: dict[int, _Failure], *, cordon: bool) -> None:
         before = self.cluster.cordoned.copy()
         result = self._empty_each(nodes, cordon=cordon)
         if cordon:
@@ -149,6 +167,8 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
             for proposal, prediction in zip(self._proposals[node], predictions, strict=True):
                 self.evictor.commit(proposal, prediction.forecast)
                 self.handle.evicted.add(proposal.pod)
+        for node, failure in failed.items():
+            self._leave_alone(node, [failure])
 
     def _needed(self, node: int) -> _Failure:
         reason = f"{self._name(node)} stays, to take other nodes' pods"
