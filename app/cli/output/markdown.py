@@ -11,8 +11,9 @@ from app.planning.report.reply import Plan
 
 DEFAULT_ROWS = 15
 _DEFAULT_SECTIONS = ("evictions", "blocked")
-# Letters, digits and these marks mean nothing to Markdown, or to a chat, inside a line.
-_PLAIN = re.compile(r"(?:[^\W_]|[ ,;%()'→-]|(?<!www)\.|:(?= |$))*", re.IGNORECASE)
+# Within a line, letters, numbers and these marks mean nothing to Markdown or to a chat.
+_PLAIN = re.compile(r"(?:[^\W_]|[,%'→-]|(?<=\d)\.(?=\d))*")
+_PUNCTUATED = re.compile(r"(\(?)(.*?)([,.:;)]{0,2})")
 
 
 class MarkdownPage:
@@ -57,14 +58,19 @@ def print_plan_markdown(plan: Plan, sections: Sequence[str], max_rows: int | Non
 
 
 def _inline(cell: Cell) -> str:
-    """Put any word that holds markup in a code span, where links, mentions and emoji do not work either."""
-    text = " ".join(word if _PLAIN.fullmatch(word) else _code(word) for word in plain_text(cell).split(" "))
+    text = " ".join(map(_word, plain_text(cell).split(" ")))
     return f"**{text}**" if isinstance(cell, Styled) and cell.style == "bold" else text
 
 
-def _code(word: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", word)), default=0) + 1)
-    return f"{fence} {word} {fence}" if "`" in word else f"`{word}`"
+def _word(word: str) -> str:
+    """Put a word that holds markup in a code span, where links, mentions and emoji do not work either."""
+    match = _PUNCTUATED.fullmatch(word)
+    before, core, after = match.groups() if match else ("", word, "")
+    if _PLAIN.fullmatch(core):
+        return word
+    fence = "`" * (max(map(len, re.findall("`+", core)), default=0) + 1)
+    padding = " " * ("`" in core)
+    return f"{before}{fence}{padding}{core}{padding}{fence}{after}"
 
 
 def _cell(cell: Cell) -> str:

@@ -1,18 +1,15 @@
 """What nodes and pods use in fact, as a plan moves the pods about."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from app.errors import join_path
-from app.planning.cluster.nodes import Floats, Indexes, Mask
+from app.planning.cluster.nodes import Floats, Mask
 from app.planning.snapshot.decoding import amounts
 from app.planning.snapshot.metrics import NodeMetrics, PodMetrics
-from app.planning.snapshot.model import NOWHERE, Pod, Snapshot
-
-if TYPE_CHECKING:
-    from app.planning.cluster.state import Cluster
+from app.planning.snapshot.model import NOWHERE, Node, Pod, Snapshot
+from app.planning.snapshot.wire import Quantities
 
 MEASURED_RESOURCES = ("cpu", "memory")
 
@@ -26,90 +23,76 @@ def _has_metrics(snapshot: Snapshot) -> bool:
 
 
 class MeasuredUsage:
-    """A pod takes its PodMetrics with it. One that has none frees nothing, and needs what it requests."""
+    """A pod takes its PodMetrics with it. One that has none frees nothing, and needs what it requests.
 
-    def __init__(self, cluster: "Cluster") -> None:
-        self._cluster, self._snapshot = cluster, cluster.snapshot
-        self._homes: Indexes = np.array([pod.home for pod in self._snapshot.pods], dtype=np.intp)
-        self.has_metrics = _has_metrics(self._snapshot)
-        by_node = [self._node_metrics(node.name) for node in self._snapshot.nodes]
-        self._at_start = {
-            resource: np.array([each.get(resource, np.nan) for each in by_node], dtype=float)
+    CPU is in millicores and memory in bytes.
+    """
+
+    def __init__(self, snapshot: Snapshot, residents: list[list[Pod]]) -> None:
+        self._snapshot = snapshot
+        self._pod_metrics: dict[int, dict[str, int] | None] = {}
+        self.has_metrics = _has_metrics(snapshot)
+        by_node = [self._node_metrics(node) for node in snapshot.nodes]
+        self.nodes: Mask = np.array([each is not None for each in by_node])  # those with NodeMetrics
+        # A node without NodeMetrics uses at least what its pods do.
+        usages = [own or self._total(pods) for own, pods in zip(by_node, residents, strict=True)]
+        self.at_start: dict[str, Floats] = {
+            resource: np.array([each[resource] for each in usages], dtype=float)
             for resource in MEASURED_RESOURCES
         }
-        self.nodes: Mask = ~np.isnan(self._at_start["cpu"] + self._at_start["memory"])  # with NodeMetrics
-        loads = self._snapshot.node_load or {}
-        self.load: Floats = np.array([loads.get(node.name, np.nan) for node in self._snapshot.nodes])
+        self.arrived: dict[str, Floats] = {name: np.zeros(len(usages)) for name in MEASURED_RESOURCES}
+        self._left: dict[str, Floats] = {name: np.zeros(len(usages)) for name in MEASURED_RESOURCES}
+        loads = snapshot.node_load or {}
+        self.load: Floats = np.array([loads.get(node.name, np.nan) for node in snapshot.nodes])
 
-    def _node_metrics(self, name: str) -> dict[str, int]:
-        objects = self._snapshot.objects
-        metrics: NodeMetrics | None = objects.get("NodeMetrics", "", name)
-        if metrics is None:
-            return {}
-        path = join_path(objects.source("NodeMetrics", "", name).path, "usage")
-        return amounts(metrics.usage, path, self._snapshot.limits)
+    def used(self, resource: str) -> Floats:
+        """Return each node's usage with the pods where they now are."""
+        return np.maximum(0.0, self.at_start[resource] - self._left[resource]) + self.arrived[resource]
+
+    def of_pod(self, pod: Pod) -> dict[str, int]:
+        """Return what the pod needs where it lands."""
+        needs = self.pod_metrics(pod) or self._snapshot.pods[pod.index].template.demand.requests
+        return {resource: needs.get(resource, 0) for resource in MEASURED_RESOURCES}
+
+    def charge(self, pod: Pod, node: int, sign: float) -> None:
+        """Count the pod onto a node, or off it."""
+        if node == self._snapshot.pods[pod.index].home != NOWHERE:
+            for resource, amount in (self.pod_metrics(pod) or {}).items():
+                self._left[resource][node] -= sign * amount
+        elif node != NOWHERE:
+            for resource, amount in self.of_pod(pod).items():
+                self.arrived[resource][node] += sign * amount
 
     def pod_metrics(self, pod: Pod) -> dict[str, int] | None:
-        """Return CPU in millicores and memory in bytes, if every container has both."""
-        objects, identity = self._snapshot.objects, ("PodMetrics", pod.template.namespace, pod.name)
-        metrics: PodMetrics | None = objects.get(*identity)
+        if pod.index not in self._pod_metrics:
+            self._pod_metrics[pod.index] = self._read_pod_metrics(pod)
+        return self._pod_metrics[pod.index]
+
+    def _read_pod_metrics(self, pod: Pod) -> dict[str, int] | None:
+        identity = ("PodMetrics", pod.template.namespace, pod.name)
+        metrics: PodMetrics | None = self._snapshot.objects.get(*identity)
         if metrics is None or not metrics.containers:
             return None
-        path = join_path(objects.source(*identity).path, "containers")
         usages = [
-            amounts(container.usage, f"{path}[{number}].usage", self._snapshot.limits)
+            self._usage(container.usage, identity, f"containers[{number}].usage")
             for number, container in enumerate(metrics.containers)
         ]
-        if any(resource not in usage for usage in usages for resource in MEASURED_RESOURCES):
-            return None
-        return {resource: sum(usage[resource] for usage in usages) for resource in MEASURED_RESOURCES}
+        return _sum(complete) if len(complete := list(filter(None, usages))) == len(usages) else None
 
-    def of_pod(self, pod: Pod) -> dict[str, float]:
-        return {resource: needs.item(pod.index) for resource, (_, needs) in self._by_pod.items()}
+    def _node_metrics(self, node: Node) -> dict[str, int] | None:
+        identity = ("NodeMetrics", "", node.name)
+        metrics: NodeMetrics | None = self._snapshot.objects.get(*identity)
+        return self._usage(metrics.usage, identity, "usage") if metrics else None
 
-    @cached_property
-    def _by_pod(self) -> dict[str, tuple[Floats, Floats]]:
-        """Return what each pod frees where it leaves, and what it needs where it lands."""
-        pods = self._snapshot.pods
-        table = {resource: (np.zeros(len(pods)), np.zeros(len(pods))) for resource in MEASURED_RESOURCES}
-        for pod in (each for each in pods if not each.finished):
-            measured = self.pod_metrics(pod)
-            for resource, (frees, needs) in table.items():
-                frees[pod.index] = measured[resource] if measured else 0
-                needs[pod.index] = (measured or pod.template.demand.requests).get(resource, 0)
-        return table
+    def _usage(self, usage: Quantities, identity: tuple[str, str, str], field: str) -> dict[str, int] | None:
+        """A usage that lacks CPU or memory counts as no measurement."""
+        path = join_path(self._snapshot.objects.source(*identity).path, field)
+        parsed = amounts(usage, path, self._snapshot.limits)
+        return parsed if parsed.keys() >= set(MEASURED_RESOURCES) else None
 
-    def used(self, resource: str, since: Indexes | None = None) -> Floats:
-        """Return each node's usage, with the moves made since the pods were at these places."""
-        left, arrived = self.moved(resource, since)
-        return np.maximum(0.0, self._measured[resource] - left) + arrived
+    def _total(self, pods: list[Pod]) -> dict[str, int]:
+        return _sum([usage for pod in pods if not pod.finished and (usage := self.pod_metrics(pod))])
 
-    @cached_property
-    def _measured(self) -> dict[str, Floats]:
-        """A node without NodeMetrics uses at least what its pods do."""
-        if self.nodes.all():
-            return self._at_start
-        return {
-            resource: np.where(self.nodes, used, self._sum(self._homes, self._by_pod[resource][0]))
-            for resource, used in self._at_start.items()
-        }
 
-    def moved(self, resource: str, since: Indexes | None = None) -> tuple[Floats, Floats]:
-        """Return how much has left each node, and how much has arrived."""
-        before, now = self._homes if since is None else since, self._cluster.location
-        pods = np.flatnonzero(before != now)
-        if not len(pods):
-            return np.zeros(len(self.nodes)), np.zeros(len(self.nodes))
-        frees, needs = self._by_pod[resource]
-        return self._sum(before[pods], frees[pods]), self._sum(now[pods], needs[pods])
-
-    def _sum(self, nodes: Indexes, weights: Floats) -> Floats:
-        placed = nodes != NOWHERE
-        return np.bincount(nodes[placed], weights[placed], len(self.nodes)).astype(float)
-
-    def percentages(self, since: Indexes | None = None) -> list[dict[str, float] | None]:
-        """Return each node's usage as a percentage of allocatable, or None if it has no NodeMetrics."""
-        percent = self._cluster.percent_of_allocatable
-        columns = [percent(name, self.used(name, since)).round(1).tolist() for name in MEASURED_RESOURCES]
-        rows = (dict(zip(MEASURED_RESOURCES, row, strict=True)) for row in zip(*columns, strict=True))
-        return [row if is_measured else None for row, is_measured in zip(rows, self.nodes, strict=True)]
+def _sum(usages: Sequence[Mapping[str, int]]) -> dict[str, int]:
+    return {resource: sum(usage[resource] for usage in usages) for resource in MEASURED_RESOURCES}

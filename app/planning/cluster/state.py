@@ -61,7 +61,7 @@ class Cluster(Journal):
         self.lowest_priority = int(self.priority.min(initial=2**31))  # of any pod so far
         self.groups = PodGroups(self.pods, self.location, self.nodes.count)
         self._add_up()
-        self.measured = MeasuredUsage(self) if has_measurements(snapshot) else None
+        self.measured = MeasuredUsage(snapshot, self.residents) if has_measurements(snapshot) else None
 
     def _add_up(self) -> None:
         homes: dict[Demand, list[int]] = defaultdict(list)
@@ -141,6 +141,9 @@ class Cluster(Journal):
                 self.priority[pod.index] = priority = pod.template.priority or 0
                 self.lowest_priority = min(self.lowest_priority, priority)
             self._charge(pod, node, 1)
+        if self.measured and not pod.finished:
+            self.measured.charge(pod, self.node_of(pod), -1.0)
+            self.measured.charge(pod, node, 1.0)
         self._occupants[pod.index], self.location[pod.index] = pod, node
 
     def _charge(self, pod: Pod, node: int, sign: int) -> None:

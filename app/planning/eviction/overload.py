@@ -28,12 +28,12 @@ def would_overload(cluster: Cluster, move: Move) -> Refusal | None:
 
 def levels(cluster: Cluster, measured: MeasuredUsage, pod: Pod | None = None) -> Iterator[tuple[str, Floats]]:
     """Yield each measure as a percentage for every node, were the pod to land there."""
-    needs = measured.of_pod(pod) if pod else dict.fromkeys(MEASURED_RESOURCES, 0.0)
+    needs = measured.of_pod(pod) if pod else dict.fromkeys(MEASURED_RESOURCES, 0)
     percent = cluster.percent_of_allocatable
     if measured.has_metrics:
         yield "CPU", percent("cpu", measured.used("cpu") + needs["cpu"])
         yield "memory", percent("memory", measured.used("memory") + needs["memory"])
     if cluster.snapshot.node_load:
         # Nothing says what a pod adds to a load, so its larger share of the node stands in.
-        shares = [percent(name, measured.moved(name)[1] + needs[name]) for name in MEASURED_RESOURCES]
+        shares = [percent(name, measured.arrived[name] + needs[name]) for name in MEASURED_RESOURCES]
         yield "load", measured.load * 100 + np.max(shares, axis=0)

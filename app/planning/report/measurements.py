@@ -6,7 +6,7 @@ import numpy as np
 
 from app.errors import Notice
 from app.planning.cluster.measured import MeasuredUsage
-from app.planning.cluster.nodes import Mask
+from app.planning.cluster.nodes import Floats, Mask
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.overload import CEILING, levels
 from app.planning.report.gaps import some
@@ -20,13 +20,21 @@ def add_measurements(plan: Plan, cluster: Cluster) -> None:
     """Call this once the pods are where the plan leaves them."""
     if (measured := cluster.measured) is None:
         return
-    before, after = measured.percentages(since=cluster.location), measured.percentages()
+    before = _percentages(cluster, measured.at_start)
+    after = _percentages(cluster, {resource: measured.used(resource) for resource in measured.at_start})
     for row in plan.nodes:
         node = cluster.nodes.index[row.name]
-        load = {} if np.isnan(measured.load[node]) else {"load": round(measured.load.item(node) * 100, 1)}
-        row.used, row.used_after = (before[node] or {}) | load or None, after[node]
+        if measured.nodes[node]:
+            row.used, row.used_after = before[node], after[node]
+        if not np.isnan(load := measured.load.item(node)):
+            row.used = (row.used or {}) | {"load": round(load * 100, 1)}
     notices = [*plan.warnings, *_gaps(cluster, measured), *_overloads(plan, cluster, measured)]
     plan.warnings = sorted(notices, key=lambda notice: (notice.code, notice.message))
+
+
+def _percentages(cluster: Cluster, used: dict[str, Floats]) -> list[dict[str, float]]:
+    columns = [cluster.percent_of_allocatable(*each).round(1).tolist() for each in used.items()]
+    return [dict(zip(used, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _gaps(cluster: Cluster, measured: MeasuredUsage) -> Iterator[Notice]:

@@ -1,7 +1,6 @@
 from functools import partial
 from typing import Literal
 
-from app.planning.cluster.nodes import Indexes
 from app.planning.cluster.state import BASIC_RESOURCES
 from app.planning.policy.model import Args
 from app.planning.report.reply import Refusal
@@ -69,6 +68,8 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
     name = "LowNodeUtilization"
     summary = "Evicts pods from overused nodes while underused nodes have room for them"
     arguments = LowUtilizationArgs
+    # The descheduler's metrics do not yet show what earlier strategies of its cycle have evicted.
+    counts_earlier_moves = False
 
     def measure(self) -> NodeUsage:
         low, high, meter = self.args.thresholds, self.args.target_thresholds, self._meter()
@@ -86,11 +87,7 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
             return RequestsMeter(self.cluster)
         if metrics.from_prometheus:
             return LoadMeter(self.cluster, measured)
-        return MetricsMeter(self.cluster, measured, self._measured_at())
-
-    def _measured_at(self) -> Indexes | None:
-        """The descheduler's metrics do not yet show what earlier strategies of its cycle have evicted."""
-        return self.cluster.location.copy()
+        return MetricsMeter(self.cluster, measured, up_to_date=self.counts_earlier_moves)
 
     def run(self) -> None:
         usage = self.usage = self.measure()

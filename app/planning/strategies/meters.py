@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
-from app.planning.cluster.nodes import Floats, Indexes, Mask
+from app.planning.cluster.nodes import Floats, Mask
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.snapshot.model import Pod
 
@@ -38,17 +38,21 @@ class RequestsMeter:
 
 
 class MetricsMeter(RequestsMeter):
-    """Counts the moves made since the pods were at the places in `since`, or else all moves."""
+    """Unless it is `up_to_date`, it counts only the moves that come after it was made."""
 
     adjective = "measured "
 
-    def __init__(self, cluster: Cluster, measured: MeasuredUsage, since: Indexes | None) -> None:
+    def __init__(self, cluster: Cluster, measured: MeasuredUsage, *, up_to_date: bool) -> None:
         super().__init__(cluster)
-        self._measured, self._since, self.nodes = measured, since, measured.nodes
+        self._measured, self.nodes = measured, measured.nodes
+        self._uncounted = {
+            resource: 0.0 if up_to_date else measured.used(resource) - measured.at_start[resource]
+            for resource in MEASURED_RESOURCES
+        }
 
     def used(self, resource: str) -> Floats:
         if resource in MEASURED_RESOURCES:
-            return self._measured.used(resource, self._since)
+            return self._measured.used(resource) - self._uncounted[resource]
         return super().used(resource)
 
     def of_pod(self, pod: Pod) -> Mapping[str, float] | None:

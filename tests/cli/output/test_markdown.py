@@ -46,4 +46,5 @@ def test_a_name_stays_text(name):
     assert {child.type for cell in cells for child in cell} == {"text", "code_inline"}
     assert "".join(child.content for child in cells[2]) == name.replace("\n", "\\n").replace("\\|", "\\ |")
     outside_code = "".join(child.content for child in cells[2] if child.type == "text")
-    assert not {"@", ":", "#", "$", "."} & set(outside_code)
+    assert ":smile:" not in outside_code
+    assert not {"@", "#", "$", "."} & set(outside_code)

@@ -7,11 +7,10 @@ from app.planning.strategies.utilization import Pool, label, percent
 
 
 class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
+    counts_earlier_moves = True
+
     def evict(self, pod: Pod, reason: str) -> Refusal | None:
         return self.handle.evict(pod, reason, self._overloads_target)
-
-    def _measured_at(self) -> None:
-        """A safe plan counts every move that it has made."""
 
     def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
         if refusal := super()._obstacle(pod, pool):
