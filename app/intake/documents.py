@@ -25,9 +25,9 @@ Document = dict[str, Raw] | list[Raw]
 _TOP_LEVEL: msgspec.json.Decoder[Document] = msgspec.json.Decoder(Document)
 _SPACE = re.compile(rb"(?:\s+|\xef\xbb\xbf)*+")
 _JSON_START = re.compile(rb'[\[\s]*+(?:\{\s*+(?:["}/]|\Z)|["\]\d/]|\Z)')
-_COMMENT = re.compile(rb"//|/\*")
+_COMMENT = re.compile(rb"//|/\*|#")
 _LOG_START = re.compile(rb"==== START (logs for container [^\r\n]{1,1000} ====)")
-_NO_COMMENTS = "JSON cannot hold comments; remove those written with // or /* */"
+_NO_COMMENTS = "JSON cannot hold comments; remove them"
 _ERROR_OFFSET = re.compile(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?$")
 
 
@@ -39,7 +39,7 @@ def read_documents(text: memoryview, limits: Limits, count_limit: str = LARGEST_
     while position < len(text):
         if log := _LOG_START.match(text, position):
             position = _log_end(text, log)
-        elif _COMMENT.match(text, position):
+        elif bytes(text[position : position + 2]) in (b"//", b"/*"):  # a # would start a comment in YAML
             raise MalformedBodyError.at("", _NO_COMMENTS, _line(text, position))
         elif text[position] in b"{[" and _JSON_START.match(text, position):
             document, position = _read_json(text, position, limits, count_limit)
@@ -122,7 +122,7 @@ def _json_message(problem: str) -> str:
         return "the JSON ends too early; send the whole file"
     if "utf-8" in problem.lower():
         return "the JSON is not valid UTF-8; save it as UTF-8"
-    return f"the JSON is not valid: {problem.lower()}; check commas, quotes and brackets; remove comments"
+    return f"the JSON is not valid: {problem.lower()}; check its commas, quotes and brackets"
 
 
 def _read_yaml(text: memoryview, start: int, limits: Limits, count_limit: str) -> list[Document]:

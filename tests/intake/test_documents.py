@@ -130,6 +130,7 @@ def test_options_beside_the_objects_are_returned_and_null_is_no_option():
         (b'[\n/* my pod */ {"kind": "Pod"}]', "Line 2: JSON cannot hold comments"),
         (b'{"kind": "Pod",\n"spec": {"a": 1 // one\n}}', "Line 2: JSON cannot hold comments"),
         (b'{"kind": "Pod", // mine\n"spec": {}}', "Line 1: JSON cannot hold comments"),
+        (b'{"kind": "Pod", # mine\n"spec": {}}', "Line 1: JSON cannot hold comments"),
         (b'{"kind": "Pod"}\n// the end', "Line 2: JSON cannot hold comments"),
         (as_json(LIST)[:-5], "ends too early"),
         (b'{"\xff": 1}', "save it as UTF-8"),
