@@ -11,6 +11,16 @@ from typing import Any
 
 # Old name to new, both under `app.`. A module that was split lists its parts, with spaces between.
 MOVED = {
+    "api.catalogs": "api.routes.catalogs",
+    "api.console": "api.routes.console",
+    "api.docs": "api.routes.docs",
+    "api.health": "api.routes.health",
+    "api.logs": "api.monitoring.logs",
+    "api.metrics": "api.monitoring.metrics",
+    "api.observer": "api.monitoring.observer",
+    "api.plans": "api.routes.plans",
+    "api.quotes": "api.routes.quotes",
+    "api.recorded_quotes": "api.routes.recorded_quotes",
     "catalogs.cells": "catalogs.formats.cells",
     "catalogs.csv_file": "catalogs.formats.csv_file",
     "catalogs.draft": "catalogs.formats.draft",
@@ -90,7 +100,7 @@ MOVED = {
     "schemas.catalog_file": "catalogs.schema",
     "schemas.catalogs": "catalogs.options",
     "schemas.common": "intake.option_fields",
-    "schemas.plan_examples": "api.plan_examples",
+    "schemas.plan_examples": "api.routes.plan_examples",
     "schemas.plan_options": "planning.options planning.policy.operator_spec",
     "schemas.plan_replies": "planning.report.reply planning.policy.descriptions",
     "schemas.quote_options": "pricing.quote.options",

@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Flask, current_app, request
 
-from app.api.metrics import Metrics
+from app.api.monitoring.metrics import Metrics
 from app.api.work_slots import WorkSlots
 from app.catalogs.versions.cache import Catalogs
 from app.intake.options import Options, load_options

@@ -6,7 +6,11 @@ import re
 from flask import Flask
 from flask_cors import CORS
 
-from app.api import (
+from app.api.context import Services
+from app.api.monitoring.metrics import Metrics
+from app.api.monitoring.observer import Observer
+from app.api.problems import problem_reply
+from app.api.routes import (
     admission,
     catalogs,
     console,
@@ -18,10 +22,6 @@ from app.api import (
     statements,
     usage,
 )
-from app.api.context import Services
-from app.api.metrics import Metrics
-from app.api.observer import Observer
-from app.api.problems import problem_reply
 from app.api.work_slots import WorkSlots
 from app.catalogs.versions.cache import Catalogs
 from app.settings import Settings

@@ -12,7 +12,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from app.api.logs import JsonHandler
+from app.api.monitoring.logs import JsonHandler
 from app.api.shared_directory import directory_of
 from app.server.startup import start_app
 from app.server.tls import Certificate

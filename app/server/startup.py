@@ -12,7 +12,7 @@ from flask import Flask
 
 from app.api.context import services
 from app.api.factory import create_app
-from app.api.logs import send_all_to_json
+from app.api.monitoring.logs import send_all_to_json
 from app.catalogs.versions.cache import Catalogs
 from app.errors import DatabaseUnavailableError
 from app.settings import Limits, Settings

@@ -15,7 +15,7 @@ from gunicorn.sock import ssl_wrap_socket
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
-from app.api.observer import new_request_id
+from app.api.monitoring.observer import new_request_id
 from app.api.problems import MEDIA_TYPE, internal_error
 from app.errors import MalformedRequestError, ProblemError, TooLargeError
 from app.server.paced_socket import PacedSocket

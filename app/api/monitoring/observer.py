@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from app.api import logs
 from app.api.context import CALLER, PROBLEM_CODE, REQUEST_ID
-from app.api.metrics import Metrics
+from app.api.monitoring import logs
+from app.api.monitoring.metrics import Metrics
 
 _USABLE_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})

@@ -13,7 +13,7 @@ from app.api.openapi import describe
 
 blueprint = Blueprint("docs", __name__)
 
-_OURS = Path(__file__).with_name("browser")
+_OURS = Path(__file__).parents[1] / "browser"
 _SWAGGER_UI = Path(flask_swagger_ui.__file__).with_name("dist")
 _POLICY = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
 

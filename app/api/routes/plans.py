@@ -11,8 +11,8 @@ from flask import Blueprint, Response, request
 from app.api.bodies import json_reply, spool
 from app.api.context import catalogs, settings
 from app.api.operations import operation
-from app.api.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
 from app.api.plan_process import Launcher, Planner
+from app.api.routes.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
 from app.api.shared_directory import shared_directory
 from app.catalogs.model import in_force_at
 from app.errors import BusyError, ProblemError, ProfileConflictError

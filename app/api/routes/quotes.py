@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from flask import Blueprint, Response, request
 
-from app.api import recorded_quotes
 from app.api.bodies import json_reply, read_bytes
 from app.api.context import services
 from app.api.operations import operation
+from app.api.routes import recorded_quotes
 from app.errors import IdempotencyConflictError, InvalidInputError, NoMatchingSpecError
 from app.pricing.quote.batches import quote_batch
 from app.pricing.quote.options import BatchSchema, QuoteOptionsSchema

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from app.api.logs import JsonHandler
+from app.api.monitoring.logs import JsonHandler
 from tests.support.tokens import new_token
 from tests.support.wire import POD
 

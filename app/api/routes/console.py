@@ -6,7 +6,7 @@ from flask import Blueprint, Response, send_from_directory
 
 blueprint = Blueprint("console", __name__)
 
-_FILES = Path(__file__).parents[1] / "console"
+_FILES = Path(__file__).parents[2] / "console"
 _POLICY = "; ".join(
     [
         "default-src 'none'",
