@@ -44,13 +44,15 @@ class StatefulSets:
         self, identity: Workload, owner: StatefulSet, ordinal: int, replacement: Replacement
     ) -> None:
         spec, start = owner.spec, owner.spec.ordinals.start
+        # A StatefulSet without its template has been trimmed, and may have lost these settings too.
+        report = replacement.meet if self._owners.source(identity, None) else replacement.doubt
         if spec.replicas is not None and not start <= ordinal < start + spec.replicas:
-            replacement.meet(gone(f"Its StatefulSet {identity.name} no longer wants the ordinal {ordinal}"))
+            report(gone(f"Its StatefulSet {identity.name} no longer wants the ordinal {ordinal}"))
         if spec.pod_management_policy != "Parallel":
             replacement.one_per_wave = True
             if (first := self._first_unready(identity, start)) < ordinal:
                 reason = f"Its StatefulSet recreates it only once {identity.name}-{first} is ready"
-                replacement.meet(gone(reason))
+                report(gone(reason))
 
     def _find_first_unready(self, identity: Workload, start: int) -> int:
         ready = {_ordinal(pod) for pod in self._owners.active_pods(identity) if pod.ready}

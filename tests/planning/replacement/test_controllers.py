@@ -94,6 +94,8 @@ def test_a_stateful_set_recreates_pods_in_order():
     assert fate(second, owner(second, replicas=1, ordinals={"start": 1})) == MOVES
     assert fate(first, second, owner(second, replicas=1)) == NOT_REPLACED
     first["status"] |= UNREADY
+    trimmed = resource("StatefulSet", "web", spec={"replicas": 2})
+    assert fate(first, second, trimmed) == ("moves", "not_replaced")
     assert fate(first, second, owner(second, replicas=2)) == NOT_REPLACED
     assert fate(first, second, owner(second, replicas=2, podManagementPolicy="Parallel")) == MOVES
 
