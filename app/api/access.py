@@ -33,7 +33,7 @@ def admit(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
         scope = "quotes"  # the key turns a preview into a record
     environ[SCOPE] = scope
     caller = _caller(environ, scope, services)
-    if environ["REQUEST_METHOD"] != "POST":  # with a body, the slot is taken once that has arrived
+    if environ["REQUEST_METHOD"] in ("GET", "HEAD"):  # the others take a slot once their body has arrived
         services.work_slots.take(environ, scope)
     return caller
 

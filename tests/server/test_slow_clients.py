@@ -21,6 +21,7 @@ STALLED = [
     UPLOAD % (b"/quote", b""),
     UPLOAD % (b"/quote", b"Authorization: Bearer unknown\r\n"),
     UPLOAD % (b"/deschedule-plan", b""),
+    UPLOAD.replace(b"POST", b"DELETE") % (b"/usage/some-uid", b""),
     b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",  # and never closes
     SCRIPT * 8,  # and never reads
 ]
@@ -62,6 +63,7 @@ def test_quotes_plans_and_probes_are_answered_beside_many_stalled_clients(transp
             stack.enter_context(socket.create_connection(("127.0.0.1", server.port))).sendall(b"\x16\x03")
         # The server would wait a minute for each of them.
         assert server.request("GET", "/readyz", timeout=10).status_code == 200
+        assert server.request("DELETE", "/usage/some-uid?reason=test", timeout=10).status_code == 404
         assert server.request("POST", "/quote", MANIFEST, timeout=10).json["total"]
         assert server.request("POST", "/deschedule-plan", SNAPSHOT, timeout=20).json["evictions"]
 

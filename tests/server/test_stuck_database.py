@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -12,20 +13,31 @@ import pytest
 
 from app.errors import DatabaseUnavailableError
 from app.store.database import Database
+from app.store.models import Base
 from app.store.tokens import MAX_STALE_SECONDS, SCOPES, create_token, revoke_token
 from tests.support.pgbouncer import pooled_database
 from tests.support.server import ROOT, serve, suspended, wait_until
 from tests.support.tokens import bearer
-from tests.support.wire import MANIFEST, SNAPSHOT
+from tests.support.wire import MANIFEST, POD, SNAPSHOT
 
 UNAVAILABLE = (503, "database_unavailable")
 CATALOG = "family,cpu,memory,price (EUR/hour)\ngeneral,1,2Gi,0.5\n"
+RUNNING_POD = POD | {
+    "metadata": POD["metadata"] | {"uid": "some-uid"},
+    "status": {"phase": "Running", "startTime": "2025-11-03T08:00:00Z"},
+}
 NEED_THE_DATABASE = [
     ("GET", "/quotes", None),
     ("GET", "/quotes/export", None),
-    ("GET", "/quotes/some-id", None),
+    ("GET", f"/quotes/{uuid.uuid4()}", None),
     ("POST", "/catalogs?name=other", CATALOG),
-    ("GET", "/readyz", None),
+    ("POST", "/usage?account=acme", [RUNNING_POD]),
+    ("DELETE", "/usage/some-uid?reason=test", None),
+    ("GET", "/statements?month=2025-11", None),
+    ("GET", "/statements/export?month=2025-11", None),
+    ("GET", "/statements/acme/2025-11", None),
+    ("GET", "/statements/acme/2025-11/pods", None),
+    ("POST", "/statements/acme/2025-11/close", None),
 ]
 # Takes the lock that publishing takes, and suspends itself between two statements or within a batch of them.
 SUSPENDED_PUBLISHER = """
@@ -77,6 +89,7 @@ def test_with_postgresql_frozen_only_those_who_need_it_are_refused_and_all_recov
         with postgres.frozen(), ThreadPoolExecutor(40) as pool:
             waiting = [pool.submit(record, server, key, token) for key in range(20)]
             waiting += [pool.submit(server.request, *each, token) for each in NEED_THE_DATABASE]
+            waiting.append(pool.submit(server.get, "/readyz"))
             assert_the_rest_answers(server, token)
             assert server.post("/deschedule-plan", SNAPSHOT, token).json["evictions"]
             assert {outcome(each.result()) for each in waiting} == {UNAVAILABLE}
@@ -109,29 +122,42 @@ def test_a_revoked_token_cannot_record_while_only_the_token_refresh_hangs(postgr
             wait_until(lambda: server.post("/quote", MANIFEST, token).status_code == 401)
 
 
-def test_a_replica_that_cannot_read_the_tokens_neither_records_nor_is_ready(postgres):
-    url = postgres.new_database()
-    with serve(database_url=url, workers=1, database_timeout_seconds=1) as server:
-        with psycopg.connect(url) as admin:
-            admin.execute("LOCK TABLE tokens")
-            time.sleep(MAX_STALE_SECONDS)
-            assert outcome(record(server, "unchecked")) == outcome(server.get("/readyz")) == UNAVAILABLE
-            assert_the_rest_answers(server)
-        assert record(server, "checked").json["id"]
+@pytest.fixture(scope="module")
+def replica(postgres):
+    with serve(database_url=postgres.new_database(), workers=1, database_timeout_seconds=1) as server:
+        server.database_url = server.environment["PODPLAN_DATABASE_URL"]
+        server.token = new_token(server.database_url)[1]
+        yield server
 
 
-def test_a_suspended_publisher_loses_its_lock(postgres):
-    url = postgres.new_database()
-    with serve(database_url=url, workers=1, database_timeout_seconds=1) as server:
-        for place in ("between statements", "within a batch"):
-            command = [sys.executable, "-c", SUSPENDED_PUBLISHER, url, place]
-            with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as publisher:
-                try:
-                    assert publisher.stdout.readline()
-                    assert_the_rest_answers(server)
-                    wait_until(lambda place=place: record(server, place).status_code == 200, 20)
-                finally:
-                    publisher.kill()
+def test_a_replica_that_cannot_read_the_tokens_neither_records_nor_is_ready(replica):
+    with psycopg.connect(replica.database_url) as admin:
+        admin.execute("LOCK TABLE tokens")
+        time.sleep(MAX_STALE_SECONDS)
+        assert outcome(record(replica, "unchecked", replica.token)) == UNAVAILABLE
+        assert outcome(replica.get("/readyz")) == UNAVAILABLE
+        assert_the_rest_answers(replica, replica.token)
+    assert record(replica, "checked", replica.token).json["id"]
+
+
+def test_no_route_waits_for_ever_on_tables_that_another_program_has_locked(replica):
+    with psycopg.connect(replica.database_url) as admin, ThreadPoolExecutor(20) as pool:
+        admin.execute(f"LOCK TABLE {', '.join(Base.metadata.tables.keys() - {'tokens'})}")
+        replies = pool.map(lambda each: replica.request(*each, replica.token), NEED_THE_DATABASE)
+        assert list(map(outcome, replies)) == [UNAVAILABLE] * len(NEED_THE_DATABASE)
+        assert_the_rest_answers(replica, replica.token)
+
+
+@pytest.mark.parametrize("place", ["between statements", "within a batch"])
+def test_a_suspended_publisher_loses_its_lock(replica, place):
+    command = [sys.executable, "-c", SUSPENDED_PUBLISHER, replica.database_url, place]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as publisher:
+        try:
+            assert publisher.stdout.readline()
+            assert_the_rest_answers(replica, replica.token)
+            wait_until(lambda: record(replica, place, replica.token).status_code == 200, 20)
+        finally:
+            publisher.kill()
 
 
 def test_recordings_that_queue_for_a_locked_sqlite_file_do_not_add_up_their_waits(tmp_path):
