@@ -71,6 +71,10 @@ def _final_checks(plan: Plan) -> Iterator[str]:
             yield _call("fall_short", f"{node} is not drained: the plan leaves {counted(left[node], 'pod')}")
         else:
             yield _on_node("expect_empty", node)
+    if any(eviction.strategy == "MakeRoom" for eviction in plan.evictions):
+        for pod in plan.placements:
+            if pod.node and not pod.added and _NAME.fullmatch(pod.namespace) and _NAME.fullmatch(pod.name):
+                yield _call("expect_scheduled", pod.namespace, pod.name)
 
 
 def _drained(plan: Plan) -> list[str]:

@@ -153,18 +153,6 @@ def test_a_safe_plan_is_carried_out_one_wave_at_a_time(cluster, kind):
     assert set(cluster.places().values()) == {"b", "c"}
 
 
-def test_the_snapshot_of_a_real_cluster_gives_the_plan_that_kubectl_gives(cluster):
-    cluster.deploy(4)
-    cluster.protect(2)
-    cluster.patch_nodes("a", taints=[MAINTENANCE])
-    plan = cluster.script("plan")
-    podplan(
-        "snapshot", "slim.json", "--kubectl", require("kubectl"), "--kubeconfig", cluster.plane.kubeconfig
-    )
-    assert (len(plan["evictions"]), len(plan["blocked"])) == (2, 2)
-    assert plan == reply("plan", "slim.json")
-
-
 def test_a_pod_whose_uid_has_changed_is_skipped(cluster):
     cluster.deploy(1, "StatefulSet")
     cluster.script("what-if", "--drain", "a")

@@ -1,0 +1,1 @@
+"""Safe plans carried out on a lived-in cluster, under the real controllers."""
