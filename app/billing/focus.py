@@ -16,8 +16,19 @@ _CHARGE_COLUMNS = (
     *("PricingQuantity", "PricingUnit", "ListUnitPrice", "ContractedUnitPrice", *COSTS),
 )
 _PROVIDER_COLUMNS = ("ProviderName", "PublisherName", "InvoiceIssuerName")
+# Prices are set in the currency that they are billed in.
+_REPEATED = {
+    "PricingCurrency": "BillingCurrency",
+    "PricingCurrencyListUnitPrice": "ListUnitPrice",
+    "PricingCurrencyContractedUnitPrice": "ContractedUnitPrice",
+    "PricingCurrencyEffectiveCost": "EffectiveCost",
+}
 # These follow an export's own columns, where they move nothing for a reader that counts columns.
-_LAST_COLUMNS = ("ChargeClass", "ServiceSubcategory", "ConsumedQuantity", "ConsumedUnit", *_PROVIDER_COLUMNS)
+# Those that podplan has no value for, such as InvoiceId, are empty.
+_LAST_COLUMNS = (
+    *("ChargeClass", "InvoiceId", "ServiceSubcategory", "SkuMeter", "SkuPriceDetails"),
+    *("ConsumedQuantity", "ConsumedUnit", "CommitmentDiscountStatus", *_PROVIDER_COLUMNS, *_REPEATED),
+)
 _ROWS_AT_ONCE = 500
 
 Row = dict[str, Cell]
@@ -32,7 +43,9 @@ def focus_csv(rows: Iterable[Row], own_columns: Sequence[str], provider: str) ->
         "ServiceSubcategory": "Containers",
         "ServiceName": "Kubernetes pods",
     }
-    cells = ((blank | row).values() for row in rows)
+    cells = (
+        (blank | row | {name: row.get(same, "") for name, same in _REPEATED.items()}).values() for row in rows
+    )
     yield csv_text([columns, *islice(cells, _ROWS_AT_ONCE)])
     while text := csv_text(islice(cells, _ROWS_AT_ONCE)):
         yield text
@@ -54,6 +67,7 @@ def usage_columns(namespace: str, sku: str, price_id: str, quantity: Decimal, un
         "SubAccountName": namespace,
         "SkuId": sku,
         "SkuPriceId": price_id,
+        "SkuMeter": "Compute Usage",
         "PricingQuantity": quantity,
         "PricingUnit": unit,
         "ConsumedQuantity": quantity,

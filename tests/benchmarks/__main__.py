@@ -1,6 +1,6 @@
 import sys
 
-from tests.benchmarks import plans, quotes, replays
+from tests.benchmarks import billing, plans, quotes, replays
 
 PARTS = {
     "plans": plans.speed,
@@ -9,6 +9,8 @@ PARTS = {
     "yaml": plans.yaml_speed,
     "crowded": plans.crowded,
     "quotes": quotes.run,
+    "sightings": billing.sightings,
+    "statements": billing.statements,
     "replays": replays.run,
 }
 

@@ -11,6 +11,7 @@ _FOLDERS = [
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
     "/usr/sbin",
     "/opt/podplan-kubernetes/bin",
+    "/opt/podplan-focus/bin",
 ]
 
 
