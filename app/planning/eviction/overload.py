@@ -22,7 +22,10 @@ def would_overload(cluster: Cluster, move: Move) -> Refusal | None:
         if (over := percents[targets].round(6) > CEILING).any():
             node = targets[over.argmax()]
             level = f"{measure} of {cluster.snapshot.nodes[node].name} to {percents[node]:.1f}%"
-            return Refusal("would_overload", f"It could take the measured {level}, above {CEILING}%")
+            remedy = "cordon that node to send pods elsewhere"
+            return Refusal(
+                "would_overload", f"It could take the measured {level}, above {CEILING}%; {remedy}"
+            )
     return None
 
 

@@ -39,7 +39,12 @@ kube() { "$kubectl" "$@" ${context:+"--context=$context"} ${kubeconfig:+"--kubec
 skip() { skipped=$((skipped + 1)) && say "  skipped $1: $2"; }
 start_clock() { deadline=$(($(date +%s) + timeout)) pauses=0; }
 fall_short() { shortfalls="$shortfalls$newline  $1"; }
-holds() { case "$1 " in *" $2 "*) ;; *) return 1 ;; esac }
+
+# without NAME LIST...: prints the rest of the list, with a space before each.
+without() {
+    unwanted=$1 && shift
+    for word; do [ "$word" = "$unwanted" ] || printf ' %s' "$word"; done
+}
 
 # pause WHY: waits a moment, or stops if the time is up.
 pause() {
@@ -103,10 +108,9 @@ apply_cordons() {
 
 # Lifts only a cordon that this run has set.
 uncordon() {
-    holds "$cordoned" "$1" || return 0
+    to_cordon=$(without "$1" $to_cordon) others=$(without "$1" $cordoned)
+    [ "$others" != "$cordoned" ] || return 0
     kube uncordon "$1" >/dev/null || { fall_short "$1 cannot be uncordoned" && return; }
-    others=''
-    for each in $cordoned; do [ "$each" = "$1" ] || others="$others $each"; done
     cordoned=$others
     say "  uncordoned $1"
 }
@@ -135,6 +139,7 @@ POD
     terminating="$terminating$1|$2|$3|$old_node$newline"
     case $4/$phase in
     pending/*) say "    not waiting: the forecast is that its replacement fits on no node" ;;
+    unknown/*) say "    not waiting: the plan could not forecast whether it is replaced" ;;
     gone/* | */Succeeded | */Failed) ;;
     *) [ -z "$owners" ] || await_scheduled "$4" "$5" ;;
     esac

@@ -11,7 +11,7 @@ from app.planning.report.reply import Eviction, Plan
 
 # These go into URLs, JSON and kubectl's arguments. Every valid Kubernetes name matches.
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]*")
-_LEFT_BY_EVERY_DRAIN = ("daemonset", "static")
+_NO_OBSTACLE_TO_A_DRAIN = ("daemonset", "static", "terminating")
 
 
 def write_script(plan: Plan) -> str:
@@ -84,7 +84,7 @@ def _drained(plan: Plan) -> list[str]:
 def _left_on_drained_nodes(plan: Plan) -> Counter[str | None]:
     drained = set(_drained(plan))
     return Counter(
-        pod.node for pod in plan.blocked if pod.node in drained and pod.code not in _LEFT_BY_EVERY_DRAIN
+        pod.node for pod in plan.blocked if pod.node in drained and pod.code not in _NO_OBSTACLE_TO_A_DRAIN
     )
 
 
@@ -96,7 +96,7 @@ def _evict(eviction: Eviction) -> str:
     if not _is_addressable(eviction):
         return _call("skip", f"{eviction.namespace}/{eviction.name}", "it has no valid name and UID")
     forecast = eviction.forecast
-    expected = (forecast.outcome, forecast.node or "") if forecast else ("unknown", "")
+    expected = (forecast.outcome, forecast.node or "") if forecast else ("", "")
     return _call("evict", eviction.namespace, eviction.name, eviction.uid or "", *expected)
 
 
