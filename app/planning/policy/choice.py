@@ -4,10 +4,7 @@ from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
-from marshmallow import Schema, ValidationError
-
 from app.errors import InvalidInputError, Notice, join_path, shown
-from app.intake.options import load
 from app.planning.policy.configs import (
     OPERATOR_KIND,
     POLICY_KIND,
@@ -18,7 +15,8 @@ from app.planning.policy.configs import (
 )
 from app.planning.policy.model import ALL_NAMES, NameFilter, Policy
 from app.planning.policy.native import read_policy
-from app.planning.policy.operator_spec import KubeDeschedulerSpec, ProfileCustomizations
+from app.planning.policy.operator_spec import customization_key
+from app.planning.policy.overrides import read_spec, read_valid_part, with_overrides
 from app.planning.policy.profiles import (
     DEFAULT_PROFILE,
     KUBEVIRT,
@@ -32,7 +30,6 @@ from app.settings import Limits
 
 _MIGRATION_SETTINGS = ("cooldown", "max_cooldown", "history_window")
 _UNLIMITED = 2**31 - 1
-_PRIORITY_SETTINGS = ("priority_threshold", "priority_class")
 
 
 def choose_policy(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -> Policy:
@@ -43,7 +40,7 @@ def choose_policy(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -
 
 def _chosen(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -> Policy:
     if "profiles" in options:
-        return _from_profiles(_with_overrides(_readable_settings(options, snapshot), options), "", snapshot)
+        return _from_profiles(with_overrides(_readable_settings(options, snapshot), options), "", snapshot)
     if "config" in options:
         configs = find_configs(embedded_objects(options["config"], "config", limits), limits)
         if not configs:
@@ -56,9 +53,8 @@ def _chosen(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -> Poli
         return _from_profiles(options, "", snapshot)
     config = _single_config(configs)
     if config.kind == OPERATOR_KIND:
-        path = join_path(config.path, "spec")
-        spec = load(KubeDeschedulerSpec(), _not_overridden(config, options), path)
-        return _from_profiles(_with_overrides(spec, options), path, snapshot)
+        spec = with_overrides(read_spec(config, options), options)
+        return _from_profiles(spec, join_path(config.path, "spec"), snapshot)
     if "customizations" in options:
         raise InvalidInputError.at(
             "profileCustomizations", f"these do not apply to a {POLICY_KIND}; give profiles too"
@@ -84,57 +80,20 @@ def _single_config(configs: list[Config]) -> Config:
 
 
 def _readable_settings(options: dict[str, Any], snapshot: Snapshot) -> dict[str, Any]:
-    """With profiles given outright, the snapshot's KubeDescheduler adds what it can, and never fails."""
+    """With profiles given outright, the snapshot's KubeDescheduler adds whatever of it can be read."""
     if not (configs := sorted(operator_configs(snapshot.configs), key=lambda each: repr(each.data))):
         return {}
     snapshot.notices.append(_follows_snapshot(configs[0]))
-    schema, given = KubeDeschedulerSpec(), _not_overridden(configs[0], options)
     try:
-        _single_config(configs)
-        spec: dict[str, Any] = load(schema, given, join_path(configs[0].path, "spec"))
+        spec = read_spec(_single_config(configs), options)
     except InvalidInputError as problem:
         message = f"The plan leaves out what cannot be read of the snapshot's {OPERATOR_KIND}"
         snapshot.notices.append(Notice("config_unreadable", f"{message}: {problem.detail}"))
-        spec = _valid_part(schema, given)
+        spec = read_valid_part(configs[0], options)
     if snapshot.node_load is None and spec.get("customizations", {}).pop("load_profile", None):
         message = "devActualUtilizationProfile needs nodeLoad, so the plan goes by requests instead"
         snapshot.notices.append(Notice("setting_not_honoured", message))
     return spec
-
-
-def _valid_part(schema: Schema, data: Any) -> dict[str, Any]:
-    try:
-        return dict(schema.load(data))
-    except ValidationError as error:
-        return dict(error.valid_data or {})
-
-
-def _not_overridden(config: Config, options: dict[str, Any]) -> Any:
-    """Return the spec without the fields that options replace, so that a fault in those does not matter."""
-    spec = config.data.get("spec", {})
-    if not isinstance(spec, dict):
-        return spec
-    spec, given = dict(spec), set(options.get("customizations", ()))
-    if "profiles" in options:
-        spec.pop("profiles", None)
-    if given.intersection(_PRIORITY_SETTINGS):
-        given.update(_PRIORITY_SETTINGS)
-    for section, replaced in (
-        ("profileCustomizations", set(map(_customization_key, given))),
-        ("evictionLimits", options.get("limits", ())),
-    ):
-        if isinstance(spec.get(section), dict):
-            spec[section] = {key: value for key, value in spec[section].items() if key not in replaced}
-    return spec
-
-
-def _customization_key(name: str) -> str:
-    return ProfileCustomizations().fields[name].data_key or name
-
-
-def _with_overrides(spec: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    merged = {part: spec.get(part, {}) | options.get(part, {}) for part in ("customizations", "limits")}
-    return spec | options | merged
 
 
 def _from_profiles(spec: dict[str, Any], path: str, snapshot: Snapshot) -> Policy:
@@ -161,9 +120,7 @@ def _warnings(spec: dict[str, Any], names: list[str]) -> Iterator[Notice]:
     if spec.get("overrides"):
         yield Notice("setting_not_honoured", "The plan takes no account of unsupportedConfigOverrides")
     if KUBEVIRT in names:
-        yield no_migration_history(
-            [_customization_key(name) for name in _MIGRATION_SETTINGS if name in given]
-        )
+        yield no_migration_history([customization_key(name) for name in _MIGRATION_SETTINGS if name in given])
     if (name := given.get("load_profile")) and name not in QUERIES and not name.startswith("query:"):
         message = f"The operator knows no devActualUtilizationProfile {shown(name)}, and would not run it"
         yield Notice("descheduler_differs", message)

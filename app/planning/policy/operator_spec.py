@@ -91,6 +91,11 @@ class ProfileCustomizations(_Spec):
             raise ValidationError("set thresholdPriority or thresholdPriorityClassName, not both")
 
 
+def customization_key(name: str) -> str:
+    """Return the name that a loaded customization has in the resource."""
+    return ProfileCustomizations().fields[name].data_key or name
+
+
 class EvictionLimitOptions(_Spec):
     total = Whole(validate=_COUNT, **about("The most evictions in the plan"))
     node = Whole(validate=_COUNT, **about("The most evictions from one node"))

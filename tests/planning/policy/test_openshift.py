@@ -101,6 +101,12 @@ def test_a_customization_given_outright_replaces_a_faulty_one():
     assert evicted(plan(items, profileCustomizations={"podLifetime": "1m"})) == ["web-0"]
 
 
+def test_fixed_thresholds_given_outright_replace_the_resources_deviations():
+    items = [*NODES, *VMS, resource(KUBEVIRT, devDeviationThresholds="High")]
+    reply = plan(items, nodeLoad=LOAD, profileCustomizations={"devLowNodeUtilizationThresholds": "High"})
+    assert reply["summary"]["thresholds"]["overused"] == {"MetricResource": 70}
+
+
 @pytest.mark.parametrize("side", ["included", "excluded"])
 def test_a_chosen_namespace_that_matches_nothing_gets_a_warning(side):
     typo, right = (plan(TAINTED, profileCustomizations={"namespaces": {side: [n]}}) for n in ("shpo", "shop"))
