@@ -24,11 +24,11 @@ from app.planning.report.saving import UnitRates
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot.model import Snapshot
+from app.planning.strategies.balance.high_utilization import HighUtilization
+from app.planning.strategies.balance.utilization import UtilizationStrategy
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.handle import Handle
-from app.planning.strategies.high_utilization import HighUtilization
 from app.planning.strategies.registry import SAFE_STRATEGIES, STRATEGIES
-from app.planning.strategies.utilization import UtilizationStrategy
 
 _PACKING_ASSUMED = Notice(
     "scoring_assumed",

@@ -22,9 +22,9 @@ from app.planning.policy.requirements import MIGRATION_PLUGIN, no_migration_hist
 from app.planning.snapshot import wire
 from app.planning.snapshot.conversion import convert
 from app.planning.snapshot.model import Snapshot
-from app.planning.strategies.low_utilization import LowUtilizationArgs
+from app.planning.strategies.balance.low_utilization import LowUtilizationArgs
+from app.planning.strategies.balance.utilization import UtilizationArgs
 from app.planning.strategies.registry import STRATEGIES
-from app.planning.strategies.utilization import UtilizationArgs
 
 T = TypeVar("T")
 

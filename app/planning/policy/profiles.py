@@ -19,22 +19,22 @@ from app.planning.policy.model import (
     ScopedArgs,
     StrategyArgs,
 )
-from app.planning.strategies.anti_affinity import InterPodAntiAffinity
-from app.planning.strategies.duplicates import Duplicates, DuplicatesArgs
-from app.planning.strategies.high_utilization import HighUtilization, HighUtilizationArgs
-from app.planning.strategies.low_utilization import (
+from app.planning.strategies.balance.duplicates import Duplicates, DuplicatesArgs
+from app.planning.strategies.balance.high_utilization import HighUtilization, HighUtilizationArgs
+from app.planning.strategies.balance.low_utilization import (
     LowUtilization,
     LowUtilizationArgs,
     MetricsUtilization,
     NodeLimit,
     PrometheusQuery,
 )
-from app.planning.strategies.meters import METRIC_RESOURCE
-from app.planning.strategies.node_affinity import REQUIRED, NodeAffinity, NodeAffinityArgs
-from app.planning.strategies.node_taints import NodeTaints, NodeTaintsArgs
-from app.planning.strategies.pod_lifetime import PodLifeTime, PodLifeTimeArgs
-from app.planning.strategies.restarts import RestartsArgs, TooManyRestarts
-from app.planning.strategies.topology_spread import SpreadArgs, TopologySpread
+from app.planning.strategies.balance.meters import METRIC_RESOURCE
+from app.planning.strategies.balance.topology_spread import SpreadArgs, TopologySpread
+from app.planning.strategies.deschedule.anti_affinity import InterPodAntiAffinity
+from app.planning.strategies.deschedule.node_affinity import REQUIRED, NodeAffinity, NodeAffinityArgs
+from app.planning.strategies.deschedule.node_taints import NodeTaints, NodeTaintsArgs
+from app.planning.strategies.deschedule.pod_lifetime import PodLifeTime, PodLifeTimeArgs
+from app.planning.strategies.deschedule.restarts import RestartsArgs, TooManyRestarts
 
 DEFAULT_PROFILE = "AffinityAndTaints"
 LOW_THRESHOLDS = {"Low": (10, 30), "Medium": (20, 50), "High": (40, 70)}

@@ -7,7 +7,7 @@ from app.kube.namespaces import is_system_namespace
 from app.planning.policy.model import Policy
 from app.planning.snapshot.metrics import METRICS_COMMAND, NODE_LOAD
 from app.planning.snapshot.model import Snapshot
-from app.planning.strategies.low_utilization import LowUtilizationArgs, MetricsUtilization
+from app.planning.strategies.balance.low_utilization import LowUtilizationArgs, MetricsUtilization
 
 MIGRATION_PLUGIN = "KubevirtMigrationAware"
 _MOST_WARNINGS = 20

@@ -18,8 +18,8 @@ from app.planning.report.reply import Blocked, Cordon, Eviction, NodeRow, Owner,
 from app.planning.report.saving import UnitRates, monthly_saving
 from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot.model import ZONE, Pod
-from app.planning.strategies.meters import RequestsMeter
-from app.planning.strategies.utilization import NodeUsage
+from app.planning.strategies.balance.meters import RequestsMeter
+from app.planning.strategies.balance.utilization import NodeUsage
 
 
 class PlanBuilder:

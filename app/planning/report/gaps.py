@@ -8,7 +8,7 @@ from app.kube.duration import format_duration
 from app.planning.cluster.state import Cluster
 from app.planning.policy.model import Policy
 from app.planning.snapshot.model import NOWHERE, Pod, Snapshot
-from app.planning.strategies.pod_lifetime import PodLifeTimeArgs
+from app.planning.strategies.deschedule.pod_lifetime import PodLifeTimeArgs
 
 _FRESH_SECONDS = 3600
 _ALL_NODES_SCORED_UP_TO = 100

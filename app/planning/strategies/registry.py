@@ -2,23 +2,23 @@
 
 from typing import Any
 
-from app.planning.strategies.anti_affinity import InterPodAntiAffinity
+from app.planning.strategies.balance.duplicates import Duplicates
+from app.planning.strategies.balance.high_utilization import HighUtilization
+from app.planning.strategies.balance.low_utilization import LowUtilization
+from app.planning.strategies.balance.topology_spread import TopologySpread
 from app.planning.strategies.base import Strategy
-from app.planning.strategies.duplicates import Duplicates
-from app.planning.strategies.failed_pods import FailedPods
-from app.planning.strategies.high_utilization import HighUtilization
-from app.planning.strategies.low_utilization import LowUtilization
-from app.planning.strategies.node_affinity import NodeAffinity
-from app.planning.strategies.node_taints import NodeTaints
-from app.planning.strategies.pod_lifetime import PodLifeTime
-from app.planning.strategies.restarts import TooManyRestarts
+from app.planning.strategies.deschedule.anti_affinity import InterPodAntiAffinity
+from app.planning.strategies.deschedule.failed_pods import FailedPods
+from app.planning.strategies.deschedule.node_affinity import NodeAffinity
+from app.planning.strategies.deschedule.node_taints import NodeTaints
+from app.planning.strategies.deschedule.pod_lifetime import PodLifeTime
+from app.planning.strategies.deschedule.restarts import TooManyRestarts
 from app.planning.strategies.safe.base import SafeStrategy
 from app.planning.strategies.safe.compaction import Compaction
 from app.planning.strategies.safe.duplicates import SafeDuplicates
 from app.planning.strategies.safe.low_utilization import SafeLowUtilization
 from app.planning.strategies.safe.node_rules import SafeNodeAffinity, SafeNodeTaints
 from app.planning.strategies.safe.topology_spread import SafeTopologySpread
-from app.planning.strategies.topology_spread import TopologySpread
 
 _ALL: tuple[type[Strategy[Any]], ...] = (
     InterPodAntiAffinity,

@@ -12,8 +12,8 @@ from app.planning.eviction.safe import SafeEvictor
 from app.planning.report.reply import Refusal
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import Pod
+from app.planning.strategies.balance.high_utilization import HighUtilization, HighUtilizationArgs
 from app.planning.strategies.handle import Handle
-from app.planning.strategies.high_utilization import HighUtilization, HighUtilizationArgs
 from app.planning.strategies.safe.base import SafeStrategy
 
 _Failure = tuple[Proposal, Refusal]

@@ -4,7 +4,7 @@ from app.planning.cluster.labels import indexes
 from app.planning.eviction.actions import LATER, Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
-from app.planning.strategies.duplicates import Duplicates, DuplicatesArgs
+from app.planning.strategies.balance.duplicates import Duplicates, DuplicatesArgs
 from app.planning.strategies.safe.base import SafeStrategy
 
 

@@ -1,9 +1,9 @@
 from app.planning.eviction.actions import Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
-from app.planning.strategies.low_utilization import LowUtilization, LowUtilizationArgs
+from app.planning.strategies.balance.low_utilization import LowUtilization, LowUtilizationArgs
+from app.planning.strategies.balance.utilization import Pool, label, percent
 from app.planning.strategies.safe.base import SafeStrategy
-from app.planning.strategies.utilization import Pool, label, percent
 
 
 class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):

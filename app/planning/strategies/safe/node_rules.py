@@ -6,8 +6,8 @@ from app.kube.taints import untolerated
 from app.planning.eviction.actions import Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
-from app.planning.strategies.node_affinity import NodeAffinity, NodeAffinityArgs
-from app.planning.strategies.node_taints import NodeTaints, NodeTaintsArgs
+from app.planning.strategies.deschedule.node_affinity import NodeAffinity, NodeAffinityArgs
+from app.planning.strategies.deschedule.node_taints import NodeTaints, NodeTaintsArgs
 from app.planning.strategies.safe.base import SafeStrategy
 
 

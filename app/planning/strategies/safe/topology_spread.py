@@ -6,9 +6,9 @@ import numpy as np
 from app.planning.cluster.nodes import Indexes
 from app.planning.eviction.actions import LATER, Move, MoveCheck
 from app.planning.snapshot.model import Pod
+from app.planning.strategies.balance.skew import Constraint
+from app.planning.strategies.balance.topology_spread import SpreadArgs, TopologySpread
 from app.planning.strategies.safe.base import SafeStrategy
-from app.planning.strategies.skew import Constraint
-from app.planning.strategies.topology_spread import SpreadArgs, TopologySpread
 
 
 class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):

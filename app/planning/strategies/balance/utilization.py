@@ -13,9 +13,9 @@ from app.planning.policy.model import ALL_NAMES, NameFilter, StrategyArgs
 from app.planning.report.reply import NodeClass, Refusal
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count, LabelSelector
+from app.planning.strategies.balance.meters import METRIC_RESOURCE, RequestsMeter
 from app.planning.strategies.base import Strategy
 from app.planning.strategies.handle import Handle
-from app.planning.strategies.meters import METRIC_RESOURCE, RequestsMeter
 
 Thresholds = Annotated[dict[str, Annotated[float, Meta(ge=0, le=100)]], Meta(min_length=1)]
 UNTOLERATED = Refusal("no_fit", "It does not tolerate the taints of any node that has room")

@@ -5,7 +5,7 @@ from app.planning.policy.model import ScopedArgs
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count
 from app.planning.strategies.base import PodRule
-from app.planning.strategies.states import container_states, exit_codes, reasons
+from app.planning.strategies.deschedule.states import container_states, exit_codes, reasons
 
 
 class FailedPodsArgs(ScopedArgs, frozen=True):

@@ -6,7 +6,7 @@ from app.planning.policy.model import ALL_NAMES, Args, NameFilter, ScopedArgs
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Condition, Count
 from app.planning.strategies.base import PodRule
-from app.planning.strategies.states import container_states, exit_codes, reasons
+from app.planning.strategies.deschedule.states import container_states, exit_codes, reasons
 
 
 class ConditionFilter(Args, frozen=True):

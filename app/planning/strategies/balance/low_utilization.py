@@ -6,8 +6,8 @@ from app.planning.policy.model import Args
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
 from app.planning.snapshot.wire import Count
-from app.planning.strategies.meters import METRIC_RESOURCE, LoadMeter, MetricsMeter, RequestsMeter
-from app.planning.strategies.utilization import (
+from app.planning.strategies.balance.meters import METRIC_RESOURCE, LoadMeter, MetricsMeter, RequestsMeter
+from app.planning.strategies.balance.utilization import (
     UNTOLERATED,
     NodeUsage,
     Pool,

@@ -2,8 +2,8 @@ from typing import Literal
 
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
-from app.planning.strategies.meters import RequestsMeter
-from app.planning.strategies.utilization import (
+from app.planning.strategies.balance.meters import RequestsMeter
+from app.planning.strategies.balance.utilization import (
     UNTOLERATED,
     NodeUsage,
     Pool,

@@ -6,7 +6,7 @@ from msgspec import Meta
 from app.planning.policy.model import ScopedArgs
 from app.planning.snapshot.model import Pod
 from app.planning.strategies.base import PodRule
-from app.planning.strategies.states import container_states
+from app.planning.strategies.deschedule.states import container_states
 
 
 class RestartsArgs(ScopedArgs, frozen=True):

@@ -10,8 +10,8 @@ from app.planning.cluster.labels import SelectorIndex
 from app.planning.policy.model import ScopedArgs
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod, Template
+from app.planning.strategies.balance.skew import Constraint
 from app.planning.strategies.base import Strategy
-from app.planning.strategies.skew import Constraint
 
 _NO_FIT = Refusal("no_fit", "It fits no node in a domain below the average")
 
