@@ -138,6 +138,10 @@ class NoMatchingSpecError(ProblemError):
     status, code, title = 422, "no_matching_spec", "No standard spec is large enough"
 
 
+class IncompleteQuoteError(ProblemError):
+    status, code, title = 422, "incomplete_quote", "The quote would leave pods out"
+
+
 class ProfileConflictError(ProblemError):
     status, code, title = 422, "profile_conflict", "The profiles conflict"
 

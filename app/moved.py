@@ -105,7 +105,7 @@ MOVED = {
     "pricing.priced_fields": "pricing.manifest.priced_fields",
     "pricing.runs": "pricing.schedules.runs",
     "pricing.sizing": "pricing.sizing.stages",
-    "pricing.spelling": "pricing.manifest.spelling",
+    "pricing.spelling": "pricing.manifest.slips",
     "pricing.usage": "pricing.quote.run_time",
     "pricing.workloads": "pricing.manifest.pod_sets",
     "schemas.base": "intake.options",

@@ -69,6 +69,7 @@ class Settings:
     admission_exempt_namespaces: tuple[str, ...] = ("podplan",)
     billing_time_zone: str = "UTC"
     provider_name: str = "podplan"
+    kind_rules: str = ""
 
     def __post_init__(self) -> None:
         try:
@@ -106,7 +107,7 @@ def _parse(variable: str, text: str, default: object) -> object:
 
 
 def bundled(path: str) -> Path:
-    """Locate `migrations` or `config/catalogs`: inside an installed package, or beside it in a checkout."""
+    """Locate `migrations` or a folder of `config`: in an installed package, or beside it in a checkout."""
     package = Path(__file__).parent
     installed = package / "bundled" / path
     return installed if installed.exists() else package.parent / path

@@ -24,6 +24,7 @@ from app.api.routes import (
 )
 from app.api.work_slots import WorkSlots
 from app.catalogs.versions.cache import Catalogs
+from app.pricing.manifest.kinds.rules import load_rules
 from app.settings import Settings
 from app.store.database import Database
 from app.store.readiness import Readiness
@@ -47,6 +48,7 @@ _BLUEPRINTS = [
 def create_app(settings: Settings | None = None) -> Flask:
     """Build the app. This does not touch the database: `app.server.startup` prepares it."""
     settings = settings or Settings.from_environment(os.environ)
+    load_rules(settings.kind_rules)  # a faulty file stops the start, not a quote
     database = Database(settings.database_url, settings.database_timeout_seconds)
     tokens = TokenCache(database)
     services = Services(

@@ -52,8 +52,16 @@ def flatten(values: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
     for name, value in values.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{name}.")
+        elif name == "selectors" and isinstance(value, list):
+            yield from map(_selector_setting, value)
         elif value is not None:
             yield prefix + name, str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _selector_setting(selector: Mapping[str, str]) -> tuple[str, str]:
+    key = selector.get("nodeSelector") or selector["annotation"]
+    chosen = (f"{field} {selector[field]}" for field in ("family", "plan") if field in selector)
+    return f"selectors.{key}={selector['value']}", ", ".join(chosen)
 
 
 def hourly_prices(version: CatalogVersion, family: Family) -> Iterator[tuple[Spec, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 from app.catalogs.fields import plain
 from app.catalogs.model import Catalog, Family, RatePlan, Spec
 from app.catalogs.schema import CatalogFile, CatalogSettings, Rates
-from app.errors import Fault, InvalidInputError, shown
+from app.errors import Fault, InvalidInputError, shown, suggestion
 from app.intake.options import load
 from app.kube.quantity import format_cpu, format_memory, whole
 from app.settings import Limits
@@ -29,8 +29,9 @@ def from_document(document: Mapping[str, Any], limits: Limits, defaults: Mapping
     for kind, name in defaults.items():
         _move_to_front(families, kind, name)
     plans = tuple(RatePlan(*plan) for plan in values.pop("plans", {}).items())
+    values["selectors"] = tuple(values.get("selectors", ()))
     catalog = Catalog(families=tuple(families), plans=plans, **values.pop("default_spec", {}), **values)
-    faults += chain(_repeated_names(catalog), _uncovered_default(catalog))
+    faults += chain(_repeated_names(catalog), _uncovered_default(catalog), _faulty_selectors(catalog))
     if faults:
         raise InvalidInputError.of(faults)
     return catalog
@@ -127,6 +128,22 @@ def _uncovered_default(catalog: Catalog) -> Iterator[Fault]:
         for spec in family.specs
     ):
         yield Fault("defaultSpec", f"no spec of {shown(family.name)} covers {describe(default)}; lower it")
+
+
+def _faulty_selectors(catalog: Catalog) -> Iterator[Fault]:
+    names = {
+        "family": [each.name for each in catalog.families],
+        "plan": [each.name for each in catalog.plans],
+    }
+    seen = set()
+    for index, selector in enumerate(catalog.selectors):
+        for field, name in (("family", selector.family), ("plan", selector.plan)):
+            if name and name.casefold() not in map(str.casefold, names[field]):
+                message = f"there is no {field} {shown(name)}; {suggestion(name, names[field])}"
+                yield Fault(f"selectors[{index}].{field}", message)
+        if (key := (selector.node_selector, selector.annotation, selector.value.casefold())) in seen:
+            yield Fault(f"selectors[{index}]", "an earlier selector has this key and value; keep one")
+        seen.add(key)
 
 
 def _spec_lines(family: Family) -> Iterator[dict[str, Any]]:

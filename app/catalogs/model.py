@@ -46,6 +46,17 @@ class RatePlan:
 
 
 @dataclass(frozen=True, slots=True)
+class Selector:
+    """Maps one value of a node label or of an annotation to a family, a rate plan or both."""
+
+    value: str
+    node_selector: str | None = None
+    annotation: str | None = None
+    family: str | None = None
+    plan: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Catalog:
     name: str
     currency: str
@@ -60,6 +71,7 @@ class Catalog:
     plans: tuple[RatePlan, ...] = ()
     tax_rate: Decimal | None = None  # 0.06 for 6%
     sizing: Sizing = Sizing()
+    selectors: tuple[Selector, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)

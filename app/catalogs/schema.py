@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from marshmallow import ValidationError, fields, post_load, pre_load
+from marshmallow import ValidationError, fields, post_dump, post_load, pre_load
 from marshmallow.validate import Length, Range
 
 from app.catalogs.fields import (
@@ -18,7 +18,7 @@ from app.catalogs.fields import (
     catalog_name,
     label,
 )
-from app.catalogs.model import Sizing
+from app.catalogs.model import Selector, Sizing
 from app.intake.options import Choice, Options
 from app.kube.quantity import GIB, MILLI
 
@@ -92,6 +92,31 @@ class SizingOptions(Options):
         return Sizing(**data)
 
 
+class SelectorEntry(Options):
+    node_selector = Text(317, r"\S+", "write a node label's key", data_key="nodeSelector")
+    annotation = Text(317, r"\S+", "write an annotation's key")
+    value = Text(253, required=True)
+    family = label()
+    plan = label()
+
+    @pre_load
+    def _switch_as_text(self, data: Any, **_: object) -> Any:
+        is_switch = isinstance(data, Mapping) and isinstance(data.get("value"), bool)
+        return {**data, "value": str(data["value"]).lower()} if is_switch else data
+
+    @post_load
+    def _as_selector(self, data: dict[str, str], **_: object) -> Selector:
+        if ("node_selector" in data) == ("annotation" in data):
+            raise ValidationError("give either a nodeSelector or an annotation")
+        if "family" not in data and "plan" not in data:
+            raise ValidationError("give the family or the plan that it selects")
+        return Selector(**data)
+
+    @post_dump
+    def _drop_unset(self, data: dict[str, Any], **_: object) -> dict[str, Any]:
+        return {name: value for name, value in data.items() if value is not None}
+
+
 class CatalogSettings(Options):
     """All of a catalog but its families."""
 
@@ -111,10 +136,11 @@ class CatalogSettings(Options):
     tax_rate = Share(1, data_key="taxRate", allow_none=True)
     plans = fields.Dict(label(), Share(5), validate=Length(max=1000))
     sizing = fields.Nested(SizingOptions)
+    selectors = fields.List(fields.Nested(SelectorEntry), validate=Length(max=200))
 
     @pre_load
     def _drop_empty(self, data: Mapping[str, Any], **_: object) -> dict[str, Any]:
-        optional = ("description", "plans", "sizing")
+        optional = ("description", "plans", "sizing", "selectors")
         return {name: value for name, value in data.items() if value is not None or name not in optional}
 
 

@@ -5,14 +5,15 @@ from msgspec import Raw
 from app.intake.objects import RawObject
 from app.pricing.findings import Findings
 from app.pricing.manifest.kinds import built_in
-from app.pricing.manifest.pod_sets import ObjectReader, PodShape, locate
+from app.pricing.manifest.pod_sets import PodPaths, PodShape
+from app.pricing.manifest.reader import open_object
 from app.pricing.sizing.stages import SizedPod, size_pod
 from app.pricing.tariff import PodSize, Tariff
 from app.settings import Limits
 
 
 def read_pod(json: bytes | Raw, limits: Limits, path: str = "") -> PodShape:
-    reader = ObjectReader(RawObject("Pod", path, Raw(json)), limits, Findings())
+    reader = open_object(RawObject("Pod", path, Raw(json)), limits, Findings())
     pod_sets = built_in.read_pod(reader)
     reader.findings.raise_faults()
     return pod_sets[0].shape
@@ -35,5 +36,5 @@ def fit_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> SizedPod:
 
 def _located(found: Findings) -> Findings:
     findings = Findings()
-    findings.adopt(found, lambda path: locate("", "spec", path), "The pod")
+    findings.adopt(found, PodPaths("metadata", "spec").locate, "The pod")
     return findings

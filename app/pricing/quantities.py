@@ -11,11 +11,12 @@ from app.settings import MIB, Limits
 
 CPU, MEMORY, GPU = RESOURCES = ("cpu", "memory", "nvidia.com/gpu")
 LABELS = {CPU: "CPU", MEMORY: "memory", GPU: "GPU"}
+STORAGE = "ephemeral-storage"  # read, but not priced
 LIKELY_SLIP = "likely_slip"
 
 ResourceList = dict[str, int]  # thousandths, by resource
 
-_FREE = re.compile(r"ephemeral-storage|hugepages-.+")
+_FREE = re.compile(r"hugepages-.+")
 _ACCELERATOR = re.compile(
     r"gpu|nvidia|fpga|neuron|inferentia|trainium|gaudi|habana|ascend|cambricon|accelerator"
     r"|\bv?(?:tpu|npu|xpu|ipu|vpu|mlu|dcu|gcu)s?\b",
@@ -26,7 +27,7 @@ _IMPLAUSIBLE_CORES = 200
 
 
 def written(resource: str, milli: int) -> str:
-    return format_memory(whole(milli)) if resource == MEMORY else format_cpu(milli)
+    return format_memory(whole(milli)) if resource in (MEMORY, STORAGE) else format_cpu(milli)
 
 
 def described(amounts: ResourceList) -> str:
@@ -35,14 +36,14 @@ def described(amounts: ResourceList) -> str:
 
 
 def read_resource_list(given: object, path: str, limits: Limits, findings: Findings) -> ResourceList:
-    """Read a mapping such as `requests`, keeping the priced resources."""
+    """Read a mapping such as `requests`, keeping the priced resources and ephemeral storage."""
     amounts: ResourceList = {}
     if not isinstance(given, dict):
         if given is not None:
             findings.refuse(path, "write a mapping here, such as {cpu: 500m, memory: 1Gi}")
         return amounts
     for name, value in given.items():
-        if name not in LABELS:
+        if name not in LABELS and name != STORAGE:
             _check_unpriced(name, value, join_path(path, name), limits, findings)
         elif (milli := read_quantity(name, value, f"{path}.{name}", limits, findings)) is not None:
             amounts[name] = milli
@@ -83,7 +84,7 @@ def _check_unpriced(name: str, value: Any, path: str, limits: Limits, findings: 
     free = _FREE.fullmatch(name)
     if not free and "/" not in name:
         meant = _MEANT.get(name.lower())
-        remedy = f"did you mean {meant}?" if meant else suggestion(name, [*RESOURCES, "ephemeral-storage"])
+        remedy = f"did you mean {meant}?" if meant else suggestion(name, [*RESOURCES, STORAGE])
         if name in ("requests", "limits"):
             remedy = "indent it one level less, directly under resources"
         findings.refuse(path, f"{shown(name)} is not a resource name; {remedy}")

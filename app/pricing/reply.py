@@ -11,7 +11,13 @@ from app.errors import Notice
 
 Source = Literal["annotation", "resources", "default"]
 ChangedField = Literal["requests", "limits", "annotations"]
-SkipCode = Literal["not_a_workload", "applied", "owned", "finished", "duplicate"]
+SkipCode = Literal[
+    "not_a_workload", "applied", "owned", "finished", "duplicate", "hook", "unpriced", "priced_by_its_pods"
+]
+UnpricedCode = Literal[
+    "unknown_kind", "not_rendered", "missing_object", "not_modelled", "no_matching_spec", "list_cut_short"
+]
+UsageSource = Literal["PodMetrics", "VerticalPodAutoscaler"]
 Difference = Literal["added", "removed", "changed", "unchanged"]
 Number = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?$")]  # a decimal, as text
 
@@ -72,12 +78,20 @@ class Change(_Reply):
     after: Annotated[str, _doc("The value to write.")]
 
 
+class MeasuredUsage(_Reply):
+    source: UsageSource
+    samples: Annotated[int | None, _doc("How many PodMetrics were read. The highest figures count.")]
+    cpu: Annotated[str, _doc("For one pod's measured containers together.")]
+    memory: str
+
+
 class Hint(_Reply):
     message: Annotated[str, _doc("The hint as a sentence.")]
     changes: Annotated[Sequence[Change], _doc("Make all of these together.")]
     spec: Annotated[StandardSize, _doc("The spec that the pod would get.")]
     hourly_price: Annotated[Number, _doc("For one such pod.")]
     monthly_saving: Annotated[Number, _doc("For all of the item's pods, with tax.")]
+    usage: Annotated[MeasuredUsage | None, _doc("Set if the hint fits the pod to what it uses.")] = None
 
 
 class ItemPart(_Reply):
@@ -98,7 +112,7 @@ class Scheduled(_Reply):
     cron: Annotated[str, _doc("The CronJob's schedule.")]
     time_zone: Annotated[str, _doc("The zone that it was read in.")]
     runs: Annotated[int, _doc("Runs that start in the period.")]
-    run_seconds: Annotated[int, _doc("The length of a run that is not replaced.")]
+    run_seconds: Annotated[int, _doc("The length of a Job that is not replaced.")]
 
 
 class Item(_Object):
@@ -114,10 +128,18 @@ class Item(_Object):
     monthly_amount: Annotated[Number, _doc("For all pods over 730 hours, before tax, rounded.")]
     line_items: Annotated[Sequence[LineItem], _doc("The amount by resource and catalog version.")]
     explanation: Annotated[Sequence[str], _doc("The steps of the calculation.")]
-    hints: Annotated[Sequence[Hint], _doc("Changes that reach a cheaper spec, the smallest first.")]
+    hints: Annotated[Sequence[Hint], _doc("Changes that reach a cheaper spec.")]
     autoscaling: Annotated[Autoscaling | None, _doc("Set if an autoscaler targets the workload.")] = None
     schedule: Annotated[Scheduled | None, _doc("Set if a CronJob is priced from its schedule.")] = None
     parts: Annotated[Sequence[ItemPart], _doc("Empty unless the period spans a price change.")] = ()
+    role: Annotated[str | None, _doc("Which of an operator's pods these are, such as head.")] = None
+    added_containers: Annotated[str | None, _doc("What the operator may add, which is not priced.")] = None
+    plan: Annotated[str | None, _doc("The rate plan of these pods. A selector may choose it.")] = None
+
+
+class Unpriced(_Object):
+    code: UnpricedCode
+    reason: Annotated[str, _doc("Why its pods are not in the total.")]
 
 
 class Skipped(_Reply):
@@ -158,6 +180,7 @@ class WorkloadChange(_Object):
     after: Annotated[Side | None, _doc("In the manifest.")]
     difference: Annotated[Number, _doc("After minus before, before tax.")]
     monthly_difference: Annotated[Number, _doc("The same over 730 hours, rounded.")]
+    role: str | None = None
 
 
 ExactTotal = Annotated[Number, _doc("With tax, to 10 places.")]
@@ -175,8 +198,10 @@ class Comparison(_Reply):
     before: Annotated[Totals, _doc("The baseline's totals.")]
     after: Annotated[Totals, _doc("The manifest's totals.")]
     difference: Annotated[Totals, _doc("After minus before.")]
-    workloads: Annotated[Sequence[WorkloadChange], _doc("Matched by namespace, kind and name.")]
+    workloads: Annotated[Sequence[WorkloadChange], _doc("Matched by namespace, kind, name and role.")]
     warnings: Annotated[Sequence[Notice], _doc("The baseline's own warnings.")]
+    complete: Annotated[bool, _doc("False if `before` leaves out something that runs pods.")] = True
+    unpriced: Annotated[Sequence[Unpriced], _doc("What it leaves out.")] = ()
 
 
 class Quote(_Reply):
@@ -189,7 +214,7 @@ class Quote(_Reply):
     start: Annotated[datetime | None, _doc("Null unless the request gave one.")]
     end: Annotated[datetime | None, _doc("Exclusive.")]
     duration_seconds: int
-    items: Annotated[Sequence[Item], _doc("One for each workload, in the manifest's order.")]
+    items: Annotated[Sequence[Item], _doc("One for each workload and role, in the manifest's order.")]
     skipped: Annotated[Sequence[Skipped], _doc("Every other object.")]
     warnings: Annotated[Sequence[Notice], _doc("The quote stands, but its reader should know these.")]
     namespaces: Annotated[Sequence[NamespaceTotal], _doc("The subtotal by namespace.")]
@@ -202,6 +227,9 @@ class Quote(_Reply):
     low_total: Annotated[Number | None, _doc("The total with every autoscaler at its least.")] = None
     high_total: Annotated[Number | None, _doc("The total with every autoscaler at its most.")] = None
     baseline: Annotated[Comparison | None, _doc("Set if the request had a baseline.")] = None
+    complete: Annotated[bool, _doc("False if something that runs pods is left out of the total.")] = True
+    unpriced: Annotated[Sequence[Unpriced], _doc("Each such object.")] = ()
+    high_monthly_total: Annotated[Number | None, _doc("The monthly total at highTotal's replicas.")] = None
 
 
 class BatchResult(_Reply):

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import msgspec
 
-from app.catalogs.model import CatalogVersion, Family, FamilyKind, Spec
+from app.catalogs.model import Catalog, CatalogVersion, Family, FamilyKind, RatePlan, Spec
 from app.catalogs.money import HOUR, minor_digits, plain, unrounded
 from app.catalogs.prices import per_second, price_terms
 from app.errors import InvalidInputError, shown, suggestion
@@ -28,6 +28,7 @@ class PodSize(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     kind: FamilyKind = "cpu"
     families: tuple[str, ...] = ()  # in order of preference; empty for the default
     from_annotations: bool = False
+    plan: str | None = None  # a rate plan that the pod asks for itself
 
     def resources(self) -> ResourceList:
         return {CPU: self.cpu, MEMORY: self.memory, GPU: self.gpu}
@@ -114,17 +115,31 @@ def _resources(spec: Spec) -> ResourceList:
 
 
 class Tariff:
-    def __init__(self, version: CatalogVersion, plan: str | None) -> None:
-        self.catalog = catalog = version.catalog
-        self.name = CatalogName(catalog.name, version.number)
+    def __init__(
+        self, catalog: Catalog, version: int, plan: RatePlan | None, plans: dict[str, "Tariff"]
+    ) -> None:
+        self.catalog = catalog
+        self.name = CatalogName(catalog.name, version)
         self.digits = minor_digits(catalog.currency)
-        self.plan, self._multiplier = _find_plan(version, plan)
+        self.plan: str | None = plan.name if plan else None
+        self._multiplier = plan.multiplier if plan else Decimal(1)
+        self._plans = plans  # this version's tariffs so far, by their plans in lower case
         self.tax_rate = None if catalog.tax_rate is None else plain(catalog.tax_rate)
         self._tax = (catalog.tax_rate or Decimal(0)).as_integer_ratio()
         # By kind, then by name in lower case. The first of each kind is the default.
         self.tables: dict[str, dict[str, SpecTable]] = {"cpu": {}, "gpu": {}}
         for family in catalog.families:
             self.tables[family.kind][family.name.casefold()] = SpecTable(self, family)
+
+    def under(self, plan: str | None) -> "Tariff":
+        """Return the tariff of another rate plan, or this one if the version has no such plan."""
+        if plan is None:
+            return self
+        if (key := plan.casefold()) not in self._plans:
+            for each in self.catalog.plans:
+                if each.name.casefold() == key:
+                    self._plans.setdefault(key, Tariff(self.catalog, self.name.version, each, self._plans))
+        return self._plans.get(key, self)
 
     def fit(self, size: PodSize) -> PricedSpec | None:
         if not any((wanted := self.wanted(size)).values()):
@@ -135,7 +150,7 @@ class Tariff:
         return next(filter(None, (table.match(wanted) for table in self.tables_for(size))), None)
 
     def tables_for(self, size: PodSize) -> list[SpecTable]:
-        known = self.tables[size.kind]
+        known = self.under(size.plan).tables[size.kind]
         names = dict.fromkeys(map(str.casefold, size.families)) or list(known)[:1]
         return [known[name] for name in names if name in known]
 
@@ -162,22 +177,15 @@ class Tariff:
         return Rate(resource, count, f"{unit}-{self.catalog.rate_unit}", *prices, quantity, cost)
 
 
-def _find_plan(version: CatalogVersion, name: str | None) -> tuple[str | None, Decimal]:
-    if name is None:
-        return None, Decimal(1)
-    plans = version.catalog.plans
-    for plan in plans:
-        if plan.name.casefold() == name.casefold():
-            return plan.name, plan.multiplier
-    where = f"version {version.number} of the catalog {version.catalog.name}"
-    remedy = suggestion(name, [plan.name for plan in plans])
-    raise InvalidInputError.at("plan", f"{where} has no rate plan {shown(name)}; {remedy}")
-
-
-_TARIFFS: WeakKeyDictionary[CatalogVersion, dict[str | None, Tariff]] = WeakKeyDictionary()
+_LIST_PRICES: WeakKeyDictionary[CatalogVersion, Tariff] = WeakKeyDictionary()
 
 
 def tariff_of(version: CatalogVersion, plan: str | None) -> Tariff:
     """A version keeps its tariffs for as long as it is itself in use."""
-    tariffs, key = _TARIFFS.setdefault(version, {}), plan and plan.casefold()
-    return tariffs.get(key) or tariffs.setdefault(key, Tariff(version, plan))
+    if not (listed := _LIST_PRICES.get(version)):
+        listed = _LIST_PRICES.setdefault(version, Tariff(version.catalog, version.number, None, {}))
+    if plan is not None and listed.under(plan) is listed:
+        where = f"version {version.number} of the catalog {version.catalog.name}"
+        remedy = suggestion(plan, [each.name for each in version.catalog.plans])
+        raise InvalidInputError.at("plan", f"{where} has no rate plan {shown(plan)}; {remedy}")
+    return listed.under(plan)

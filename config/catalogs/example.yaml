@@ -5,6 +5,10 @@ currency: CNY
 rateUnit: hour
 defaultSpec: {cpu: 1, memory: 2Gi}
 annotationPrefix: podplan/
+selectors:
+  - {nodeSelector: cloud.google.com/gke-accelerator, value: nvidia-tesla-t4, family: t4}
+  - {nodeSelector: cloud.google.com/gke-accelerator, value: nvidia-tesla-v100, family: v100}
+  - {nodeSelector: nvidia.com/gpu.product, value: Tesla-T4, family: t4}
 
 # The first CPU family and the first GPU family are the defaults.
 families:

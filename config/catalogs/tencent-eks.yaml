@@ -8,6 +8,8 @@ defaultSpec: {cpu: 1, memory: 2Gi}
 annotationPrefix: eks.tke.cloud.tencent.com/
 plans:
   spot: 20%
+selectors:
+  - {annotation: eks.tke.cloud.tencent.com/spot-pod, value: "true", plan: spot}
 sizing:
   gpuFit: all # a GPU pod moves up to more cards until its CPU and memory fit too
 

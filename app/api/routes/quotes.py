@@ -8,7 +8,7 @@ from app.api.bodies import json_reply, read_bytes
 from app.api.context import services
 from app.api.operations import operation
 from app.api.routes import recorded_quotes
-from app.errors import IdempotencyConflictError, InvalidInputError, NoMatchingSpecError
+from app.errors import IdempotencyConflictError, IncompleteQuoteError, InvalidInputError, NoMatchingSpecError
 from app.pricing.quote.batches import quote_batch
 from app.pricing.quote.options import BatchSchema, QuoteOptionsSchema
 from app.pricing.quote.quoting import quote
@@ -38,7 +38,7 @@ _DEPLOYMENT = {
     envelope="manifest",
     headers={"Idempotency-Key": "Records the quote. The same key and request return the same quote."},
     reply=Quote,
-    problems=[NoMatchingSpecError, IdempotencyConflictError],
+    problems=[NoMatchingSpecError, IncompleteQuoteError, IdempotencyConflictError],
     example={"manifest": _DEPLOYMENT},
 )
 def create_quote() -> Response:
@@ -48,7 +48,7 @@ def create_quote() -> Response:
     body, query = read_bytes("max_quote_bytes"), _query() if environ["QUERY_STRING"] else ()
     if _KEY in environ:
         return recorded_quotes.record(body, query, environ[_KEY])
-    asked = read_request(body, query, settings.limits)
+    asked = read_request(body, query, settings.limits, settings.kind_rules)
     history = service.catalogs.history(asked.options.catalog or settings.default_catalog)
     return json_reply(quote(asked, history, datetime.now(UTC), settings.limits))
 
@@ -79,6 +79,7 @@ def create_batch() -> Response:
             lambda name: service.catalogs.history(name or settings.default_catalog),
             datetime.now(UTC),
             settings.limits,
+            settings.kind_rules,
         )
     )
 

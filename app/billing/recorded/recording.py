@@ -41,7 +41,7 @@ def record(
         message = f"{shown(key)} is not 1 to 255 printable ASCII characters; use a UUID, for example"
         raise InvalidInputError.at("Idempotency-Key", message)
     try:
-        request = read_request(body, query, settings.limits)
+        request = read_request(body, query, settings.limits, settings.kind_rules)
     except ProblemError:
         # An earlier release may have recorded what this one refuses.
         with catalogs.database.session() as session:
@@ -50,14 +50,16 @@ def record(
             return Recorded(earlier.id, earlier.body, replayed=True)
         raise
     name = request.options.catalog or settings.default_catalog
-    sent, priced_input = SentRequest(body, query, settings.limits), request.priced_input()
-    stored = {"request": priced_input.decode(), "request_digest": sent.fingerprint(priced_input)}
+    sent = SentRequest(body, query, settings.limits)
     try:
         # While this lock is held nobody publishes, so the versions read here are the latest at the commit.
         with catalogs.database.locked(lock_name(name), shared=True) as session:
+            catalogs.catch_up(session)
+            history = catalogs.known(name)
+            priced_input = request.priced_input(history)
             if not (earlier := quotes.by_key(session, caller, key)):
-                catalogs.catch_up(session)
-                values = _price(request, catalogs.known(name), clock(session), settings.limits)
+                stored = {"request": priced_input.decode(), "request_digest": sent.fingerprint(priced_input)}
+                values = _price(request, history, clock(session), settings.limits)
                 quotes.add(session, {"caller": caller, "idempotency_key": key, **stored, **values})
                 return Recorded(values["id"], values["body"], replayed=False)
     except IntegrityError:

@@ -28,6 +28,7 @@ SETTINGS = {
     "Extra memory": "sizing.extraMemory",
     "GPU fit": "sizing.gpuFit",
     "Rate plan": "plans",
+    "Selector": "selectors",
 }
 _OTHER_LABELS = {
     "Catalog name": "name",

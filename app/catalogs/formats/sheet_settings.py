@@ -71,6 +71,8 @@ def _read_row(row: Row, columns: Sequence[int], numbers: Numbers, draft: Draft) 
         draft.refuse(row.place(), fault)
     elif path == "plans":
         _read_plan(row, values, numbers, draft)
+    elif path == "selectors":
+        _read_selector(row, values, draft)
     elif path and len(values) > 1:
         cure = "move the others away, or put quotes around a value with a comma in it"
         draft.refuse(values[1][1], f"{shown(label)} takes one value; {cure}")
@@ -106,6 +108,15 @@ def _read_plan(row: Row, values: list[tuple[Cell, str]], numbers: Numbers, draft
         draft.settle(f"plans.{name}", _number(share, place, numbers, draft), row.place())
     elif values:
         draft.refuse(row.place(), "a rate plan takes two cells, its name and its rate, such as spot and 20%")
+
+
+def _read_selector(row: Row, values: list[tuple[Cell, str]], draft: Draft) -> None:
+    """Each cell holds one field, as in `family: t4`."""
+    selectors = draft.document.setdefault("selectors", [])  # the label alone says that there are none
+    if values:
+        draft.places[f"selectors[{len(selectors)}]"] = row.place()
+        fields = (str(cell).partition(":") for cell, _ in values)
+        selectors.append({name.strip(): text.strip() for name, _, text in fields})
 
 
 def _number(cell: Cell, place: str, numbers: Numbers, draft: Draft) -> str:

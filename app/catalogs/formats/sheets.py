@@ -62,7 +62,22 @@ def read_sheet(
     _choose_defaults(draft, defaults)
     if current and (taken := draft.inherit(settings_of(current))):
         draft.warn("inherited_settings", f"Taken from the version in force: {', '.join(taken)}")
+        if "selectors" in taken:
+            _drop_stale_selectors(draft)
     _check_money(draft, table.currency_signs)
+
+
+def _drop_stale_selectors(draft: Draft) -> None:
+    """An inherited selector goes with the family or the plan that the sheet leaves out."""
+    document = draft.document
+    names = {"family": [each["name"] for each in document["families"]], "plan": document.get("plans", ())}
+    for selector in list(document["selectors"]):
+        for field in names.keys() & selector.keys():
+            if selector[field].casefold() not in map(str.casefold, names[field]):
+                message = f"The selector for {shown(selector['value'])} is dropped with its {field}"
+                draft.warn("selector_dropped", message)
+                document["selectors"].remove(selector)
+                break
 
 
 def _choose_defaults(draft: Draft, inherited: Mapping[str, str]) -> None:
@@ -94,12 +109,16 @@ def _check_money(draft: Draft, signs: Mapping[str, str]) -> None:
 
 
 def settings_rows(catalog: Catalog) -> list[list[Cell]]:
-    settings = settings_of(catalog) | {"defaultFamily": default_families(catalog)}
+    settings: dict[str, Any] = settings_of(catalog) | {"defaultFamily": default_families(catalog)}
     settings["taxRate"] = _number(catalog.tax_rate)
     rows: list[list[Cell]] = []
     for label, path in SETTINGS.items():
         if path == "plans":
             rows += [[label, plan.name, _number(plan.multiplier)] for plan in catalog.plans] or [[label]]
+            continue
+        if path == "selectors":
+            cells = ([f"{name}: {text}" for name, text in each.items()] for each in settings["selectors"])
+            rows += [[label, *each] for each in cells] or [[label]]
             continue
         parent, _, leaf = path.partition(".")
         value: Any = settings[parent].get(leaf, "") if leaf else settings[parent]

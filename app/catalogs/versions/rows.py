@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
+import msgspec
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.catalogs.model import Catalog, CatalogVersion, Family, RatePlan, Sizing, Spec
+from app.catalogs.model import Catalog, CatalogVersion, Family, RatePlan, Selector, Sizing, Spec
 from app.store.models import FamilyRow, RatePlanRow, SpecRow, VersionRow
 
-_NOT_COLUMNS = ("name", "families", "plans", "sizing")
+_NOT_COLUMNS = ("name", "families", "plans", "sizing", "selectors")
 _IDS = select(VersionRow.id)
 
 
@@ -37,6 +38,7 @@ def add_version(session: Session, version: CatalogVersion) -> None:
         effective_at=version.effective_at,
         published_at=version.published_at,
         published_by=version.published_by,
+        selectors=[_values(each, Selector) for each in catalog.selectors],
         **_values(catalog, Catalog, *_NOT_COLUMNS),
         **_values(catalog.sizing, Sizing),
     )
@@ -54,6 +56,7 @@ def _version(row: VersionRow) -> CatalogVersion:
         families=tuple(_family(family) for family in row.families),
         plans=tuple(RatePlan(**_values(plan, RatePlan)) for plan in row.plans),
         sizing=Sizing(**_values(row, Sizing)),
+        selectors=tuple(msgspec.convert(row.selectors or [], list[Selector])),
         **_values(row, Catalog, *_NOT_COLUMNS),
     )
     return CatalogVersion(catalog, row.number, row.effective_at, row.published_at, row.published_by)

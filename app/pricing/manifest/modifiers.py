@@ -5,21 +5,29 @@ from collections.abc import Sequence
 
 import msgspec
 
-from app.errors import join_path
-from app.intake.objects import decode
+from app.errors import shown
 from app.pricing.findings import Findings
+from app.pricing.manifest.kinds.object_reader import ObjectReader
 from app.pricing.manifest.limit_ranges import merge_limit_ranges
-from app.pricing.manifest.objects import Autoscaler, LimitRange, Metadata, Quantities, RuntimeClass
-from app.pricing.manifest.pod_sets import ObjectReader, PodSet
+from app.pricing.manifest.objects import Autoscaler, LimitRange, Quantities, RuntimeClass, ScaledObject
+from app.pricing.manifest.pod_sets import PodSet
 from app.pricing.quantities import read_resource_list, written
 from app.settings import Limits
 
-MODIFIER_KINDS = ("HorizontalPodAutoscaler", "LimitRange", "RuntimeClass")
-
 _AUTOSCALER = msgspec.json.Decoder(Autoscaler)
+_SCALED_OBJECT = msgspec.json.Decoder(ScaledObject)
 _LIMIT_RANGE = msgspec.json.Decoder(LimitRange)
 _RUNTIME_CLASS = msgspec.json.Decoder(RuntimeClass)
-_NOT_SCALABLE = ("Pod", "DaemonSet", "Job", "CronJob")
+_KEDA_PAUSED = "autoscaling.keda.sh/paused-replicas"
+_KEDA_DEFAULT_MOST = 100
+
+
+class _Scaler(msgspec.Struct, gc=False):
+    path: str
+    least: int
+    most: int
+    starts_at: int = 0  # unlike a HorizontalPodAutoscaler, KEDA wakes a workload that is at 0
+    is_generated: bool = False  # by another object, which has the same range or a truer one
 
 
 class Modifiers:
@@ -27,27 +35,55 @@ class Modifiers:
         self._limits = limits
         self._findings = findings
         self._ranges: defaultdict[str, list[tuple[str, str, LimitRange]]] = defaultdict(list)
-        self._overheads: dict[str | None, Quantities] = {}
-        self._scales: defaultdict[tuple[str, str, str], dict[tuple[int, int], str]] = defaultdict(dict)
+        self._overheads: dict[str | None, Quantities | None] = {}
+        self._scalers: defaultdict[tuple[str, str, str], list[_Scaler]] = defaultdict(list)
 
-    def add(self, reader: ObjectReader, metadata: Metadata) -> None:
-        if (raw := reader.raw).kind == "LimitRange":
-            limit_range = decode(_LIMIT_RANGE, raw.json, raw.path)
-            self._ranges[metadata.namespace_or_default].append((metadata.shown_name, raw.path, limit_range))
-        elif raw.kind == "HorizontalPodAutoscaler":
-            self._add_autoscaler(reader, metadata.namespace_or_default)
-        elif overhead := decode(_RUNTIME_CLASS, raw.json, raw.path).overhead:
-            path = join_path(raw.path, "overhead.podFixed")
-            amounts = read_resource_list(overhead.pod_fixed, path, self._limits, self._findings)
-            self._overheads[metadata.shown_name] = {name: written(name, amounts[name]) for name in amounts}
+    def add(self, reader: ObjectReader) -> bool:
+        """Return whether the object is one of these."""
+        metadata = reader.metadata
+        if reader.kind == "LimitRange":
+            entry = metadata.shown_name, reader.object.path, reader.decode(_LIMIT_RANGE)
+            self._ranges[metadata.namespace_or_default].append(entry)
+        elif reader.kind == "RuntimeClass":
+            overhead, path = reader.decode(_RUNTIME_CLASS).overhead, reader.at("overhead.podFixed")
+            fixed = read_resource_list(overhead and overhead.pod_fixed, path, self._limits, self._findings)
+            self._overheads[metadata.shown_name] = {
+                name: written(name, fixed[name]) for name in fixed
+            } or None
+        elif reader.kind == "HorizontalPodAutoscaler":
+            self._add_autoscaler(reader)
+        elif reader.kind == "ScaledObject" and reader.group in ("keda.sh", ""):
+            self._add_scaled_object(reader)
+        else:
+            return False
+        return True
 
-    def _add_autoscaler(self, reader: ObjectReader, namespace: str) -> None:
-        spec = decode(_AUTOSCALER, reader.raw.json, reader.raw.path).spec
-        least = reader.count(spec.min_replicas, "spec.minReplicas")
-        if (most := reader.count(spec.max_replicas, "spec.maxReplicas")) < least:
-            reader.refuse("spec.maxReplicas", f"{most} is below minReplicas; write {least} or more")
-        target = (spec.scale_target_ref.kind, namespace, str(spec.scale_target_ref.name))
-        self._scales[target][least, most] = join_path(reader.raw.path, "spec.scaleTargetRef")
+    def _add_autoscaler(self, reader: ObjectReader) -> None:
+        spec = reader.decode(_AUTOSCALER).spec
+        least = reader.count(spec.min_replicas, reader.at("spec.minReplicas"))
+        most = reader.count(spec.max_replicas, reader.at("spec.maxReplicas"))
+        _check_range(reader, least, most, "Replicas")
+        scaler = _Scaler(
+            reader.at("spec.scaleTargetRef"), least, most, 0, bool(reader.metadata.owner_references)
+        )
+        target = spec.scale_target_ref
+        self._scalers[target.kind, reader.metadata.namespace_or_default, str(target.name)].append(scaler)
+
+    def _add_scaled_object(self, reader: ObjectReader) -> None:
+        spec = reader.decode(_SCALED_OBJECT).spec
+        most = _KEDA_DEFAULT_MOST if spec.max_replica_count is None else spec.max_replica_count
+        most = reader.count(most, reader.at("spec.maxReplicaCount"))
+        least = start = reader.count(spec.min_replica_count or 0, reader.at("spec.minReplicaCount"))
+        _check_range(reader, least, most, "ReplicaCount")
+        if spec.idle_replica_count is not None:
+            least = min(least, reader.count(spec.idle_replica_count, reader.at("spec.idleReplicaCount")))
+        if (paused := str((reader.metadata.annotations or {}).get(_KEDA_PAUSED))[:12]).isdecimal():
+            least = most = start = reader.count(
+                int(paused), reader.at(f"metadata.annotations.{_KEDA_PAUSED}")
+            )
+        target = spec.scale_target_ref
+        scaler = _Scaler(reader.at("spec.scaleTargetRef"), least, most, start)
+        self._scalers[target.kind, reader.metadata.namespace_or_default, str(target.name)].append(scaler)
 
     def apply(self, pod_sets: Sequence[PodSet]) -> None:
         merged = {
@@ -56,19 +92,44 @@ class Modifiers:
             )
             for namespace, ranges in self._ranges.items()
         }
+        used = set()
         for pods in pod_sets:
             pods.shape.limit_ranges = merged.get(pods.namespace)
-            if pods.shape.spec.overhead is None:
-                pods.shape.spec.overhead = self._overheads.get(pods.shape.spec.runtime_class_name)
-            if pods.kind not in _NOT_SCALABLE:
-                self._scale(pods)
-        for (kind, namespace, name), scales in self._scales.items():
-            message = f"An autoscaler is left out: its target, {kind} {namespace}/{name}, is not billed here"
-            self._findings.warn("autoscaler_without_target", min(scales.values()), message)
+            self._add_overhead(pods)
+            if self._scalers and pods.is_scalable and pods.kind not in ("Pod", "Job", "CronJob"):
+                used.add(target := (pods.kind, pods.namespace, pods.name))
+                self._scale(pods, self._scalers.get(target, []))
+        for (kind, namespace, name), scalers in self._scalers.items():
+            if (kind, namespace, name) not in used and not all(each.is_generated for each in scalers):
+                message = (
+                    f"An autoscaler is left out: its target, {kind} {namespace}/{name}, is not billed here"
+                )
+                self._findings.warn("autoscaler_without_target", scalers[0].path, message)
 
-    def _scale(self, pods: PodSet) -> None:
-        if scales := self._scales.pop((pods.kind, pods.namespace, pods.name), None):
-            pods.scale = (min(least for least, _ in scales), max(most for _, most in scales))
-            if len(scales) > 1:
-                message = f"{pods.subject} has several autoscalers; its low and high amounts span them all"
-                self._findings.warn("autoscalers_differ", pods.path, message)
+    def _add_overhead(self, pods: PodSet) -> None:
+        spec = pods.shape.spec
+        if spec.overhead is not None or not (name := spec.runtime_class_name):
+            return
+        spec.overhead = self._overheads.get(name)
+        if name not in self._overheads and not (pods.kind == "Pod" and pods.metadata.uid):
+            message = f"the RuntimeClass {shown(name)} is not in the manifest, so any overhead is left out"
+            path = pods.paths.locate("runtimeClassName")
+            self._findings.warn("runtime_class_missing", path, f"{pods.subject}: {message}")
+
+    def _scale(self, pods: PodSet, scalers: list[_Scaler]) -> None:
+        if not (scalers := [each for each in scalers if not each.is_generated] or scalers):
+            return
+        pods.scale = min(each.least for each in scalers), max(each.most for each in scalers)
+        if (start := max(each.starts_at for each in scalers)) > pods.replicas:
+            pods.steps += (f"Pods: the autoscaler brings {pods.replicas} to {start}",)
+            pods.replicas = start
+        if len({(each.least, each.most) for each in scalers}) > 1:
+            message = f"{pods.subject} has several autoscalers; its low and high amounts span them all"
+            self._findings.warn("autoscalers_differ", pods.path, message)
+
+
+def _check_range(reader: ObjectReader, least: int, most: int, field: str) -> None:
+    if most < least:
+        reader.findings.refuse(
+            reader.at(f"spec.max{field}"), f"{most} is below min{field}; write {least} or more"
+        )

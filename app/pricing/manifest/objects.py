@@ -8,9 +8,16 @@ from msgspec import UNSET
 LONGEST_NAME = 253  # Kubernetes allows no more, so messages show no more
 ANNOTATIONS = "metadata.annotations"
 SIZING_ANNOTATIONS = ("cpu", "memory", "mem", "gpu-count", "cpu-type", "gpu-type")  # after a catalog's prefix
+BUILT_IN = ""  # the API group of all of Kubernetes' own workloads
 
 Quantities = dict[str, Any]
 Count = int | float | str  # wider than Kubernetes allows, so that a fault can say how to mend it
+
+
+def group_of(api_version: str | None) -> str:
+    """The groups of Kubernetes' own workloads count as one, since kinds have moved between them."""
+    group = (api_version or "").partition("/")[0]
+    return group if "." in group and group != "apps.openshift.io" else BUILT_IN
 
 
 class _Fields(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
@@ -37,12 +44,37 @@ class Container(_Misplaced):
     restart_policy: str | None = None
 
 
+class SelectorRequirement(_Fields):
+    key: str | None = None
+    operator: str | None = None
+    values: list[str | int | float | bool] | None = None
+
+
+class _SelectorTerm(_Fields):
+    match_expressions: list[SelectorRequirement] | None = None
+
+
+class _NodeSelector(_Fields):
+    node_selector_terms: list[_SelectorTerm] | None = None
+
+
+class _NodeAffinity(_Fields, rename={"required": "requiredDuringSchedulingIgnoredDuringExecution"}):
+    required: _NodeSelector | None = None
+
+
+class _Affinity(_Fields):
+    node_affinity: _NodeAffinity | None = None
+
+
 class PodSpec(_Misplaced):
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
     resources: dict[str, Any] | None = None
     overhead: Quantities | None = None
     runtime_class_name: str | None = None
+    node_selector: dict[str, str | int | float | bool | None] | None = None
+    affinity: _Affinity | None = None
+    active_deadline_seconds: Any = None
     # More slips, read only to be refused.
     replicas: Any = UNSET
     init_container: list[Container] | None = None
@@ -50,14 +82,11 @@ class PodSpec(_Misplaced):
 
 
 class OwnerReference(_Fields):
+    api_version: str | None = None
     kind: str | None = None
     name: str | int | None = None
     uid: str | None = None
     controller: bool | None = None
-
-
-class _Labels(_Fields, rename={"template_hash": "pod-template-hash"}):
-    template_hash: Any = None
 
 
 class Metadata(_Fields):
@@ -66,7 +95,7 @@ class Metadata(_Fields):
     namespace: str | int | None = None
     uid: str | None = None
     annotations: dict[str, Any] | None = None
-    labels: _Labels | None = None
+    labels: dict[str, Any] | None = None
     owner_references: list[OwnerReference] | None = None
 
     @property
@@ -77,16 +106,27 @@ class Metadata(_Fields):
     def namespace_or_default(self) -> str:
         return "default" if self.namespace in (None, "") else str(self.namespace)
 
+    def label(self, key: str) -> str | None:
+        return None if (value := (self.labels or {}).get(key)) is None else str(value)
+
 
 class _Condition(_Fields):
     type: str | None = None
     status: Any = None
 
 
+class ContainerStatus(_Fields):
+    name: str | int | None = None
+    resources: dict[str, Any] | None = None
+
+
 class Status(_Fields):
     phase: Any = None
     conditions: list[_Condition] | None = None
     desired_number_scheduled: int | None = None
+    observed_generation: Any = None
+    container_statuses: list[ContainerStatus] | None = None
+    init_container_statuses: list[ContainerStatus] | None = None
 
     def has_condition(self, *types: str) -> bool:
         return any(each.type in types and each.status in ("True", True) for each in self.conditions or ())
@@ -95,6 +135,16 @@ class Status(_Fields):
 class Header(_Fields):
     api_version: str | None = None
     metadata: Metadata | None = None
+
+
+class _Names(_Fields):
+    name: str | int | None = None
+    namespace: str | int | None = None
+
+
+class NamesOnly(_Fields):
+    api_version: str | None = None
+    metadata: _Names | None = None
 
 
 class Pod(Header):
@@ -109,6 +159,7 @@ class ControllerSpec(_Fields):
     replicas: Count | None = None
     parallelism: Count | None = None
     completions: Count | None = None
+    active_deadline_seconds: Any = None
     suspend: bool | None = None
     job_template: "Controller | None" = None
     schedule: str | None = None
@@ -146,6 +197,22 @@ class AutoscalerSpec(_Fields):
 
 class Autoscaler(Header, kw_only=True):
     spec: AutoscalerSpec
+
+
+class _ScaledObjectTarget(_Fields):
+    name: str | int
+    kind: str = "Deployment"
+
+
+class _ScaledObjectSpec(_Fields):
+    scale_target_ref: _ScaledObjectTarget
+    min_replica_count: Count | None = None
+    max_replica_count: Count | None = None
+    idle_replica_count: Count | None = None
+
+
+class ScaledObject(Header, kw_only=True):
+    spec: _ScaledObjectSpec
 
 
 class LimitRangeItem(_Fields):

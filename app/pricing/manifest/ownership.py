@@ -1,50 +1,83 @@
-"""Which workload, if any, already pays for an object's pods."""
+"""Which objects own which, so that a pod is billed once."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from app.pricing.manifest.objects import Metadata
+import msgspec
+
+from app.pricing.manifest.objects import Metadata, OwnerReference, group_of
 from app.pricing.manifest.pod_sets import PodSet
 
 _LONGEST_CHAIN = 16
 
-_Key = tuple[str, str, str]
+_Key = tuple[str, str, str]  # kind, namespace and name
+
+
+class Owner(msgspec.Struct, gc=False):
+    group: str
+    metadata: Metadata
+    path: str
+    pod_sets: list[PodSet]
 
 
 class Owners:
     def __init__(self) -> None:
-        self._objects: dict[_Key, tuple[Metadata, PodSet | None]] = {}
+        self._objects: defaultdict[_Key, dict[str, Owner]] = defaultdict(dict)  # then by group
+        self._labels: dict[str, list[str]] = {}  # the kinds that each label names
 
-    def add(self, kind: str, metadata: Metadata, workload: PodSet | None = None) -> None:
-        key = (kind, metadata.namespace_or_default, str(metadata.name))
-        # A Knative Service shares its kind and name with the plain Service that it makes.
-        if metadata.name is not None and (workload or key not in self._objects):
-            self._objects[key] = (metadata, workload)
+    def add(self, kind: str, owner: Owner, pod_label: str | None = None) -> None:
+        """`pod_label` is a label that holds the object's name on all that is made for it."""
+        if owner.metadata.name is not None:
+            key = kind, owner.metadata.namespace_or_default, str(owner.metadata.name)
+            self._objects[key].setdefault(owner.group, owner)
+        if pod_label and kind not in self._labels.setdefault(pod_label, []):
+            self._labels[pod_label].append(kind)
 
-    def billed_owner(self, workload: PodSet) -> PodSet | None:
-        """Return the topmost workload among its owners. Owners that are not priced do not count."""
-        metadata, topmost = workload.metadata, None
-        for _ in range(_LONGEST_CHAIN):
-            if not (owner := next(self._owners_of(metadata), None)):
-                return topmost
-            metadata, topmost = owner[0], owner[1] or topmost
-        return None  # the owners go round in a circle
+    def chain(self, metadata: Metadata) -> list[Owner]:
+        """Return an object's owner, that one's owner, and so on."""
+        chain: list[Owner] = []
+        while metadata.owner_references and (owner := next(self._owners_of(metadata), None)):
+            if len(chain) == _LONGEST_CHAIN:
+                return []  # the owners go round in a circle
+            chain.append(owner)
+            metadata = owner.metadata
+        return chain
 
-    def _owners_of(self, metadata: Metadata) -> Iterator[tuple[Metadata, PodSet | None]]:
+    def billed_owner(self, metadata: Metadata) -> Owner | None:
+        """Return the topmost owner that is priced. A suspended CronJob leaves its last Job running."""
+        for owner in reversed(self.chain(metadata)):
+            if owner.pod_sets and not (owner.pod_sets[0].suspended and owner.pod_sets[0].kind == "CronJob"):
+                return owner
+        return None
+
+    def _owners_of(self, metadata: Metadata) -> Iterator[Owner]:
         namespace = metadata.namespace_or_default
         for reference in sorted(metadata.owner_references or (), key=lambda each: not each.controller):
-            kind, name = reference.kind or "", str(reference.name)
-            if owner := self._objects.get((kind, namespace, name)):
-                if not reference.uid or owner[0].uid in (None, "", reference.uid):
-                    yield owner
-            elif (key := _implied_owner(kind, namespace, name, metadata)) in self._objects:
-                yield self._objects[key]
+            if named := self._objects.get((reference.kind or "", namespace, str(reference.name))):
+                yield from (owner for owner in named.values() if _is_meant(reference, owner))
+            else:
+                yield from self._objects.get(_implied_owner(reference, metadata), {}).values()
+        # A dump may leave out the objects between an operator's resource and its pods.
+        for label, kinds in self._labels.items():
+            for kind in kinds if (name := metadata.label(label)) else ():
+                named = self._objects.get((kind, namespace, str(name)), {})
+                yield from (
+                    each for each in named.values() if each.pod_sets and each.metadata is not metadata
+                )
 
 
-def _implied_owner(kind: str, namespace: str, name: str, pod: Metadata) -> _Key:
+def _is_meant(reference: OwnerReference, owner: Owner) -> bool:
+    if reference.uid and owner.metadata.uid:
+        return reference.uid == owner.metadata.uid
+    return not (reference.api_version and owner.group) or group_of(reference.api_version) == owner.group
+
+
+def _implied_owner(reference: OwnerReference, pod: Metadata) -> _Key:
     """A dump may leave out ReplicaSets and Jobs, but they are named after their owners."""
-    stem, _, suffix = name.rpartition("-")
-    if kind == "ReplicaSet" and pod.labels and str(pod.labels.template_hash) == suffix:
-        return "Deployment", namespace, stem
-    if kind == "Job" and suffix.isdecimal() and len(suffix) >= 8:  # the minute that it was scheduled for
-        return "CronJob", namespace, stem
-    return kind, namespace, name
+    stem, _, suffix = str(reference.name).rpartition("-")
+    kind = ""
+    if reference.kind == "ReplicaSet" and pod.label("pod-template-hash") == suffix:
+        kind = "Deployment"
+    elif reference.kind == "Job" and suffix.isdecimal() and len(suffix) >= 8:  # its scheduled minute
+        kind = "CronJob"
+    return kind, pod.namespace_or_default, stem

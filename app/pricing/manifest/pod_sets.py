@@ -1,19 +1,17 @@
-"""A set of identical pods, and the steps that every kind shares in reading one."""
+"""A set of identical pods: what every kind of object is read into."""
 
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 
-from app.errors import join_path, shown
-from app.intake.objects import RawObject, decode
-from app.pricing.findings import Findings
+from app.errors import join_path
+from app.pricing.manifest.fields import Field
 from app.pricing.manifest.limit_ranges import NamespaceLimits
-from app.pricing.manifest.objects import ANNOTATIONS, LONGEST_NAME, Count, Metadata, Pod, PodSpec
-from app.pricing.manifest.spelling import refuse_near_misses
+from app.pricing.manifest.objects import ANNOTATIONS, LONGEST_NAME, Metadata, PodSpec
+from app.pricing.quantities import ResourceList
+from app.pricing.reply import UsageSource
 from app.pricing.schedules.runs import Schedule
-from app.settings import Limits
-
-T = TypeVar("T")
 
 
 class PodShape(msgspec.Struct, omit_defaults=True, gc=False):
@@ -24,86 +22,90 @@ class PodShape(msgspec.Struct, omit_defaults=True, gc=False):
     limit_ranges: NamespaceLimits | None = None
 
 
+class PodPaths(msgspec.Struct, frozen=True, gc=False):
+    """Where the parts of a pod stand in the input."""
+
+    metadata: str
+    spec: str
+    containers: tuple[str, ...] = ()  # set if an operator gathers them from several places
+    derived: tuple[int, ...] = ()  # the containers whose priced resources no single field holds
+
+    def locate(self, path: str) -> str:
+        """Complete a path that starts at a pod's spec, or else at its annotations."""
+        if path.startswith(ANNOTATIONS):
+            return join_path(self.metadata, path.removeprefix("metadata."))
+        if self.containers and path.startswith("containers"):
+            index, _, rest = path.removeprefix("containers").lstrip("[").partition("]")
+            return self.containers[int(index or 0)] + ("" if int(index or 0) in self.derived else rest)
+        return join_path(self.spec, path)
+
+    def is_editable(self, path: str) -> bool:
+        return not any(path.startswith(f"containers[{index}]") for index in self.derived)
+
+
+class Batch(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel", gc=False):
+    """Marks pods that run to completion."""
+
+    completions: int | None = None  # set if more pods have to succeed than run at once
+    deadline_seconds: int | None = None
+
+
+class Usage(msgspec.Struct, gc=False):
+    """What the pods were measured to use."""
+
+    source: UsageSource
+    containers: dict[str, ResourceList]  # by name
+    samples: int | None = None
+
+
 class PodSet(msgspec.Struct, gc=False):
     """The pods that one object makes from one template."""
 
+    group: str
     kind: str
-    namespace: str
-    name: str
     metadata: Metadata  # the object's, not the template's
     path: str
-    template_path: str
-    spec_path: str
     shape: PodShape
+    paths: PodPaths
+    origin: Field  # the object that holds the template
+    labels: Mapping[str, Any] | None = None  # the template's
+    role: str | None = None
     replicas: int = 1
+    pods_per_replica: int = 1
+    is_scalable: bool = True  # whether an autoscaler or the option `replicas` can change the replicas
+    scale: tuple[int, int] | None = None  # an autoscaler's least and most replicas
+    nodes_seen: int | None = None  # a live DaemonSet's own count
     finished: bool = False
     suspended: bool = False
-    nodes_seen: int | None = None  # a live DaemonSet's own count
+    batch: Batch | None = None
     schedule: Schedule | None = None
-    scale: tuple[int, int] | None = None  # an autoscaler's least and most replicas
+    replaces: str | None = None  # the path of a workload that this one scales down
+    added_containers: str | None = None
+    steps: tuple[str, ...] = ()  # for the explanation
+    usage: Usage | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace_or_default
+
+    @property
+    def name(self) -> str:
+        return self.metadata.shown_name
+
+    @property
+    def object_name(self) -> str:
+        return (f"{self.kind} {self.namespace}/{self.name}" if self.name else self.kind)[: 2 * LONGEST_NAME]
 
     @property
     def subject(self) -> str:
-        return (f"{self.kind} {self.namespace}/{self.name}" if self.name else self.kind)[: 2 * LONGEST_NAME]
+        return f"{self.object_name} ({self.role})" if self.role else self.object_name
 
-    def locate(self, path: str) -> str:
-        return locate(self.template_path, self.spec_path, path)
+    @property
+    def per_node(self) -> bool:
+        return self.kind == "DaemonSet"
 
-
-def locate(template_path: str, spec_path: str, path: str) -> str:
-    """Complete a path that starts at a pod's spec, or else at its annotations."""
-    return join_path(template_path if path.startswith(ANNOTATIONS) else spec_path, path)
-
-
-class ObjectReader(msgspec.Struct, gc=False):
-    """Reads one object of a manifest. The paths that it takes start at that object."""
-
-    raw: RawObject
-    limits: Limits
-    findings: Findings
-
-    def refuse(self, path: str, message: str) -> None:
-        self.findings.refuse(join_path(self.raw.path, path), message)
-
-    def decode(self, decoder: msgspec.json.Decoder[T]) -> T:
-        if len(self.raw.json) > self.limits.max_workload_bytes:
-            what, remedy = (
-                "The size of one workload in bytes",
-                "Kubernetes itself stores no more than 1.5 MiB",
-            )
-            raise self.limits.exceeded("max_workload_bytes", what, remedy, self.raw.path)
-        return decode(decoder, self.raw.json, self.raw.path)
-
-    def count(self, value: Count | None, path: str) -> int:
-        if value is None:
-            return 1
-        if isinstance(value, str):
-            self.refuse(path, f"{shown(value)} is text; write a whole number, without quotes")
-        elif value > self.limits.max_replicas:
-            path = join_path(self.raw.path, path)
-            raise self.limits.exceeded("max_replicas", "The number of pods", "write a smaller number", path)
-        elif value < 0 or value % 1:
-            self.refuse(path, f"{shown(value)} is not a number of pods; write a whole number, 0 or more")
-        else:
-            return int(value)
-        return 0
-
-    def pod_sets(
-        self, metadata: Metadata | None, template: Pod | None, path: str, spec_path: str
-    ) -> list[PodSet]:
-        """Return the one set of the template at `path`, or none if it has no containers."""
-        raw, metadata, template = self.raw, metadata or Metadata(), template or Pod()
-        spec = template.spec or PodSpec()
-        shape = PodShape(spec, template.metadata.annotations if template.metadata else None)
-        paths = raw.path, join_path(raw.path, path), join_path(raw.path, spec_path)
-        where = join_path(paths[2], "containers")
-        if not spec.containers:
-            self.findings.refuse(where, "there are no containers here; check the indentation")
-            return []
-        containers = spec.containers + (spec.init_containers or [])
-        if len(containers) > self.limits.max_pod_containers:
-            remedy = "split the pod"
-            raise self.limits.exceeded("max_pod_containers", "The number of containers", remedy, where)
-        if any(container.resources is None for container in containers):
-            refuse_near_misses(raw, spec_path, "resources", self.findings, ("containers", "initContainers"))
-        return [PodSet(raw.kind, metadata.namespace_or_default, metadata.shown_name, metadata, *paths, shape)]
+    def scaled_replicas(self) -> int:
+        """An autoscaler holds the replicas within its range, but leaves a workload at 0 alone."""
+        if self.scale and self.replicas:
+            return min(max(self.replicas, self.scale[0]), self.scale[1])
+        return self.replicas

@@ -1,5 +1,6 @@
 """The fields that a price depends on. They are compared, and stored with a recorded quote."""
 
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -10,8 +11,8 @@ from app.pricing.manifest.pod_sets import PodSet
 _Owner = TypeVar("_Owner", Container, PodSpec)
 
 
-def priced_fields(pods: PodSet) -> dict[str, Any]:
-    """The catalog, and so the annotations' prefix, is not known yet."""
+def priced_fields(pods: PodSet, mapped: Collection[str] = ()) -> dict[str, Any]:
+    """`mapped` are the annotations that the catalog maps to a family or a rate plan."""
     given = pods.shape.annotations or {}
     spec = _pruned(pods.shape.spec)
     spec.containers = [_pruned(each) for each in spec.containers or ()]
@@ -20,9 +21,15 @@ def priced_fields(pods: PodSet) -> dict[str, Any]:
         "kind": pods.kind,
         "namespace": pods.namespace,
         "name": pods.name,
+        "role": pods.role,
         "replicas": pods.replicas,
+        "podsPerReplica": None if pods.pods_per_replica == 1 else pods.pods_per_replica,
+        "fixedReplicas": (pods.role and not pods.is_scalable) or None,
+        "nodes": pods.nodes_seen,
+        "runsToCompletion": pods.batch,
         "spec": spec,
-        "annotations": {key: given[key] for key in given if key.endswith(SIZING_ANNOTATIONS)} or None,
+        "annotations": {key: given[key] for key in given if key.endswith(SIZING_ANNOTATIONS) or key in mapped}
+        or None,
         "suspended": pods.suspended or None,
         "timetable": pods.schedule,
         "autoscaling": pods.scale,

@@ -1,150 +1,201 @@
 """From a manifest's objects to the sets of pods that are billed, each of them once."""
 
-import re
 from collections.abc import Sequence
 
 import msgspec
-from msgspec import Raw
 
 from app.errors import InvalidInputError, Notice, join_path, shown
-from app.intake.objects import RawObject, decode
+from app.intake.objects import RawObject
 from app.pricing.findings import Findings
-from app.pricing.manifest.kinds import built_in
-from app.pricing.manifest.kinds.registry import BUILT_IN, BUILT_IN_KINDS, READERS, group_of
-from app.pricing.manifest.modifiers import MODIFIER_KINDS, Modifiers
-from app.pricing.manifest.objects import Header, Metadata
-from app.pricing.manifest.ownership import Owners
-from app.pricing.manifest.pod_sets import ObjectReader, PodSet
+from app.pricing.manifest.fields import Field
+from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
+from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS, Registry
+from app.pricing.manifest.modifiers import Modifiers
+from app.pricing.manifest.objects import Header, Metadata, NamesOnly, group_of
+from app.pricing.manifest.ownership import Owner, Owners
+from app.pricing.manifest.pod_sets import PodSet
 from app.pricing.manifest.priced_fields import priced_fields
-from app.pricing.reply import SkipCode, Skipped
+from app.pricing.manifest.usage import USAGE_KINDS, attach_usage
+from app.pricing.reply import SkipCode, Skipped, Unpriced
 from app.settings import Limits
 
 _HEADER = msgspec.json.Decoder(Header)
-_MAPPING = msgspec.json.Decoder(dict[str, Raw])
-_RUNS_PODS = re.compile(rb'"containers"\s*:\s*\[|"workloadRef"\s*:\s*\{\s*"(?:apiVersion|kind|name)"')
-_BY_LOWER_CASE = {kind.lower(): kind for kind in (*BUILT_IN_KINDS, *MODIFIER_KINDS)}
+_NAMES = msgspec.json.Decoder(NamesOnly)
+_HOOK_ANNOTATIONS = ("helm.sh/hook", "argocd.argoproj.io/hook")
+_ON_RELEASE = ("install", "upgrade", "Sync")  # the endings of the hooks that run with each release
 
 
 class Manifest(msgspec.Struct, gc=False):
     pod_sets: Sequence[PodSet]
     skipped: Sequence[Skipped]
+    unpriced: Sequence[Unpriced]
     findings: Findings  # its faults are raised with those of sizing, so that all are listed together
 
 
+class ReadOptions(msgspec.Struct, frozen=True, gc=False):
+    rules_path: str = ""
+    may_be_empty: bool = False
+    knows_run_time: bool = False  # whether the request says how long a Job runs
+
+
 def read_manifest(
-    objects: Sequence[RawObject], limits: Limits, notices: Sequence[Notice] = (), may_be_empty: bool = False
+    objects: Sequence[RawObject], limits: Limits, notices: Sequence[Notice], options: ReadOptions
 ) -> Manifest:
-    return _ManifestReader(limits, Findings(notices=list(notices))).read(objects, may_be_empty)
+    return _ManifestReader(limits, notices, options).read(objects)
+
+
+def open_object(raw: RawObject, limits: Limits, findings: Findings) -> ObjectReader:
+    field = Field(raw.json, raw.path)
+    if len(raw.json) > limits.max_workload_bytes:  # its labels alone could fill the memory
+        header = _HEADER.decode(msgspec.json.encode(field.decode(_NAMES)))
+    else:
+        header = field.decode(_HEADER)
+    metadata = header.metadata or Metadata()
+    return ObjectReader(field, group_of(header.api_version), raw.kind, metadata, limits, findings)
 
 
 class _ManifestReader:
-    def __init__(self, limits: Limits, findings: Findings) -> None:
-        self._limits = limits
-        self._findings = findings
+    def __init__(self, limits: Limits, notices: Sequence[Notice], options: ReadOptions) -> None:
+        self._limits, self._options = limits, options
+        self._findings = Findings(notices=list(notices))
         self._owners = Owners()
-        self._modifiers = Modifiers(limits, findings)
+        self._modifiers = Modifiers(limits, self._findings)
+        self._objects: list[ObjectReader] = []
+        self._registry = Registry(self._objects, options.rules_path)
+        self._pod_sets: list[PodSet] = []
+        self._not_read: list[tuple[ObjectReader, UnpricedError]] = []
+        self._usage: list[ObjectReader] = []
         self._skipped: list[Skipped] = []
-        self._unknown_kinds: set[str] = set()
+        self._unpriced = [
+            Unpriced("List", "", "", "list_cut_short", each.message)
+            for each in notices
+            if each.code == "list_cut_short"
+        ]
+        self._owned_pods: dict[tuple[str, str], list[PodSet]] = {}
 
-    def read(self, objects: Sequence[RawObject], may_be_empty: bool) -> Manifest:
-        pod_sets = []
+    def read(self, objects: Sequence[RawObject]) -> Manifest:
         for raw in objects:
             try:
-                for pods in self._read_object(ObjectReader(raw, self._limits, self._findings)):
-                    pod_sets.append(pods)
-                    self._owners.add(pods.kind, pods.metadata, pods)
+                self._objects.append(open_object(raw, self._limits, self._findings))
             except InvalidInputError as error:
                 self._findings.faults += error.faults
-        if not (pod_sets or self._findings.faults or may_be_empty):
+        for reader in self._objects:
+            try:
+                self._read_object(reader)
+            except InvalidInputError as error:
+                self._findings.faults += error.faults
+        if not (self._pod_sets or self._not_read or self._findings.faults or self._options.may_be_empty):
             found = ", ".join(sorted({shown(raw.kind) for raw in objects})[:10]) or "no objects"
             kinds = ", ".join(BUILT_IN_KINDS)
             self._findings.refuse("", f"there is nothing to price: found {found}; send one of {kinds}")
-        billed = [pods for pods in self._distinct(pod_sets) if self._is_billed(pods)]
+        replaced = {pods.replaces: pods for pods in self._pod_sets if pods.replaces is not None}
+        billed = [pods for pods in self._distinct() if self._is_billed(pods, replaced.get(pods.path))]
+        if self._not_read:
+            self._list_unpriced(billed)
         self._modifiers.apply(billed)
-        return Manifest(billed, self._skipped, self._findings)
+        if self._usage:
+            attach_usage(self._usage, billed, self._owned_pods, self._findings)
+        return Manifest(billed, self._skipped, self._unpriced, self._findings)
 
-    def _read_object(self, reader: ObjectReader) -> list[PodSet]:
-        if not (raw := reader.raw).kind:
-            return _read_without_kind(reader)
-        header = decode(_HEADER, raw.json, raw.path)
-        group = group_of(header.api_version)
-        if read := READERS.get((group, raw.kind)):
-            return read(reader)
-        has_template = _has(raw, "spec", "template", "spec", "containers")
-        # Projects such as OpenKruise extend the built-in kinds under groups of their own.
-        if raw.kind in BUILT_IN_KINDS and (has_template or _has(raw, "spec", "jobTemplate")):
-            return BUILT_IN_KINDS[raw.kind](reader)
-        if group == BUILT_IN and (meant := _BY_LOWER_CASE.get(raw.kind.lower(), raw.kind)) != raw.kind:
-            reader.refuse("kind", f"{shown(raw.kind)} is not a kind; write {meant}")
-        elif has_template:
-            self._unknown_kinds.add(raw.kind)
-            return built_in.read_unknown(reader)
-        else:
-            self._skip_other(reader, header.metadata or Metadata())
-        return []
+    def _read_object(self, reader: ObjectReader) -> None:
+        owner = Owner(reader.group, reader.metadata, reader.object.path, [])
+        try:
+            if self._modifiers.add(reader):
+                self._skip_object(reader, "applied", "It is applied to the workloads that it concerns")
+            elif reader.kind in USAGE_KINDS:
+                self._usage.append(reader)
+                self._skip_object(reader, "applied", "Hints use its figures")
+            elif pod_sets := self._registry.read(reader):
+                self._pod_sets += pod_sets
+                owner.pod_sets = pod_sets
+            else:
+                self._skip_object(reader, "not_a_workload", "It runs no pods")
+        except UnpricedError as error:
+            self._not_read.append((reader, error))
+        rule = self._registry.rule_for(reader.group, reader.kind)
+        self._owners.add(reader.kind, owner, rule.pod_label if rule else None)
 
-    def _skip_other(self, reader: ObjectReader, metadata: Metadata) -> None:
-        raw, namespace = reader.raw, None if metadata.namespace is None else str(metadata.namespace)
-        self._owners.add(raw.kind, metadata)
-        skipped = Skipped(raw.kind, namespace, metadata.shown_name, "not_a_workload", "It runs no pods")
-        self._skipped.append(skipped)
-        if raw.kind in MODIFIER_KINDS:
-            skipped.code, skipped.reason = "applied", "It is applied to the workloads that it concerns"
-            self._modifiers.add(reader, metadata)
-        elif raw.kind != "ControllerRevision" and _RUNS_PODS.search(raw.json):
-            skipped.reason = "It has no pod template at spec.template"
-            message = f"{raw.kind} {skipped.name} is not priced: its containers are not at spec.template"
-            self._findings.warn("containers_not_priced", raw.path, message)
+    def _distinct(self) -> list[PodSet]:
+        """Drop the objects that repeat an earlier one."""
+        if len(self._pod_sets) == 1:
+            return self._pod_sets
+        copies: dict[object, dict[str, list[PodSet]]] = {}
+        for pods in self._pod_sets:
+            named = pods.metadata.name not in (None, "")
+            identity = (pods.group, pods.kind, pods.namespace, pods.name) if named else pods.path
+            copies.setdefault(identity, {}).setdefault(pods.path, []).append(pods)
+        distinct = []
+        for first, *repeats in map(dict.values, copies.values()):
+            distinct += first
+            for again in repeats:
+                self._skip_repeat(first, again)
+        return distinct
 
-    def _distinct(self, pod_sets: list[PodSet]) -> list[PodSet]:
-        firsts: dict[object, PodSet] = {}
-        for each in pod_sets:
-            named = each.metadata.name not in (None, "")
-            first = firsts.setdefault((each.kind, each.namespace, each.name) if named else id(each), each)
-            if first is not each:
-                self._skip_repeat(first, each)
-        return list(firsts.values())
+    def _skip_repeat(self, first: list[PodSet], again: list[PodSet]) -> None:
+        subject, path = again[0].object_name, again[0].path
+        if list(map(priced_fields, again)) != list(map(priced_fields, first)):
+            message = f"{subject} is also at {first[0].path}, but differs; remove or rename one"
+            self._findings.refuse(join_path(path, "metadata.name"), message)
+        for pods in first:
+            pods.finished |= again[0].finished
+        self._skip(again[0], "duplicate", "It is counted once")
+        self._findings.warn("duplicate_object", path, f"{subject} is repeated, and counted once")
 
-    def _skip_repeat(self, first: PodSet, again: PodSet) -> None:
-        if priced_fields(again) != priced_fields(first):
-            message = f"{first.subject} is also at {first.path}, but differs; remove or rename one"
-            self._findings.refuse(join_path(again.path, "metadata.name"), message)
-        first.finished |= again.finished
-        self._skip(again, "duplicate", "It is counted once")
-        self._findings.warn("duplicate_object", again.path, f"{again.subject} is repeated, and counted once")
-
-    def _is_billed(self, pods: PodSet) -> bool:
+    def _is_billed(self, pods: PodSet, replacement: PodSet | None) -> bool:
         if pods.finished:
             self._skip(pods, "finished", "It has finished")
-            return False
-        if owner := self._owners.billed_owner(pods):
-            self._skip(pods, "owned", f"It belongs to {owner.subject}")
-            return False
-        if pods.kind in self._unknown_kinds:
-            message = f"{pods.subject} is of an unknown kind, priced by its template and replicas"
-            self._findings.warn("unknown_kind", pods.path, message)
-        return True
+        elif owner := self._owners.billed_owner(pods.metadata):
+            self._skip(pods, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
+            if pods.kind == "Pod":
+                self._owned_pods[pods.namespace, pods.name] = owner.pod_sets
+        elif replacement:
+            self._skip(pods, "owned", f"{replacement.object_name} runs its template, and scales it down")
+        elif reason := self._reason_to_skip_hook(pods):
+            self._skip(pods, "hook", reason)
+        else:
+            if pods.path in self._registry.unknown:
+                message = f"{pods.subject} is of an unknown kind, priced by its template and replicas"
+                self._findings.warn("unknown_kind", pods.path, message)
+            return True
+        return False
+
+    def _reason_to_skip_hook(self, pods: PodSet) -> str | None:
+        """A hook is billed as one run if it runs with each release, and for a time that is known."""
+        annotations = pods.metadata.annotations
+        if not annotations or pods.kind not in ("Pod", "Job"):
+            return None
+        hooks = [annotations[key] for key in _HOOK_ANNOTATIONS if isinstance(annotations.get(key), str)]
+        if not hooks:
+            return None
+        if not any(name.strip().endswith(_ON_RELEASE) for hook in hooks for name in hook.split(",")):
+            return f"It is a hook that runs only on {shown(hooks[0])}"
+        if pods.batch and (self._options.knows_run_time or pods.batch.deadline_seconds is not None):
+            return None
+        remedy = "; set runSeconds to price one run" if pods.kind == "Job" else ""
+        return f"It is a hook that runs briefly with each release{remedy}"
+
+    def _list_unpriced(self, billed: Sequence[PodSet]) -> None:
+        """An object that was not read lacks nothing if its owner is priced, or the workloads that it owns."""
+        with_pods = {owner.path for pods in billed for owner in self._owners.chain(pods.metadata)}
+        for reader, error in self._not_read:
+            if owner := self._owners.billed_owner(reader.metadata):
+                self._skip_object(reader, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
+            elif reader.object.path in with_pods and error.code != "missing_object":
+                self._skip_object(
+                    reader, "priced_by_its_pods", "The workloads that it owns are priced instead"
+                )
+            else:
+                namespace, name = reader.metadata.namespace_or_default, reader.metadata.shown_name
+                self._unpriced.append(Unpriced(reader.kind, namespace, name, error.code, error.reason))
+                self._skip_object(reader, "unpriced", error.reason)
+                message = f"{reader.subject} is left out of the total. {error.reason}"
+                self._findings.warn("containers_not_priced", reader.object.path, message)
 
     def _skip(self, pods: PodSet, code: SkipCode, reason: str) -> None:
-        self._skipped.append(Skipped(pods.kind, pods.namespace, pods.name, code, reason))
+        skipped = Skipped(pods.kind, pods.namespace, pods.name, code, reason)
+        if not (pods.role and self._skipped[-1:] == [skipped]):  # an object is listed once, not for each role
+            self._skipped.append(skipped)
 
-
-def _read_without_kind(reader: ObjectReader) -> list[PodSet]:
-    if _has(reader.raw, "containers"):
-        reader.raw = reader.raw._replace(kind="PodSpec")
-        return built_in.read_pod_spec(reader)
-    if _has(reader.raw, "spec", "containers"):
-        reader.raw = reader.raw._replace(kind="Pod")
-        return built_in.read_pod(reader)
-    remedy = "name one such as Deployment or, if this is an envelope, put the objects under manifest"
-    reader.refuse("kind", f"the kind is missing; {remedy}")
-    return []
-
-
-def _has(raw: RawObject, *keys: str) -> bool:
-    value = raw.json
-    for key in keys:
-        if memoryview(value)[0] != ord("{") or key not in (mapping := decode(_MAPPING, value, raw.path)):
-            return False
-        value = mapping[key]
-    return True
+    def _skip_object(self, reader: ObjectReader, code: SkipCode, reason: str) -> None:
+        namespace = None if reader.metadata.namespace is None else str(reader.metadata.namespace)
+        self._skipped.append(Skipped(reader.kind, namespace, reader.metadata.shown_name, code, reason))

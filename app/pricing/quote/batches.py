@@ -26,7 +26,9 @@ _ENCODE = msgspec.json.Encoder().encode
 _LEAST_ALIAS_NODES = 2000
 
 
-def quote_batch(body: bytes, query: Query, history: History, now: datetime, limits: Limits) -> BatchReply:
+def quote_batch(
+    body: bytes, query: Query, history: History, now: datetime, limits: Limits, rules_path: str = ""
+) -> BatchReply:
     """Options in the query hold for each request that does not give its own."""
     read_options(query, {}, limits)  # a fault here is the whole batch's
     requests = _read_batch(body, limits)
@@ -38,7 +40,7 @@ def quote_batch(body: bytes, query: Query, history: History, now: datetime, limi
     results = []
     for sent in requests:
         try:
-            request = read_batched_request(sent, query, limits)
+            request = read_batched_request(sent, query, limits, rules_path)
             priced = quote(request, history(request.options.catalog), now, limits, counter)
             results.append(BatchResult(200, priced, None))
         except ProblemError as error:

@@ -7,7 +7,7 @@ from app.pricing.quote.costs import Cost
 from app.pricing.quote.totals import PricedManifest
 from app.pricing.reply import Comparison, Difference, Side, Totals, WorkloadChange
 
-_Key = tuple[str, str, str, int]  # the last tells apart workloads that have no name
+_Key = tuple[str, str, str, str, int]  # the last tells apart workloads that have no name
 _Entry = tuple[Side, Cost]
 
 
@@ -20,6 +20,8 @@ def compare(before: PricedManifest, after: PricedManifest) -> Comparison:
         _totals(after.total - before.total, after.monthly - before.monthly, digits),
         [_change(key, old.get(key), new.get(key), digits) for key in sorted(old.keys() | new.keys())],
         before.quote.warnings,
+        before.quote.complete,
+        before.quote.unpriced,
     )
 
 
@@ -28,10 +30,10 @@ def _totals(total: int, monthly: int, digits: int) -> Totals:
 
 
 def _by_workload(priced: PricedManifest) -> dict[_Key, _Entry]:
-    seen: Counter[tuple[str, str, str]] = Counter()
+    seen: Counter[tuple[str, str, str, str]] = Counter()
     entries = {}
     for item, cost in zip(priced.quote.items, priced.costs, strict=True):
-        identity = (item.namespace, item.kind, item.name)
+        identity = (item.namespace, item.kind, item.name, item.role or "")
         seen[identity] += 1
         side = Side(item.replicas, item.spec, item.amount, item.monthly_amount)
         entries[*identity, seen[identity]] = side, cost
@@ -39,7 +41,7 @@ def _by_workload(priced: PricedManifest) -> dict[_Key, _Entry]:
 
 
 def _change(key: _Key, old: _Entry | None, new: _Entry | None, digits: int) -> WorkloadChange:
-    namespace, kind, name, _ = key
+    namespace, kind, name, role, _ = key
     amount = (new[1].amount if new else 0) - (old[1].amount if old else 0)
     monthly = (new[1].monthly if new else 0) - (old[1].monthly if old else 0)
     change: Difference
@@ -50,5 +52,13 @@ def _change(key: _Key, old: _Entry | None, new: _Entry | None, digits: int) -> W
         change = "added" if new else "removed"
     before, after = old[0] if old else None, new[0] if new else None
     return WorkloadChange(
-        kind, namespace, name, change, before, after, unrounded(amount, digits), rounded(monthly, digits)
+        kind,
+        namespace,
+        name,
+        change,
+        before,
+        after,
+        unrounded(amount, digits),
+        rounded(monthly, digits),
+        role or None,
     )

@@ -12,6 +12,7 @@ from app.pricing.quote.period import PricePeriod
 from app.pricing.quote.run_time import RunTime
 from app.pricing.rating import Charge, Interval, rate
 from app.pricing.schedules.runs import MONTHS_A_YEAR
+from app.pricing.sizing.right_sizing import usage_above_spec
 from app.pricing.sizing.stages import SizedPod, size_pod
 from app.settings import Limits
 
@@ -20,12 +21,18 @@ class Cost(msgspec.Struct, gc=False):
     pod_set: PodSet
     time: RunTime
     pod: SizedPod  # in the first price period
-    charges: Sequence[Charge]  # for one pod, in each price period
+    charges: Sequence[Charge]  # for one of the run time's copies, in each price period
     amount: int  # for all pods, before tax
-    monthly: int
 
-    def with_tax(self, pods: int) -> int:
-        return sum([each.amount * pods + each.tariff.tax(each.amount * pods) for each in self.charges])
+    @property
+    def monthly(self) -> int:
+        return self.monthly_for(self.time.copies)
+
+    def monthly_for(self, copies: int) -> int:
+        return self.charges[0].spec.per_second * copies * self.time.yearly_seconds // MONTHS_A_YEAR
+
+    def with_tax(self, copies: int) -> int:
+        return sum([each.amount * copies + each.tariff.tax(each.amount * copies) for each in self.charges])
 
 
 def cost_of(
@@ -36,22 +43,23 @@ def cost_of(
     for period in periods:
         _, pod, found = size_pod(pods.shape, period.tariff, limits)
         if found:
-            findings.adopt(found, pods.locate, pods.subject)
+            findings.adopt(found, pods.paths.locate, pods.subject)
         if pods.metadata.annotations:
             _warn_of_misplaced(pods, period.tariff.catalog.annotation_prefix, findings)
         if pod is None:
             return None
         sized.append(pod)
     intervals = [Interval(pod.size, pod.tariff, time.seconds[index]) for index, pod in enumerate(sized)]
-    charges = rate(intervals, round_up=time.schedule is None)
-    monthly = charges[0].spec.per_second * time.pods * time.yearly_seconds // MONTHS_A_YEAR
-    return Cost(pods, time, sized[0], charges, time.pods * sum([each.amount for each in charges]), monthly)
+    charges = rate(intervals, round_up=not time.is_rounded)
+    if pods.usage and (excess := usage_above_spec(sized[0], pods.usage)):
+        findings.warn("usage_above_spec", pods.path, f"{pods.subject}: {excess}")
+    return Cost(pods, time, sized[0], charges, time.copies * sum([each.amount for each in charges]))
 
 
 def _warn_of_misplaced(pods: PodSet, prefix: str, findings: Findings) -> None:
     outer, inner = pods.metadata.annotations or {}, pods.shape.annotations or {}
     for key in (prefix + name for name in SIZING_ANNOTATIONS):
         if key in outer and (key not in inner or outer[key] != inner[key]):
-            message = f"{key} is not read on the workload itself; move it to {pods.locate(ANNOTATIONS)}"
+            message = f"{key} is not read on the workload itself; move it to {pods.paths.locate(ANNOTATIONS)}"
             path = join_path(pods.path, f"{ANNOTATIONS}.{key}")
             findings.warn("annotation_misplaced", path, f"{pods.subject}: {message}")

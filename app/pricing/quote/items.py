@@ -6,12 +6,15 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from app.catalogs.money import STEP, rounded, to_step, unrounded
-from app.pricing.manifest.pod_sets import locate
+from app.pricing.manifest.pod_sets import PodPaths, PodSet
 from app.pricing.quote.costs import Cost
+from app.pricing.quote.run_time import RunTime
 from app.pricing.rating import Charge
 from app.pricing.reply import Autoscaling, Hint, Item, ItemPart, LineItem
 from app.pricing.schedules.runs import MONTHS_A_YEAR
 from app.pricing.sizing.explanation import explain
+from app.pricing.sizing.hints import Reduction
+from app.pricing.sizing.right_sizing import fit_to_usage, keeps_usage, measured
 from app.pricing.sizing.stages import SizedPod
 from app.pricing.tariff import PricedSpec
 
@@ -24,8 +27,8 @@ def write_item(cost: Cost, billed_before: int) -> tuple[Item, list[int]]:
     pods, time, pod, digits = cost.pod_set, cost.time, cost.pod, cost.pod.tariff.digits
     lines, amounts = [], []
     for charge in cost.charges:
-        own, shown = _lines(charge.spec, charge.seconds * time.pods, billed_before % STEP, digits)
-        billed_before += charge.amount * time.pods
+        own, shown = _lines(charge.spec, charge.seconds * time.copies, billed_before % STEP, digits)
+        billed_before += charge.amount * time.copies
         lines += own
         amounts.append(shown)
     explained, amount = explain(pod), unrounded(sum(amounts), digits)
@@ -36,14 +39,22 @@ def write_item(cost: Cost, billed_before: int) -> tuple[Item, list[int]]:
         amount=amount,
         monthly_amount=rounded(cost.monthly, digits),
         line_items=lines,
-        explanation=[*explained.steps, *time.steps, f"Amount: {_terms(time.pods, cost.charges)} = {amount}"],
-        hints=_hints(pod, pods.template_path, pods.spec_path, time.pods * time.yearly_seconds),
+        explanation=[
+            *explained.steps,
+            *pods.steps,
+            *time.steps,
+            f"Amount: {_terms(time, cost.charges)} = {amount}",
+        ],
+        hints=_hints(pods, pod, time.copies * time.yearly_seconds),
         schedule=time.schedule,
+        role=pods.role,
+        added_containers=pods.added_containers,
+        plan=pod.tariff.plan,
     )
-    if pods.scale:
+    if time.scale:
         each_pod = sum(charge.amount for charge in cost.charges)
-        low, high = (unrounded(each_pod * count, digits) for count in pods.scale)
-        item.autoscaling = Autoscaling(*pods.scale, low, high)
+        low, high = (unrounded(each_pod * count, digits) for count in time.scale)
+        item.autoscaling = Autoscaling(*time.scale, low, high)
     if len(amounts) > 1:
         item.parts = [
             ItemPart(each.spec.version, each.spec.reply, each.spec.hourly_price, unrounded(shown, digits))
@@ -66,20 +77,40 @@ def _lines(spec: PricedSpec, pod_seconds: int, carried: int, digits: int) -> tup
     return lines, shown - opening
 
 
-def _terms(pods: int, charges: Sequence[Charge]) -> str:
+def _terms(time: RunTime, charges: Sequence[Charge]) -> str:
     if len(charges) > 1:
-        return " + ".join(f"{_terms(pods, [each])} (version {each.spec.version})" for each in charges)
-    only = charges[0]
-    return f"{pods} pod{'' if pods == 1 else 's'} x {only.seconds} s at {only.spec.hourly_price} an hour"
+        return " + ".join(f"{_terms(time, [each])} (version {each.spec.version})" for each in charges)
+    seconds, price = charges[0].seconds, charges[0].spec.hourly_price
+    if time.is_summed:
+        return f"{seconds} pod-seconds at {price} an hour"
+    return f"{time.pods} pod{'' if time.pods == 1 else 's'} x {seconds} s at {price} an hour"
+
+
+def _hints(pods: PodSet, pod: SizedPod, yearly_seconds: int) -> Sequence[Hint]:
+    if not yearly_seconds:
+        return ()
+    if not (usage := pods.usage):
+        return _hints_without_usage(pod, pods.paths, yearly_seconds)
+    fitted = fit_to_usage(pod, usage)
+    hints = _written([fitted] if fitted else [], pod, pods.paths, yearly_seconds)
+    for hint in hints:
+        hint.usage = measured(usage)
+    others = [each for each in explain(pod).reductions if keeps_usage(each, usage)]
+    return hints + _written(others, pod, pods.paths, yearly_seconds)
 
 
 @lru_cache(maxsize=16384)
-def _hints(pod: SizedPod, template_path: str, spec_path: str, yearly_seconds: int) -> list[Hint]:
+def _hints_without_usage(pod: SizedPod, paths: PodPaths, yearly_seconds: int) -> list[Hint]:
+    return _written(explain(pod).reductions, pod, paths, yearly_seconds)
+
+
+def _written(reductions: list[Reduction], pod: SizedPod, paths: PodPaths, yearly_seconds: int) -> list[Hint]:
     hints = []
-    for each in explain(pod).reductions if yearly_seconds else ():
-        saving = (pod.spec.per_second - each.spec.per_second) * yearly_seconds // MONTHS_A_YEAR
-        text = rounded(saving + pod.tariff.tax(saving), pod.tariff.digits)
-        changes = [replace(one, path=locate(template_path, spec_path, one.path)) for one in each.changes]
-        message = f"{each.advice}, and save {text} a month"
-        hints.append(Hint(message, changes, each.spec.reply, each.spec.hourly_price, text))
+    for each in reductions:
+        if all(paths.is_editable(change.path) for change in each.changes):
+            saving = (pod.spec.per_second - each.spec.per_second) * yearly_seconds // MONTHS_A_YEAR
+            text = rounded(saving + pod.tariff.tax(saving), pod.tariff.digits)
+            changes = [replace(change, path=paths.locate(change.path)) for change in each.changes]
+            message = f"{each.advice}, and save {text} a month"
+            hints.append(Hint(message, changes, each.spec.reply, each.spec.hourly_price, text))
     return hints

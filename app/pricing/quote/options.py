@@ -27,6 +27,7 @@ class QuoteOptions(msgspec.Struct, frozen=True, omit_defaults=True, rename="came
     nodes: int | None = None
     run_seconds: int | None = None
     reference: str | None = None
+    strict: bool = False
 
 
 def seconds_between(start: datetime, end: datetime) -> int:
@@ -56,14 +57,15 @@ class QuoteOptionsSchema(Options):
     at = Time(**about("Price everything with the catalog version in force then."))
     replicas = Whole(validate=_at_least(0), **about("Overrides each workload's own number of pods."))
     nodes = Whole(
-        validate=_at_least(0), **about("How many pods a DaemonSet has. Default: 1, with a warning.")
+        validate=_at_least(0), **about("How many pods a DaemonSet has. Default: its status, or else 1.")
     )
     run_seconds = Whole(
-        data_key="runSeconds", validate=_at_least(1), **about("How long one run of a CronJob takes.")
+        data_key="runSeconds", validate=_at_least(1), **about("How long one pod of a Job or a CronJob runs.")
     )
     reference = fields.String(
         validate=_check_reference, **about("Your own name for the quote, such as an order number.")
     )
+    strict = fields.Boolean(**about("Refuse a quote that leaves out something that runs pods."))
     baseline = fields.Raw(**about("A second manifest to compare with. Only in an envelope."))
 
     @validates_schema

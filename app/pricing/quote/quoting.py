@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from app.catalogs.model import CatalogVersion
-from app.errors import InvalidInputError, NoMatchingSpecError
+from app.errors import Fault, IncompleteQuoteError, InvalidInputError, NoMatchingSpecError
 from app.pricing.quote.comparison import compare
 from app.pricing.quote.fault_lines import with_lines
 from app.pricing.quote.period import split_period
@@ -13,6 +13,8 @@ from app.pricing.quote.totals import price
 from app.pricing.reply import Quote
 from app.pricing.schedules.runs import RunCounter
 from app.settings import Limits
+
+_MOST_REPORTED = 1000
 
 
 def quote(
@@ -28,8 +30,15 @@ def quote(
     try:
         priced = price(request.manifest, options, periods, counter, limits)
         if request.baseline:
-            before = price(request.baseline, options, periods, counter, limits)
+            before = price(request.baseline, options, periods, counter, limits, is_baseline=True)
             priced.quote.baseline = compare(before, priced)
     except (InvalidInputError, NoMatchingSpecError) as error:
         raise error.of(with_lines(error.faults, bytes(request.body), limits)) from None
+    if options.strict and (unpriced := priced.quote.unpriced):
+        names = (f"{each.kind} {each.namespace}/{each.name}" if each.name else each.kind for each in unpriced)
+        faults = [
+            Fault("", f"{name} is not priced. {each.reason}")
+            for name, each in zip(names, unpriced, strict=True)
+        ]
+        raise IncompleteQuoteError.of(faults[:_MOST_REPORTED])
     return priced.quote

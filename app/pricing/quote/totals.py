@@ -12,7 +12,7 @@ from app.pricing.quote.items import write_item
 from app.pricing.quote.options import QuoteOptions
 from app.pricing.quote.period import PricePeriod
 from app.pricing.quote.run_time import run_time
-from app.pricing.reply import Item, NamespaceTotal, Part, Quote
+from app.pricing.reply import Item, NamespaceTotal, Part, Quote, Unpriced
 from app.pricing.schedules.runs import RunCounter
 from app.settings import Limits
 
@@ -32,9 +32,10 @@ def price(
     periods: Sequence[PricePeriod],
     counter: RunCounter,
     limits: Limits,
+    is_baseline: bool = False,
 ) -> PricedManifest:
     findings, tariff = manifest.findings.copy(), periods[0].tariff
-    costs = []
+    costs, unpriced = [], list(manifest.unpriced)
     subtotal = monthly = total = 0
     for pods in manifest.pod_sets:
         time = run_time(pods, options, periods, counter, findings)
@@ -42,7 +43,11 @@ def price(
             costs.append(cost)
             subtotal += cost.amount
             monthly += cost.monthly
-            total += cost.with_tax(cost.time.pods)
+            total += cost.with_tax(cost.time.copies)
+        elif is_baseline and findings.unmatched:  # such pods never ran, so mending them is a difference
+            fault = findings.unmatched.pop()
+            unpriced.append(Unpriced(pods.kind, pods.namespace, pods.name, "no_matching_spec", fault.message))
+            findings.warn("containers_not_priced", fault.path, f"The baseline leaves out {fault.message}")
     findings.raise_faults()
     monthly += tariff.tax(monthly)
     items, namespaces, parts = _break_down(costs, periods, options)
@@ -66,9 +71,15 @@ def price(
         exact_total=unrounded(total, tariff.digits),
         total=rounded(total, tariff.digits),
         monthly_total=rounded(monthly, tariff.digits),
+        complete=not unpriced,
+        unpriced=unpriced,
     )
-    if any(pods.scale for pods in manifest.pod_sets):
+    if any(cost.time.scale for cost in costs):
         quote.low_total, quote.high_total = (rounded(_scaled(costs, end), tariff.digits) for end in (0, 1))
+        high = sum(
+            cost.monthly_for(cost.time.scale[1] if cost.time.scale else cost.time.copies) for cost in costs
+        )
+        quote.high_monthly_total = rounded(high + tariff.tax(high), tariff.digits)
     return PricedManifest(quote, costs, total, monthly)
 
 
@@ -94,8 +105,9 @@ def _break_down(
     return [items[id(cost)] for cost in costs], namespaces, parts
 
 
-def _identity(cost: Cost) -> tuple[str, str, str, int]:
-    return cost.pod_set.namespace, cost.pod_set.kind, cost.pod_set.name, cost.amount
+def _identity(cost: Cost) -> tuple[str, str, str, str, int]:
+    pods = cost.pod_set
+    return pods.namespace, pods.kind, pods.name, pods.role or "", cost.amount
 
 
 def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> Part:
@@ -107,5 +119,5 @@ def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> Part:
 
 
 def _scaled(costs: Sequence[Cost], end: int) -> int:
-    """The total with every autoscaled set at its least (0) or its most (1) replicas."""
-    return sum(one.with_tax(one.pod_set.scale[end] if one.pod_set.scale else one.time.pods) for one in costs)
+    """The total with every autoscaled set at its least (0) or its most (1) pods."""
+    return sum(cost.with_tax(cost.time.scale[end] if cost.time.scale else cost.time.copies) for cost in costs)

@@ -1,1 +1,1 @@
-"""When CronJobs run."""
+"""When CronJobs run, and how long Jobs take."""

@@ -103,10 +103,26 @@ def _zone_names() -> frozenset[str]:
 def parse_zone(name: str) -> ZoneInfo:
     """Raises ValueError, which says what to write."""
     if name not in _zone_names():
-        remedy = suggestion(name, sorted(_zone_names()))
-        remedy = remedy if remedy.endswith("?") else "write one such as Asia/Shanghai"
-        raise ValueError(f"{shown(name)} is not a time zone; {remedy}")
+        raise ValueError(f"{shown(name)} is not a time zone; {_zone_remedy(name[:100])}")
     return ZoneInfo(name)
+
+
+@lru_cache(maxsize=256)
+def _zone_remedy(name: str) -> str:
+    """Cached, because comparing a name with every zone takes milliseconds."""
+    remedy = suggestion(name, sorted(_zone_names()))
+    return remedy if remedy.endswith("?") else "write one such as Asia/Shanghai"
+
+
+def api_server_objection(schedule: str) -> str | None:
+    """Return what to change in a schedule that can be read, but that the API server refuses."""
+    cron, zone = split_zone(schedule)
+    if zone:
+        return "name the zone in timeZone instead"
+    fields = cron.split()
+    if len(fields) == len(_FIELDS) and any("7" in term.partition("/")[0] for term in fields[-1].split(",")):
+        return "write Sunday as 0 or SUN, not 7"
+    return None
 
 
 @lru_cache(maxsize=256)

@@ -22,15 +22,27 @@ class SizingAnnotations(msgspec.Struct, gc=False):
     keys: dict[str, list[str]] = {}  # the annotations that gave each amount
     preferences: dict[str, list[str]] = {}  # by "cpu-type" and "gpu-type"
 
+    def path(self, resource: str) -> str:
+        return ".".join([ANNOTATIONS, *self.keys.get(resource, [])[:1]])
+
+
+def is_sizing_annotation(key: str) -> bool:
+    """Under any catalog's prefix."""
+    return key.partition("/")[2] in SIZING_ANNOTATIONS
+
 
 def read_annotations(
     given: Mapping[str, Any], prefix: str, limits: Limits, findings: Findings
 ) -> SizingAnnotations:
-    """Read annotations that all start with the catalog's prefix."""
+    """Those under another prefix are for another catalog, and get a warning."""
     annotated = SizingAnnotations()
     for key, value in given.items():
         name, path = key.removeprefix(prefix), f"{ANNOTATIONS}.{key}"
-        if name in _SIZES:
+        if not key.startswith(prefix):
+            if is_sizing_annotation(key) and (own := prefix + key.partition("/")[2]) not in given:
+                message = f"the annotation {shown(key)} is for another catalog; choose that, or write {own}"
+                findings.warn("foreign_annotation", path, message)
+        elif name in _SIZES:
             resource = _SIZES[name]
             milli = read_quantity(resource, "" if value is None else value, path, limits, findings)
             if milli is not None and annotated.amounts.setdefault(resource, milli) != milli:

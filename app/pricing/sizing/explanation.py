@@ -32,7 +32,9 @@ class Explanation(msgspec.Struct, gc=False):
 def explain(pod: SizedPod) -> Explanation:
     steps = _annotation_steps(pod.parsed.annotations) if pod.size.from_annotations else _resource_steps(pod)
     sizes = Size(*_written(pod.requested)), Size(*_written(pod.tariff.wanted(pod.size)))
-    return Explanation(*sizes, _unrequested(pod), [*steps, *_spec_steps(pod)], reductions(pod))
+    return Explanation(
+        *sizes, _unrequested(pod), [*steps, *pod.selector_steps, *_spec_steps(pod)], reductions(pod)
+    )
 
 
 def _written(amounts: ResourceList) -> tuple[str, str, int]:

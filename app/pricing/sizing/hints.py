@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from app.kube.quantity import MILLI
 from app.pricing.manifest.objects import ANNOTATIONS
-from app.pricing.quantities import CPU, GPU, LABELS, MEMORY, written
+from app.pricing.quantities import CPU, GPU, LABELS, MEMORY, ResourceList, written
 from app.pricing.reply import Change
 from app.pricing.sizing.checks import violations
 from app.pricing.sizing.requirements import ResourceBlock, ResourceSummary
@@ -17,7 +17,7 @@ from app.pricing.sizing.stages import SizedPod
 from app.pricing.tariff import PricedSpec
 from app.settings import MIB
 
-_SMALLEST_UNIT = {CPU: 1, MEMORY: MIB * MILLI, GPU: MILLI}
+SMALLEST_UNIT = {CPU: 1, MEMORY: MIB * MILLI, GPU: MILLI}
 _MAX_CHANGES = 12  # a longer hint is too long to follow
 
 
@@ -27,8 +27,9 @@ class Reduction(msgspec.Struct, gc=False):
     spec: PricedSpec
 
 
-class _Edit(msgspec.Struct, gc=False):
+class Edit(msgspec.Struct, gc=False):
     block: ResourceBlock
+    resource: str
     field: Literal["requests", "limits"]
     before: int
     after: int
@@ -36,11 +37,10 @@ class _Edit(msgspec.Struct, gc=False):
 
 def reductions(pod: SizedPod) -> list[Reduction]:
     """The one that gives up the least share of its resource comes first."""
-    lower = _lower_annotation if pod.size.from_annotations else _lower_resources
     found = [
         (1 - target / now, reduction.spec.per_second, reduction)
         for resource, now in pod.size.resources().items()
-        if (target := next(_targets(pod, resource, now), 0)) and (reduction := lower(pod, resource, target))
+        if (target := next(_targets(pod, resource, now), 0)) and (reduction := _lower(pod, resource, target))
     ]
     return [each[-1] for each in sorted(found, key=lambda each: each[:2])]
 
@@ -50,45 +50,58 @@ def _targets(pod: SizedPod, resource: str, now: int) -> Iterator[int]:
     extra = pod.tariff.extra_memory(pod.size) if resource == MEMORY else 0
     steps = pod.spec.table.steps(resource)
     for step in reversed(steps[: bisect_left(steps, now + extra)] if now else ()):
-        if step > extra and _cheaper(pod, resource, step - extra):
+        if step > extra and cheaper_spec(pod, {resource: step - extra}):
             yield step - extra
 
 
-def _cheaper(pod: SizedPod, resource: str, value: int) -> PricedSpec | None:
-    size = replace(pod.size, **{LABELS[resource].lower(): value})
+def cheaper_spec(pod: SizedPod, lowered: ResourceList) -> PricedSpec | None:
+    size = replace(pod.size, **{LABELS[resource].lower(): value for resource, value in lowered.items()})
     spec = pod.tariff.fit(size)
+    if not spec or not all(lowered.values()) or spec.per_second >= pod.spec.per_second:
+        return None
     # Fewer cards come with less CPU and memory, which is no saving if the pod needs them.
-    if spec and value and spec.per_second < pod.spec.per_second and spec.covers(pod.tariff.wanted(size)):
-        return spec
-    return None
+    return spec if spec.covers(pod.tariff.wanted(size)) else None
 
 
-def _lower_annotation(pod: SizedPod, resource: str, target: int) -> Reduction | None:
-    keys = pod.parsed.annotations.keys[resource]
-    before, after = written(resource, pod.size.resources()[resource]), written(resource, target)
-    changes = [Change(f"{ANNOTATIONS}.{key}", None, "annotations", resource, before, after) for key in keys]
-    advice = f"Lower the annotation {' and '.join(keys)} from {before} to {after}"
-    return Reduction(advice, changes, spec) if (spec := _cheaper(pod, resource, target)) else None
+def lower_annotations(pod: SizedPod, lowered: ResourceList) -> Reduction | None:
+    changes, phrases = [], []
+    for resource, target in lowered.items():
+        keys = pod.parsed.annotations.keys[resource]
+        before, after = written(resource, pod.size.resources()[resource]), written(resource, target)
+        changes += [
+            Change(f"{ANNOTATIONS}.{key}", None, "annotations", resource, before, after) for key in keys
+        ]
+        phrases.append(f"the annotation {' and '.join(keys)} from {before} to {after}")
+    spec = cheaper_spec(pod, lowered)
+    return Reduction(f"Lower {' and '.join(phrases)}", changes, spec) if spec else None
 
 
-def _lower_resources(pod: SizedPod, resource: str, target: int) -> Reduction | None:
-    edits = list(_edits(pod, resource, target))
-    if not 0 < len(edits) <= _MAX_CHANGES or not (spec := _spec_after(pod, resource, edits)):
+def _lower(pod: SizedPod, resource: str, target: int) -> Reduction | None:
+    if pod.size.from_annotations:
+        return lower_annotations(pod, {resource: target})
+    summary = pod.parsed.summaries[resource]
+    room = target - pod.parsed.requirements.overhead.get(resource, 0)
+    requests = _requests_within(summary, room, SMALLEST_UNIT[resource]) if room > 0 else None
+    return reduction_by(pod, list(edits_for(pod, resource, requests, target))) if requests else None
+
+
+def reduction_by(pod: SizedPod, edits: list[Edit]) -> Reduction | None:
+    """None unless the edits reach a cheaper spec."""
+    if not 0 < len(edits) <= _MAX_CHANGES or not (spec := _spec_after(pod, edits)):
         return None
     changes, phrases = [], []
     for edit in edits:
-        block, before, after = edit.block, written(resource, edit.before), written(resource, edit.after)
+        block, resource = edit.block, edit.resource
+        before, after = written(resource, edit.before), written(resource, edit.after)
         path, container = f"{block.path}.{edit.field}.{resource}", None if block.role == "pod" else block.name
         changes.append(Change(path, container, edit.field, resource, before, after))
         phrases.append(f"{block.name}'s {LABELS[resource]} {edit.field[:-1]} from {before} to {after}")
     return Reduction(f"Lower {' and '.join(phrases)}", changes, spec)
 
 
-def _edits(pod: SizedPod, resource: str, target: int) -> Iterator[_Edit]:
-    summary = pod.parsed.summaries[resource]
-    room = target - pod.parsed.requirements.overhead.get(resource, 0)
-    requests = _requests_within(summary, room, _SMALLEST_UNIT[resource]) if room > 0 else None
-    for each, request in zip(summary.requirements, requests, strict=True) if requests else ():
+def edits_for(pod: SizedPod, resource: str, requests: list[int], target: int) -> Iterator[Edit]:
+    """Yield the edits that give the blocks these requests, and no limit that counts above `target`."""
+    for each, request in zip(pod.parsed.summaries[resource].requirements, requests, strict=True):
         block, limit = each.block, each.limit
         # A request that defaults to the limit is lowered through the limit. A GPU's two must stay equal.
         follows = block.role != "pod" and resource in block.limits and resource not in block.requests
@@ -97,9 +110,9 @@ def _edits(pod: SizedPod, resource: str, target: int) -> Iterator[_Edit]:
             if (follows or resource == GPU) and request != (each.request or 0):
                 lower = request
             if lower != limit:
-                yield _Edit(block, "limits", limit, lower)
+                yield Edit(block, resource, "limits", limit, lower)
         if each.request and request != each.request and not follows:
-            yield _Edit(block, "requests", each.request, request)
+            yield Edit(block, resource, "requests", each.request, request)
 
 
 def _requests_within(summary: ResourceSummary, room: int, unit: int) -> list[int] | None:
@@ -126,16 +139,20 @@ def _requests_within(summary: ResourceSummary, room: int, unit: int) -> list[int
     return requests
 
 
-def _spec_after(pod: SizedPod, resource: str, edits: list[_Edit]) -> PricedSpec | None:
+def _spec_after(pod: SizedPod, edits: list[Edit]) -> PricedSpec | None:
     """Size the pod with the edits made. They may not give Kubernetes a new reason to refuse it."""
     before = pod.parsed.requirements
     blocks = {block.path: block for block in before.blocks}
     for edit in edits:
         block = blocks[edit.block.path]
-        amounts = getattr(block, edit.field) | {resource: edit.after}
+        amounts = getattr(block, edit.field) | {edit.resource: edit.after}
         blocks[block.path] = replace(block, **{edit.field: amounts})
-    after = replace(before, blocks=list(blocks.values()))
-    summary = after.summary(resource)
-    if new := {found[:2] for found in violations(after, resource, summary)}:
-        new -= {found[:2] for found in violations(before, resource, pod.parsed.summaries[resource])}
-    return None if new else _cheaper(pod, resource, summary.computed(pod.tariff.catalog.sizing.use_limits))
+    after, computed = replace(before, blocks=list(blocks.values())), {}
+    for resource in {edit.resource for edit in edits}:
+        summary = after.summary(resource)
+        if new := {found[:2] for found in violations(after, resource, summary)}:
+            new -= {found[:2] for found in violations(before, resource, pod.parsed.summaries[resource])}
+        if new:
+            return None
+        computed[resource] = summary.computed(pod.tariff.catalog.sizing.use_limits)
+    return cheaper_spec(pod, computed)

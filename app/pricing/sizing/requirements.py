@@ -48,7 +48,7 @@ class PodRequirements(msgspec.Struct, gc=False):
 
     def summaries(self) -> dict[str, ResourceSummary]:
         """GPUs are left out unless the pod names them."""
-        return {name: self.summary(name) for name in RESOURCES if name != GPU or self._names(GPU)}
+        return {name: self.summary(name) for name in RESOURCES if name != GPU or self.names(GPU)}
 
     def summary(self, resource: str) -> ResourceSummary:
         pod = PodResources(
@@ -71,6 +71,6 @@ class PodRequirements(msgspec.Struct, gc=False):
         requests = pod.containers_request(resource, request or 0), pod.request(resource, request or 0)
         return ResourceSummary(requirements, *requests, max([each.limit or 0 for each in requirements]))
 
-    def _names(self, resource: str) -> bool:
+    def names(self, resource: str) -> bool:
         lists = [each for block in self.blocks for each in (block.requests, block.limits)]
         return any(resource in each for each in (*lists, self.overhead, self.limit_ranges.requests))

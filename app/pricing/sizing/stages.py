@@ -1,25 +1,40 @@
 """Take one pod through reading, checking, measuring and fitting. Paths start at the pod."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import msgspec
 
 from app.catalogs.model import FamilyKind
 from app.errors import Fault
+from app.kube.quantity import GIB, MILLI
 from app.pricing.findings import Findings
 from app.pricing.manifest.objects import ANNOTATIONS
 from app.pricing.manifest.pod_sets import PodShape
-from app.pricing.quantities import GPU, LIKELY_SLIP, RESOURCES, ResourceList, described
+from app.pricing.quantities import (
+    CPU,
+    GPU,
+    LABELS,
+    LIKELY_SLIP,
+    MEMORY,
+    RESOURCES,
+    STORAGE,
+    ResourceList,
+    described,
+    written,
+)
 from app.pricing.reply import Source
-from app.pricing.sizing.annotations import SizingAnnotations, read_annotations
+from app.pricing.sizing.annotations import SizingAnnotations, is_sizing_annotation, read_annotations
 from app.pricing.sizing.checks import violations
 from app.pricing.sizing.families import preferred_families
 from app.pricing.sizing.reading import read_requirements
 from app.pricing.sizing.requirements import PodRequirements, ResourceSummary
+from app.pricing.sizing.selectors import apply_selectors, selects_nodes
 from app.pricing.tariff import PodSize, PricedSpec, Tariff
 from app.settings import Limits
 
 _LARGEST_CACHED_BYTES = 2048
+_USUAL_STORAGE = 20 * GIB * MILLI
 _ENCODE = msgspec.json.Encoder().encode
 _DECODE = msgspec.json.Decoder(PodShape).decode
 
@@ -35,6 +50,7 @@ class SizedPod(msgspec.Struct, eq=False, frozen=True, gc=False):
     tariff: Tariff
     size: PodSize
     spec: PricedSpec
+    selector_steps: Sequence[str] = ()
 
     @property
     def requested(self) -> ResourceList:
@@ -53,21 +69,26 @@ SizingResult = tuple[PodSize | None, SizedPod | None, Findings]  # the findings 
 
 def size_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> SizingResult:
     """Many pods have the same shape, so results are cached and shared. Do not change one."""
-    prefix = tariff.catalog.annotation_prefix
-    annotations = {key: value for key, value in (shape.annotations or {}).items() if key.startswith(prefix)}
+    prefix, given = tariff.catalog.annotation_prefix, shape.annotations or {}
+    annotations = {
+        key: given[key]
+        for key in given
+        if key.startswith(prefix) or is_sizing_annotation(key) or selects_nodes(key, tariff.catalog)
+    }
     json = _ENCODE(PodShape(shape.spec, annotations, shape.limit_ranges))
     return (_size if len(json) > _LARGEST_CACHED_BYTES else _size_cached)(json, tariff, limits)
 
 
-def _size(shape: bytes, tariff: Tariff, limits: Limits) -> SizingResult:
+def _size(json: bytes, tariff: Tariff, limits: Limits) -> SizingResult:
     findings = Findings()
-    pod = _read(_DECODE(shape), tariff, limits, findings)
+    shape = _DECODE(json)
+    pod = _read(shape, tariff, limits, findings)
     _check(pod, findings)
-    size = _measure(pod, tariff, findings)
+    size, steps = apply_selectors(_measure(pod, tariff, findings), shape, tariff, findings)
     if findings.faults:
         return None, None, findings
-    spec = _fit(size, tariff, findings)
-    return size, SizedPod(pod, tariff, size, spec) if spec else None, findings
+    spec = _fit(pod, size, tariff, findings)
+    return size, SizedPod(pod, tariff.under(size.plan), size, spec, steps) if spec else None, findings
 
 
 _size_cached = lru_cache(maxsize=4096)(_size)
@@ -90,6 +111,12 @@ def _check(pod: ParsedPod, findings: Findings) -> None:
     for resource, summary in pod.summaries.items():
         for code, path, cause in violations(pod.requirements, resource, summary):
             findings.warn(code, path, f"{cause}; Kubernetes would refuse this pod")
+    if pod.requirements.names(STORAGE):
+        storage = pod.requirements.summary(STORAGE)
+        if (asked := storage.request) > _USUAL_STORAGE:
+            message = f"it asks for {written(STORAGE, asked)} of ephemeral storage, which is not priced"
+            path = _largest_value(storage, STORAGE, use_limits=False)
+            findings.warn("ephemeral_storage", path, f"{message}; a pod usually gets 20Gi free of charge")
 
 
 def _measure(pod: ParsedPod, tariff: Tariff, findings: Findings) -> PodSize:
@@ -108,16 +135,47 @@ def _measure(pod: ParsedPod, tariff: Tariff, findings: Findings) -> PodSize:
     return PodSize(cpu, memory, gpu, kind, families, annotated)
 
 
-def _fit(size: PodSize, tariff: Tariff, findings: Findings) -> PricedSpec | None:
+def _fit(pod: ParsedPod, size: PodSize, tariff: Tariff, findings: Findings) -> PricedSpec | None:
     spec, wanted = tariff.fit(size), tariff.wanted(size)
-    path = ANNOTATIONS if size.from_annotations else "containers"
     if not spec:
-        largest = "; ".join(f"{table.priced(-1).label} ({table.name})" for table in tariff.tables_for(size))
-        slips = [notice.message for notice in findings.notices if notice.code == LIKELY_SLIP]
-        remedy = slips[0] if slips else "lower its requests and limits, split it, or choose another type"
-        message = f"no standard spec covers {described(wanted)}; the largest is {largest}; {remedy}"
-        findings.unmatched.append(Fault(path, message))
+        findings.unmatched.append(_too_large(pod, size, tariff, findings))
     elif not spec.covers(wanted):
         message = f"it asks for {described(wanted)}, but gets only {spec.label}; ask for more cards"
-        findings.warn("less_than_asked", path, message)
+        findings.warn("less_than_asked", ANNOTATIONS if size.from_annotations else "containers", message)
+    elif size.from_annotations and not any(each.code == LIKELY_SLIP for each in findings.notices):
+        _warn_of_low_annotations(pod, spec, findings)
     return spec
+
+
+def _too_large(pod: ParsedPod, size: PodSize, tariff: Tariff, findings: Findings) -> Fault:
+    tables, wanted = tariff.tables_for(size), tariff.wanted(size)
+    largest = "; ".join(f"{table.priced(-1).label} ({table.name})" for table in tables)
+    slips = [notice.message for notice in findings.notices if notice.code == LIKELY_SLIP]
+    remedy = slips[0] if slips else "lower its requests and limits, split it, or choose another type"
+    # If each resource alone would fit, the memory is too much for that many cores.
+    past = (name for name in (GPU, CPU) if all(wanted[name] > table.steps(name)[-1] for table in tables))
+    resource = next(past, MEMORY)
+    if size.from_annotations:
+        path = pod.annotations.path(resource)
+    else:
+        path = _largest_value(pod.summaries[resource], resource, tariff.catalog.sizing.use_limits)
+    return Fault(path, f"no standard spec covers {described(wanted)}; the largest is {largest}; {remedy}")
+
+
+def _largest_value(summary: ResourceSummary, resource: str, use_limits: bool) -> str:
+    """Return the path of the request or limit that does most to set a pod's size."""
+    by_limit = use_limits and summary.largest_limit > summary.request
+    block = max(summary.requirements, key=lambda each: (each.limit if by_limit else each.request) or 0).block
+    if resource in block.requests and not by_limit:
+        return f"{block.path}.requests.{resource}"
+    return f"{block.path}.limits.{resource}" if resource in block.limits else "containers"
+
+
+def _warn_of_low_annotations(pod: ParsedPod, spec: PricedSpec, findings: Findings) -> None:
+    for resource, summary in pod.summaries.items():
+        given = pod.annotations.amounts.get(resource) or spec.size[resource]
+        if 0 < given < summary.request:  # GPUs that the annotations leave out have their own warning
+            figures = f"{written(resource, given)}, but its {LABELS[resource]} request is"
+            message = f"the annotations give it {figures} {written(resource, summary.request)}"
+            path = pod.annotations.path(resource)
+            findings.warn("annotation_below_request", path, f"{message}; it is priced by the annotations")

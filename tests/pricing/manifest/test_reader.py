@@ -169,7 +169,7 @@ def test_an_unknown_kind_with_a_pod_template_is_priced_with_a_warning():
 @pytest.mark.parametrize(
     "unpriced",
     [
-        resource("Job", tasks=[{"template": template()}]) | {"apiVersion": "batch.volcano.sh/v1alpha1"},
+        resource("Job", tasks=[{"template": template()}]) | {"apiVersion": "batch.example.com/v1"},
         resource("Rollout", replicas=5, workloadRef={"kind": "Deployment", "name": "web"}),
     ],
 )

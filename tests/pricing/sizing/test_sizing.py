@@ -162,7 +162,7 @@ def test_the_faults_of_every_workload_are_listed_together():
         "[0].spec.containers[0].resources.requests.cpu",
         "[0].spec.containers[0].resources.requests.memory",
         "[1].spec.replicas",
-        "[2].spec.containers",
+        "[2].spec.containers[0].resources.requests.cpu",
     }
 
 

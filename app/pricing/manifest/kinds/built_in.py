@@ -1,103 +1,199 @@
 """The kinds of Kubernetes itself that run pods."""
 
+from typing import Any
+
 import msgspec
 
-from app.errors import shown, suggestion
-from app.pricing.manifest.objects import Controller, ControllerSpec, Count, CustomController, Pod, PodSpec
-from app.pricing.manifest.pod_sets import ObjectReader, PodSet
-from app.pricing.manifest.spelling import refuse_near_misses
-from app.pricing.schedules.cron import parse_schedule, parse_zone, split_zone
+from app.errors import join_path, shown, suggestion
+from app.pricing.manifest.fields import Field
+from app.pricing.manifest.kinds.object_reader import ObjectReader
+from app.pricing.manifest.objects import (
+    Container,
+    ContainerStatus,
+    Controller,
+    ControllerSpec,
+    Count,
+    CustomController,
+    Pod,
+    PodSpec,
+    Status,
+)
+from app.pricing.manifest.pod_sets import Batch, PodPaths, PodSet
+from app.pricing.manifest.slips import PRICED_KEYS, refuse_misplaced, refuse_near_misses
+from app.pricing.quantities import RESOURCES
+from app.pricing.schedules.cron import api_server_objection, parse_schedule, parse_zone, split_zone
 from app.pricing.schedules.runs import POLICIES, Schedule
 
 _POD = msgspec.json.Decoder(Pod)
 _POD_SPEC = msgspec.json.Decoder(PodSpec)
 _CONTROLLER = msgspec.json.Decoder(Controller)
 _CUSTOM = msgspec.json.Decoder(CustomController)
-_TEMPLATE = ("spec.template", "spec.template.spec")
-_JOB_TEMPLATE = ("spec.jobTemplate.spec.template", "spec.jobTemplate.spec.template.spec")
+_JOB = "spec.jobTemplate.spec"
+
+# The parent of each priced field of a workload.
+_HOMES = {"replicas": "spec"}
+_JOB_HOMES = dict.fromkeys(
+    ("parallelism", "completions", "activeDeadlineSeconds", "suspend", "replicas"), "spec"
+)
+_CRON_JOB_HOMES = {
+    **dict.fromkeys(("parallelism", "completions", "activeDeadlineSeconds"), _JOB),
+    **dict.fromkeys(("timeZone", "concurrencyPolicy", "replicas"), "spec"),
+}
 
 
 def read_pod_spec(reader: ObjectReader) -> list[PodSet]:
-    return reader.pod_sets(None, Pod(spec=reader.decode(_POD_SPEC)), "", "")
+    paths = PodPaths(reader.at("metadata"), reader.object.path)
+    return _checked(reader, reader.pod_set(Pod(spec=reader.decode(_POD_SPEC)), paths), {})
 
 
 def read_pod(reader: ObjectReader) -> list[PodSet]:
     pod = reader.decode(_POD)
-    for pods in (found := reader.pod_sets(pod.metadata, pod, "", "spec")):
-        pods.finished = pod.status is not None and pod.status.phase in ("Succeeded", "Failed")
-    return found
+    if pods := reader.pod_set(pod, PodPaths(reader.at("metadata"), reader.at("spec"))):
+        deadline = reader.seconds(
+            pods.shape.spec.active_deadline_seconds, reader.at("spec.activeDeadlineSeconds")
+        )
+        pods.batch = None if deadline is None else Batch(None, deadline)
+        if pod.status:
+            pods.finished = pod.status.phase in ("Succeeded", "Failed")
+            _take_size_from_status(pods, pod.status)
+    return _checked(reader, pods, {})
 
 
 def read_replicated(reader: ObjectReader) -> list[PodSet]:
-    _, spec, found = _controller(reader)
-    for pods in found:
-        pods.replicas = _count(reader, spec.replicas, "spec", "replicas")
-    return found
+    spec = reader.decode(_CONTROLLER).spec or ControllerSpec()
+    if pods := _template(reader, spec.template, "spec"):
+        pods.replicas = _count(reader, spec.replicas, reader.at("spec"), "replicas")
+    return _checked(reader, pods, _HOMES, spec.replicas is not None)
 
 
 def read_unknown(reader: ObjectReader) -> list[PodSet]:
     """Read a kind that has a template where a Deployment has one. Its other fields may mean anything."""
-    custom = reader.decode(_CUSTOM)
-    for pods in (found := reader.pod_sets(custom.metadata, custom.spec.template, *_TEMPLATE)):
-        pods.replicas = reader.count(custom.spec.replicas, "spec.replicas")
-    return found
+    spec = reader.decode(_CUSTOM).spec
+    if not (pods := _template(reader, spec.template, "spec")):
+        return []
+    pods.replicas = reader.count(spec.replicas, reader.at("spec.replicas"))
+    check_template(reader, pods, reader.object.get("spec.template"))
+    return [pods]
 
 
 def read_daemon_set(reader: ObjectReader) -> list[PodSet]:
-    daemon_set, _, found = _controller(reader)
-    for pods in found:
-        pods.nodes_seen = daemon_set.status.desired_number_scheduled if daemon_set.status else None
-    return found
+    daemon_set = reader.decode(_CONTROLLER)
+    if pods := _template(reader, (daemon_set.spec or ControllerSpec()).template, "spec"):
+        pods.is_scalable = False
+        # Generators write a status of zeros into objects that no cluster has seen.
+        if (status := daemon_set.status) and (
+            status.desired_number_scheduled or status.observed_generation or reader.metadata.uid
+        ):
+            seen, path = status.desired_number_scheduled, reader.at("status.desiredNumberScheduled")
+            pods.nodes_seen = None if seen is None else reader.count(seen, path)
+    return _checked(reader, pods, _HOMES)
 
 
 def read_job(reader: ObjectReader) -> list[PodSet]:
-    job, spec, found = _controller(reader)
-    for pods in found:
-        pods.replicas = _parallel_pods(reader, spec, "spec")
-        pods.suspended = bool(spec.suspend)
+    job = reader.decode(_CONTROLLER)
+    spec = job.spec or ControllerSpec()
+    if pods := _template(reader, spec.template, "spec"):
+        apply_job_spec(reader, pods, spec, reader.at("spec"))
         pods.finished = job.status is not None and job.status.has_condition("Complete", "Failed")
-    return found
+    return _checked(reader, pods, _JOB_HOMES)
 
 
 def read_cron_job(reader: ObjectReader) -> list[PodSet]:
-    cron_job = reader.decode(_CONTROLLER)
-    metadata, spec = cron_job.metadata, cron_job.spec or ControllerSpec()
+    spec = reader.decode(_CONTROLLER).spec or ControllerSpec()
     job = spec.job_template or Controller()
     job_spec = job.spec or ControllerSpec()
     # Sizing annotations on the job template are misplaced too, and get the same warning.
-    if metadata and job.metadata and job.metadata.annotations:
-        metadata.annotations = job.metadata.annotations | (metadata.annotations or {})
-    for pods in (found := reader.pod_sets(metadata, job_spec.template, *_JOB_TEMPLATE)):
-        pods.replicas = _parallel_pods(reader, job_spec, "spec.jobTemplate.spec")
-        pods.suspended = bool(spec.suspend or job_spec.suspend)
+    if job.metadata and job.metadata.annotations:
+        reader.metadata.annotations = job.metadata.annotations | (reader.metadata.annotations or {})
+    if pods := _template(reader, job_spec.template, _JOB):
+        apply_job_spec(reader, pods, job_spec, reader.at(_JOB))
+        pods.suspended |= bool(spec.suspend)
         pods.schedule = _schedule(reader, spec)
-    return found
+    return _checked(reader, pods, _CRON_JOB_HOMES)
 
 
-def _controller(reader: ObjectReader) -> tuple[Controller, ControllerSpec, list[PodSet]]:
-    controller = reader.decode(_CONTROLLER)
-    spec = controller.spec or ControllerSpec()
-    return controller, spec, reader.pod_sets(controller.metadata, spec.template, *_TEMPLATE)
+def apply_job_spec(reader: ObjectReader, pods: PodSet, job: ControllerSpec, path: str) -> None:
+    parallel = _count(reader, job.parallelism, path, "parallelism")
+    completions = (
+        parallel if job.completions is None else _count(reader, job.completions, path, "completions")
+    )
+    deadline = reader.seconds(job.active_deadline_seconds, f"{path}.activeDeadlineSeconds")
+    pods.replicas, pods.suspended = min(parallel, completions), bool(job.suspend)
+    pods.batch = Batch(completions if completions > parallel else None, deadline)
 
 
-def _count(reader: ObjectReader, count: Count | None, parent: str, field: str) -> int:
+def check_template(reader: ObjectReader, pods: PodSet, template: Field | None) -> None:
+    """Of a custom kind, only the template has known fields."""
+    if template:
+        refuse_misplaced(template, pods.paths.metadata, pods.paths.spec, {}, reader.findings)
+
+
+def _template(reader: ObjectReader, template: Pod | None, parent: str) -> PodSet | None:
+    path = reader.at(f"{parent}.template")
+    return reader.pod_set(template, PodPaths(f"{path}.metadata", f"{path}.spec"))
+
+
+def _checked(
+    reader: ObjectReader, pods: PodSet | None, homes: dict[str, str], has_replicas: bool = False
+) -> list[PodSet]:
+    """Look for misplaced fields, unless each key that bears on the price has been read in its place."""
+    if not pods:
+        return []
+    read = has_replicas + sum([each.resources is not None for each in pods.shape.spec.containers or ()])
+    if len(PRICED_KEYS.findall(reader.object.json)) > read:
+        whole = {key: reader.at(parent) for key, parent in homes.items()}
+        refuse_misplaced(reader.object, pods.paths.metadata, pods.paths.spec, whole, reader.findings)
+    return [pods]
+
+
+def _count(reader: ObjectReader, count: Count | None, parent: str, name: str) -> int:
     if count is None:
-        refuse_near_misses(reader.raw, parent, field, reader.findings)
-    return reader.count(count, f"{parent}.{field}")
+        refuse_near_misses(reader.object.get(parent.removeprefix(reader.object.path)), name, reader.findings)
+    return reader.count(count, join_path(parent, name))
 
 
-def _parallel_pods(reader: ObjectReader, job: ControllerSpec, path: str) -> int:
-    pods = _count(reader, job.parallelism, path, "parallelism")
-    if isinstance(job.completions, str) or (job.completions is not None and job.completions < pods):
-        return _count(reader, job.completions, path, "completions")
-    return pods
+def _take_size_from_status(pods: PodSet, status: Status) -> None:
+    """A resize that is pending or infeasible has changed the spec, but not what the pod holds."""
+    spec = pods.shape.spec
+    resized = [
+        _resize(container, each)
+        for containers, statuses in (
+            (spec.containers, status.container_statuses),
+            (spec.init_containers, status.init_container_statuses),
+        )
+        for container in containers or ()
+        for each in statuses or ()
+        if each.name == container.name
+    ]
+    if any(resized):
+        pods.paths = msgspec.structs.replace(pods.paths, derived=tuple(range(len(spec.containers or ()))))
+        pods.steps = ("Size: the pod's status differs from its spec, and says what it holds",)
+
+
+def _resize(container: Container, status: ContainerStatus) -> bool:
+    before = container.resources or {}
+    after = dict(before)
+    for part in ("requests", "limits"):
+        held, asked = (status.resources or {}).get(part), before.get(part) or {}
+        if isinstance(held, dict) and isinstance(asked, dict) and held:
+            after[part] = asked | held
+    if changed := _amounts(after) != _amounts(before):
+        container.resources = after
+    return changed
+
+
+def _amounts(resources: dict[str, Any]) -> list[str]:
+    """YAML may hold a number where the status has the same as text."""
+    parts = (resources.get("requests"), resources.get("limits"))
+    return [str(part.get(name)) for part in parts if isinstance(part, dict) for name in RESOURCES]
 
 
 def _schedule(reader: ObjectReader, spec: ControllerSpec) -> Schedule | None:
     """A CronJob without a schedule can still be priced as one run."""
-    policy = spec.concurrency_policy or POLICIES[0]
+    policy, findings = spec.concurrency_policy or POLICIES[0], reader.findings
     if policy not in POLICIES:
-        reader.refuse("spec.concurrencyPolicy", f"{shown(policy)} is unknown; {suggestion(policy, POLICIES)}")
+        message = f"{shown(policy)} is unknown; {suggestion(policy, POLICIES)}"
+        findings.refuse(reader.at("spec.concurrencyPolicy"), message)
     if spec.schedule is None:
         return None
     cron, prefixed_zone = split_zone(spec.schedule)
@@ -107,5 +203,8 @@ def _schedule(reader: ObjectReader, spec: ControllerSpec) -> Schedule | None:
         try:
             parse(text)
         except ValueError as error:
-            reader.refuse(f"spec.{field}", str(error))
+            findings.refuse(reader.at(f"spec.{field}"), str(error))
+    if objection := api_server_objection(spec.schedule):
+        message = f"{reader.subject}: Kubernetes would refuse this schedule; {objection}"
+        findings.warn("schedule_refused", reader.at("spec.schedule"), message)
     return Schedule(cron, zone, policy, spec.starting_deadline_seconds)

@@ -1,14 +1,18 @@
-"""The reader for each API group and kind."""
+"""Choose how an object is read, by its API group and kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from app.errors import shown
+from app.pricing.manifest.fields import Field, key_pattern
 from app.pricing.manifest.kinds import built_in
-from app.pricing.manifest.pod_sets import ObjectReader, PodSet
+from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
+from app.pricing.manifest.kinds.operators import read_by_rule
+from app.pricing.manifest.kinds.rules import KindRule, Related, load_rules
+from app.pricing.manifest.kinds.unknown import sign_of_pods
+from app.pricing.manifest.objects import BUILT_IN
+from app.pricing.manifest.pod_sets import PodSet
 
-KindReader = Callable[[ObjectReader], list[PodSet]]
-
-BUILT_IN = ""
-BUILT_IN_KINDS: dict[str, KindReader] = {
+BUILT_IN_KINDS: dict[str, Callable[[ObjectReader], list[PodSet]]] = {
     "Pod": built_in.read_pod,
     "Deployment": built_in.read_replicated,
     "StatefulSet": built_in.read_replicated,
@@ -19,10 +23,95 @@ BUILT_IN_KINDS: dict[str, KindReader] = {
     "Job": built_in.read_job,
     "CronJob": built_in.read_cron_job,
 }
-READERS = {(BUILT_IN, kind): read for kind, read in BUILT_IN_KINDS.items()}
+RENDER_FIRST = "the parts of a kustomization are not what runs; render it first, with kubectl kustomize"
+
+_CONTAINERS = key_pattern("containers")
+_KUSTOMIZE_FIELDS = ("resources", "bases", "components", "patches", "patchesStrategicMerge")
+_BY_LOWER_CASE = {
+    kind.lower(): kind for kind in (*BUILT_IN_KINDS, "HorizontalPodAutoscaler", "LimitRange", "RuntimeClass")
+}
 
 
-def group_of(api_version: str | None) -> str:
-    """The groups of Kubernetes itself count as one, since kinds have moved between them."""
-    group = (api_version or "").partition("/")[0]
-    return group if "." in group and group != "apps.openshift.io" else BUILT_IN
+class Registry:
+    """Reads the objects of one manifest. `rules_path` names rules beyond the bundled ones."""
+
+    def __init__(self, objects: Sequence[ObjectReader], rules_path: str) -> None:
+        self._objects, self._rules_path = objects, rules_path
+        self._indexes: dict[str | None, dict[tuple[str, str, str], Field]] = {}
+        self.unknown: set[str] = set()  # the paths of objects that were priced by a guess
+
+    def rule_for(self, group: str, kind: str) -> KindRule | None:
+        rules = load_rules(self._rules_path) if group != BUILT_IN else {}
+        return rules.get((group, kind)) or rules.get((group, "*"))
+
+    def read(self, reader: ObjectReader) -> list[PodSet]:
+        """Raises UnpricedError for an object whose pods cannot be told."""
+        kind, field = reader.kind, reader.object
+        if reader.group == BUILT_IN and kind in BUILT_IN_KINDS:
+            return BUILT_IN_KINDS[kind](reader)
+        if not kind:
+            reader.check_size()
+        if _is_kustomization(reader):
+            reader.findings.refuse(field.path, RENDER_FIRST)
+        elif not kind:
+            return _read_without_kind(reader)
+        elif rule := self.rule_for(reader.group, kind):
+            reader.check_size()
+            return read_by_rule(reader, rule, self._related(reader, rule.related) if rule.related else None)
+        elif reader.group == BUILT_IN and (meant := _BY_LOWER_CASE.get(kind.lower(), kind)) != kind:
+            reader.findings.refuse(reader.at("kind"), f"{shown(kind)} is not a kind; write {meant}")
+        else:
+            return self._read_unknown(reader)
+        return []
+
+    def _read_unknown(self, reader: ObjectReader) -> list[PodSet]:
+        field = reader.object
+        has_containers = not reader.is_oversized and _CONTAINERS.search(field.json)
+        has_template = has_containers and field.get("spec.template.spec.containers")
+        # Projects such as OpenKruise extend the built-in kinds under groups of their own.
+        if reader.kind in BUILT_IN_KINDS and (
+            has_template or (has_containers and field.get("spec.jobTemplate.spec.template"))
+        ):
+            return BUILT_IN_KINDS[reader.kind](reader)
+        if has_template:
+            self.unknown.add(field.path)
+            return built_in.read_unknown(reader)
+        if sign := sign_of_pods(reader):
+            raise UnpricedError("unknown_kind", f"No rule knows this kind, but it seems to run pods: {sign}")
+        return []
+
+    def _related(self, reader: ObjectReader, related: Related) -> Field | None:
+        field, namespace = reader.object, reader.metadata.namespace_or_default
+        kind = str((related.kind_from and field.value(related.kind_from)) or related.kind)
+        if related.name_from:
+            return self._index(None).get((kind, namespace, str(field.value(related.name_from))))
+        named = self._index(None).get((kind, namespace, str(reader.metadata.label(related.label or ""))))
+        return named or self._index(related.label).get((kind, namespace, reader.metadata.shown_name))
+
+    def _index(self, label: str | None) -> dict[tuple[str, str, str], Field]:
+        """Index the objects by kind, namespace, and their name or else the value of a label."""
+        if label not in self._indexes:
+            index = self._indexes[label] = {}
+            for each in filter(lambda each: not each.is_oversized, self._objects):
+                if key := each.metadata.label(label) if label else each.metadata.shown_name:
+                    index[each.kind, each.metadata.namespace_or_default, key] = each.object
+        return self._indexes[label]
+
+
+def _is_kustomization(reader: ObjectReader) -> bool:
+    if reader.kind:
+        is_plain = reader.group == BUILT_IN and reader.kind == "Kustomization"
+        return is_plain or reader.group == "kustomize.config.k8s.io"
+    return any((field := reader.object.get(name)) and field.is_list for name in _KUSTOMIZE_FIELDS)
+
+
+def _read_without_kind(reader: ObjectReader) -> list[PodSet]:
+    if reader.object.get("containers"):
+        reader.kind = "PodSpec"
+        return built_in.read_pod_spec(reader)
+    if reader.object.get("spec.containers"):
+        reader.kind = "Pod"
+        return built_in.read_pod(reader)
+    remedy = "name one such as Deployment or, if this is an envelope, put the objects under manifest"
+    reader.findings.refuse(reader.at("kind"), f"the kind is missing; {remedy}")
+    return []

@@ -1,0 +1,116 @@
+"""Read an operator's resource by its rule."""
+
+import msgspec
+
+from app.errors import join_path
+from app.pricing.manifest.fields import Field, key_pattern
+from app.pricing.manifest.kinds.built_in import apply_job_spec, check_template
+from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
+from app.pricing.manifest.kinds.operator_pods import read_pods
+from app.pricing.manifest.kinds.rules import KindRule, Number, PodRule
+from app.pricing.manifest.kinds.scope import Scope
+from app.pricing.manifest.objects import LONGEST_NAME, ControllerSpec, Count
+from app.pricing.manifest.pod_sets import Batch, PodSet
+from app.pricing.manifest.slips import holds_priced_resources, refuse_near_misses
+
+_JOB_SPEC = msgspec.json.Decoder(ControllerSpec)
+_COUNT = msgspec.json.Decoder(Count)
+_RESOURCES = key_pattern("resources")
+_NO_LIMIT = 2**31 - 1
+
+
+def read_by_rule(reader: ObjectReader, rule: KindRule, related: Field | None) -> list[PodSet]:
+    scope = Scope(reader.object, related, reader.object)
+    for case in rule.unpriced:
+        if scope.holds(case.when):
+            raise UnpricedError(case.code, case.reason)
+    entries = [(each, entry) for each in rule.pods for entry in scope.entries(each)]
+    if rule.pods and not entries:
+        raise UnpricedError("not_modelled", "Its pods are not where this kind usually has them")
+    reader.check_count(len(entries))
+    found = [_pod_set(reader, each, entry) for each, entry in entries if entry.holds(each.when)]
+    deadline = scope.find(rule.deadline)
+    seconds = reader.seconds(deadline.scalar, deadline.path) if deadline else None
+    for pods in filter(None, found):
+        pods.suspended |= scope.holds(rule.suspended)
+        pods.finished = scope.holds(rule.finished)
+        if scope.holds(rule.runs_once):
+            pods.batch = Batch(None, seconds)
+        if related and rule.related and scope.holds(rule.related.replaced):
+            pods.replaces = related.path
+    if rule.pods and not related and all(found):
+        _warn_of_unread_resources(reader, list(filter(None, found)))
+    return [pods for pods in found if pods and pods.pods_per_replica]
+
+
+def _warn_of_unread_resources(reader: ObjectReader, found: list[PodSet]) -> None:
+    """They are wrongly indented, or are for pods that the rule does not know."""
+    listed = ("containers[", "initContainers[")
+    starts = tuple(join_path(pods.paths.spec, name) for pods in found for name in listed)
+    parents = {path for pods in found for path in pods.paths.containers or [pods.paths.spec]}
+    for parent, _, field in reader.object.search(_RESOURCES, skip=("metadata", "status")):
+        if (
+            parent.path not in parents
+            and not parent.path.startswith(starts)
+            and holds_priced_resources(field)
+        ):
+            message = f"{reader.subject}: these resources are not in the total; check their indentation"
+            reader.findings.warn("unread_resources", field.path, message)
+
+
+def _pod_set(reader: ObjectReader, rule: PodRule, scope: Scope) -> PodSet | None:
+    template = scope.find(rule.template or (rule.job and f"{rule.job}.template"))
+    if not (pods := read_pods(reader, rule, scope, template)):
+        return None
+    check_template(reader, pods, template)
+    named = scope.find(rule.role_from)
+    role = (named and named.scalar) or scope.key or rule.role
+    pods.role, pods.added_containers = role and str(role)[:LONGEST_NAME], rule.adds
+    pods.pods_per_replica = max((_number(reader, scope, rule.times) or 0) - rule.times_less, 0)
+    if job := scope.find(rule.job):
+        apply_job_spec(reader, pods, job.decode(_JOB_SPEC), job.path)
+        pods.pods_per_replica *= pods.replicas
+    pods.suspended |= scope.holds(rule.suspended)
+    _count_replicas(reader, rule, scope, pods)
+    if pods.batch and pods.batch.completions:
+        pods.batch = Batch(pods.batch.completions * pods.replicas, pods.batch.deadline_seconds)
+    reader.count(pods.replicas * pods.pods_per_replica, pods.path)  # the limit holds for the product too
+    return pods
+
+
+def _count_replicas(reader: ObjectReader, rule: PodRule, scope: Scope, pods: PodSet) -> None:
+    pods.is_scalable = rule.replicas is not None
+    replicas = _number(reader, scope, 1 if rule.replicas is None else rule.replicas)
+    _refuse_misspelt_replicas(reader, rule, scope)
+    least = _number(reader, scope, rule.min_replicas) or 0
+    most = _number(reader, scope, rule.max_replicas)
+    is_autoscaled = scope.holds(rule.autoscaled)
+    replicas = max(1 if replicas is None else replicas, least, _number(reader, scope, rule.at_least) or 0)
+    # Knative and KServe write "no limit" as 0, and they have no field of their own for the replicas.
+    if most is not None and (most or not isinstance(rule.replicas, int)):
+        pods.replicas = min(replicas, max(most, least))
+    else:
+        pods.replicas, most = replicas, None
+    if is_autoscaled:
+        pods.scale = least, pods.replicas if most is None else max(most, least)
+    if is_autoscaled and most is None:
+        message = f"{pods.subject} scales without an upper limit, so the high total counts only its start"
+        reader.findings.warn("autoscaler_unbounded", pods.path, message)
+
+
+def _refuse_misspelt_replicas(reader: ObjectReader, rule: PodRule, scope: Scope) -> None:
+    path = rule.replicas[0] if isinstance(rule.replicas, list) and rule.replicas else rule.replicas
+    if isinstance(path, str) and not scope.find(path):
+        parent, dot, name = path.rpartition(".")
+        refuse_near_misses(scope.find(parent or dot), name, reader.findings)
+
+
+def _number(reader: ObjectReader, scope: Scope, number: Number) -> int | None:
+    for each in number if isinstance(number, list) else [number]:
+        if isinstance(each, int):
+            return each
+        if (field := scope.find(each)) and (value := field.decode(_COUNT)) != _NO_LIMIT:
+            # Annotations and Spark's settings hold their numbers as text.
+            is_digits = isinstance(value, str) and value.isdecimal() and len(value) < 10
+            return reader.count(int(value) if is_digits else value, field.path)
+    return None

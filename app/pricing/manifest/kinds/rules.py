@@ -1,0 +1,117 @@
+"""Rules that say where an operator's resource keeps its pods. docs/kinds.md describes the format."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from app.errors import Fault, InvalidInputError, ProblemError, join_path
+from app.intake.objects import field_error
+from app.intake.text import read_text
+from app.intake.yaml_builder import read_yaml
+from app.pricing.reply import UnpricedCode
+from app.settings import Limits, bundled
+
+Paths = str | list[str]  # of a list, the first that the object has
+Number = int | str | list[int | str]  # a path or a constant; of a list, the first that there is
+Scalar = bool | int | str | None
+Test = dict[str, Scalar | list[Scalar]]  # by path, the values that pass; true and false test for presence
+Condition = Test | list[Test]  # every path of a test has to pass, and one test of a list
+
+
+class _Rule(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
+    pass
+
+
+class ContainerRule(_Rule):
+    """A container that the operator makes."""
+
+    name: str
+    at: Paths = ""  # the mapping that holds its resources
+    field: str = "resources"  # their key there
+    when: Condition = {}
+    defaults: dict[str, dict[str, Any]] = {}
+
+
+class PodRule(_Rule):
+    role: str | None = None
+    root: str = "spec"
+    each: Paths | None = None
+    role_from: str | None = None
+    when: Condition = {}
+    template: Paths = []
+    job: str | None = None
+    pod_spec: str | None = None
+    pod_metadata: str | None = None
+    containers: list[ContainerRule] = []
+    sidecars: str | None = None
+    spark: str | None = None
+    replicas: Number | None = None
+    at_least: Number = 0
+    min_replicas: Number = 0
+    max_replicas: Number = []
+    autoscaled: Condition = []
+    times: Number = 1
+    times_less: int = 0
+    suspended: Condition = []
+    adds: str | None = None
+
+
+class Related(_Rule):
+    """Another object of the namespace, found by its name or by a label of one that names the other."""
+
+    kind: str
+    kind_from: str | None = None
+    name_from: str | None = None
+    label: str | None = None
+    replaced: Condition = []
+
+
+class UnpricedRule(_Rule):
+    reason: str
+    code: UnpricedCode = "not_modelled"
+    when: Condition = {}
+
+
+class KindRule(_Rule):
+    group: str
+    kinds: list[str]
+    pods: list[PodRule] = []
+    unpriced: list[UnpricedRule] = []
+    related: Related | None = None
+    suspended: Condition = []
+    finished: Condition = []
+    runs_once: Condition = []
+    deadline: str | None = None
+    pod_label: str | None = None
+
+
+Rules = dict[tuple[str, str], KindRule]  # by API group and kind; the kind * stands for all of a group
+
+
+@cache
+def load_rules(extra: str = "") -> Rules:
+    """Return the bundled rules, overlaid with those of the file or folder `extra`."""
+    files = _files(bundled("config/kinds")) + (_files(Path(extra)) if extra else [])
+    return {(rule.group, kind): rule for file in files for rule in _read(file) for kind in rule.kinds}
+
+
+def _files(place: Path) -> list[Path]:
+    return sorted(place.glob("*.y*ml")) if place.is_dir() else [place]
+
+
+def _read(file: Path) -> list[KindRule]:
+    limits = Limits()
+    try:
+        documents = read_yaml(bytes(read_text(file.read_bytes(), limits, "max_catalog_bytes")), limits)
+        return [rule for document in documents for rule in msgspec.convert(document, list[KindRule])]
+    except OSError as error:
+        faults = [Fault("", f"cannot be read: {error.strerror}; check PODPLAN_KIND_RULES")]
+    except msgspec.ValidationError as error:
+        faults = list(field_error(error, "").faults)
+    except ProblemError as error:
+        faults = list(error.faults) or [Fault("", error.detail)]
+    raise InvalidInputError.of(
+        [Fault(join_path(str(file), each.path), each.message, each.line) for each in faults]
+    )

@@ -1,0 +1,84 @@
+"""Find priced fields that are misspelt or wrongly indented, which Kubernetes would drop."""
+
+import re
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from app.errors import join_path, shown
+from app.pricing.findings import Findings
+from app.pricing.manifest.fields import Field, key_pattern
+from app.pricing.manifest.objects import SIZING_ANNOTATIONS
+from app.pricing.quantities import RESOURCES
+
+_NUMBERS = ("replicas", "parallelism", "completions", "activeDeadlineSeconds")
+_TEXTS = ("runtimeClassName", "timeZone", "concurrencyPolicy")
+_POD_FIELDS = ("initContainers", "nodeSelector", "affinity", "runtimeClassName", "activeDeadlineSeconds")
+PRICED_KEYS = key_pattern(*_NUMBERS, *_TEXTS, *_POD_FIELDS, "resources", "suspend", "annotations")
+
+_CONTAINER = re.compile(r"(.*\.?(?:containers|initContainers|ephemeralContainers)\[\d+\])(.*)", re.DOTALL)
+_FREE_FORM = ("abels", "annotations", "nodeSelector", "selector", "volumeAttributes", "options")
+_LEAST_LIKENESS = 0.8
+_OTHER_NAMES = {"replicacount": "replicas"}
+
+
+def refuse_misplaced(
+    within: Field, metadata: str, spec: str, homes: Mapping[str, str], findings: Findings
+) -> None:
+    """`metadata` and `spec` are the pod's paths. `homes` has the parent of each of the workload's fields."""
+    for parent, key, field in within.search(PRICED_KEYS, skip=("status", "managedFields")):
+        if parent.path.endswith("spec.strategy") and key != "replicas":
+            continue  # a DeploymentConfig describes its deployer pod there
+        if _is_priced(parent, key, field) and (home := _home(parent.path, key, metadata, spec, homes)):
+            findings.refuse(field.path, f"{key} is not read here; indent it directly under {home}")
+
+
+def holds_priced_resources(field: Field) -> bool:
+    return any(field.get(f"{part}[{name}]") for part in ("requests", "limits") for name in RESOURCES)
+
+
+def _is_priced(parent: Field, key: str, field: Field) -> bool:
+    """Tell the field from a label, a volume's size or anything else that shares its name."""
+    if key == "resources":
+        return holds_priced_resources(field)
+    if key == "annotations":
+        names = (name.partition("/")[2] for name in field.children())
+        return not parent.path.endswith("metadata") and any(name in SIZING_ANNOTATIONS for name in names)
+    if key in _NUMBERS or key == "suspend":
+        return isinstance(field.scalar, int)
+    if key in _TEXTS:
+        return isinstance(field.scalar, str) and not parent.path.endswith(_FREE_FORM)
+    return bool(field.children())
+
+
+def _home(parent: str, key: str, metadata: str, spec: str, homes: Mapping[str, str]) -> str | None:
+    """Return where the key belongs, or None if it is there."""
+    if key == "annotations":
+        return metadata or "the pod's metadata"
+    if key == "resources":
+        container = _CONTAINER.fullmatch(parent)
+        if container:
+            return container[1] if container[2] else None
+        return None if parent == spec else f"a container in {join_path(spec, 'containers')}"
+    if parent == homes.get(key) or (parent == spec and key in (*_POD_FIELDS, "replicas")):
+        return None  # sizing has its own message for `replicas` in a pod's spec
+    if key in _POD_FIELDS and key not in homes:
+        return spec or "the pod's spec"
+    return homes.get(key) or ("the workload" if key == "replicas" else None)
+
+
+def refuse_near_misses(mapping: Field | None, name: str, findings: Findings) -> None:
+    """Refuse the keys that look like the missing field `name`."""
+    for key, field in mapping.children().items() if mapping else ():
+        if key != name and _is_near(key[:40], name):
+            findings.refuse(field.path, f"{shown(key)} is not a field; did you mean {name}?")
+
+
+@lru_cache(maxsize=1024)
+def _is_near(key: str, name: str) -> bool:
+    key = key.lower()
+    if key in (f"min{name}", f"max{name}"):
+        return False
+    return (
+        _OTHER_NAMES.get(key) == name or SequenceMatcher(None, key, name.lower()).ratio() >= _LEAST_LIKENESS
+    )

@@ -1,0 +1,123 @@
+"""Price a pod as the hardware or the capacity that its node selector or its annotations ask for."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from app.catalogs.model import Catalog, Selector
+from app.errors import shown
+from app.pricing.findings import Findings
+from app.pricing.manifest.objects import ANNOTATIONS, PodSpec
+from app.pricing.manifest.pod_sets import PodShape
+from app.pricing.tariff import PodSize, Tariff
+
+# The names under which clouds offer a choice that has a price of its own.
+_HARDWARE = re.compile(
+    r"accelerator|gpu|(?:^|/)arch$|instance-?(?:type|family)|machine-family|compute-class", re.I
+)
+_CAPACITY = re.compile(
+    r"spot(?![a-z])|preemptible|capacity-?type|lifecycle|scalesetpriority|provisioning", re.I
+)
+_SPOT_ANNOTATION = re.compile(r"/[\w-]*\bspot\b[\w-]*$")
+_USUAL = frozenset(
+    {"amd64", "x86_64", "false", "on-demand", "on_demand", "ondemand", "regular", "standard", "normal"}
+)
+_ANY_MODEL = frozenset({"true", "yes", "on", "enabled", "present", "nvidia", "gpu", ""})
+
+
+class _Choice(NamedTuple):
+    """The pod accepts any of the values."""
+
+    is_annotation: bool
+    key: str
+    values: list[str]
+    path: str
+
+    def __str__(self) -> str:
+        what = "annotation" if self.is_annotation else "node label"
+        return f"the {what} {shown(self.key + '=' + ','.join(self.values), 120)}"
+
+
+def selects_nodes(annotation: str, catalog: Catalog) -> bool:
+    return any(each.annotation == annotation for each in catalog.selectors) or bool(
+        _SPOT_ANNOTATION.search(annotation[:320])
+    )
+
+
+def apply_selectors(
+    size: PodSize, shape: PodShape, tariff: Tariff, findings: Findings
+) -> tuple[PodSize, list[str]]:
+    """Return the size with the family and the plan that are asked for, and the steps that say so."""
+    steps = []
+    for choice in _choices(shape, tariff.catalog):
+        mapped = [_selector(choice, value, tariff.catalog) for value in choice.values]
+        families = tuple(each.family for each in mapped if each and each.family)
+        fitting = [name for name in families if name.casefold() in tariff.tables[size.kind]]
+        plans = {each.plan if each else None for each in mapped}
+        if len(fitting) == len(mapped) and not size.families:
+            size = replace(size, families=families)
+            steps.append(f"Type: {choice} selects {' or '.join(families)}")
+        if len(plans) == 1 and (plan := plans.pop()):
+            size = replace(size, plan=plan)
+            steps.append(f"Plan: {choice} selects {plan}")
+        if not all(mapped) and _may_change_price(choice, tariff.catalog):
+            message = f"{choice} may change its price, but the catalog does not map it to a type or a plan"
+            findings.warn("unmapped_selector", choice.path, message)
+        elif len(fitting) < len(families) and all(mapped):
+            message = f"{choice} selects {families[0]}, which is not a {size.kind.upper()} type"
+            findings.warn("unmapped_selector", choice.path, f"{message}, so it is not applied")
+    return size, steps
+
+
+def _choices(shape: PodShape, catalog: Catalog) -> Iterator[_Choice]:
+    for key, value in (shape.annotations or {}).items():
+        if selects_nodes(key, catalog):
+            yield _Choice(True, key, [_text(value)], f"{ANNOTATIONS}.{key}")
+    for key, value in (shape.spec.node_selector or {}).items():
+        yield _Choice(False, key, [_text(value)], f"nodeSelector.{key}")
+    for key, values in _required_labels(shape.spec).items():
+        yield _Choice(False, key, values, "affinity.nodeAffinity")
+
+
+def _required_labels(spec: PodSpec) -> dict[str, list[str]]:
+    """A node has to match only one term, so a label is required if every term names it."""
+    required = spec.affinity and spec.affinity.node_affinity and spec.affinity.node_affinity.required
+    terms = [
+        {each.key: each.values for each in term.match_expressions or () if each.operator == "In"}
+        for term in (required.node_selector_terms if required else None) or ()
+    ]
+    return {
+        key: list(dict.fromkeys(_text(value) for term in terms for value in term[key] or ()))
+        for key in (terms[0] if terms else ())
+        if key and all(term.get(key) for term in terms)
+    }
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _selector(choice: _Choice, value: str, catalog: Catalog) -> Selector | None:
+    for each in catalog.selectors:
+        if _key(each, choice) == choice.key and each.value.casefold() == value.casefold():
+            return each
+    return None
+
+
+def _key(selector: Selector, choice: _Choice) -> str | None:
+    return selector.annotation if choice.is_annotation else selector.node_selector
+
+
+def _may_change_price(choice: _Choice, catalog: Catalog) -> bool:
+    values, key = {value.casefold() for value in choice.values}, choice.key[:320]
+    if values & _USUAL:
+        return False
+    if (
+        choice.is_annotation
+        or _CAPACITY.search(key)
+        or any(_key(one, choice) == key for one in catalog.selectors)
+    ):
+        return True
+    return bool(_HARDWARE.search(key)) and not values <= _ANY_MODEL

@@ -1,0 +1,31 @@
+# These stand for manifests that a controller renders later.
+- &not-rendered
+  group: helm.toolkit.fluxcd.io
+  kinds: [HelmRelease]
+  unpriced:
+    - {code: not_rendered, reason: It installs objects that are not in the manifest; render it first}
+- {<<: *not-rendered, group: kustomize.toolkit.fluxcd.io, kinds: [Kustomization]}
+- {<<: *not-rendered, group: argoproj.io, kinds: [Application, ApplicationSet]}
+- {<<: *not-rendered, group: helm.cattle.io, kinds: [HelmChart]}
+- {<<: *not-rendered, group: operators.coreos.com, kinds: [Subscription]}
+- {<<: *not-rendered, group: template.openshift.io, kinds: [Template]}
+
+# These have fields that look like a workload's, but start no pods.
+- {group: argoproj.io, kinds: [AnalysisTemplate, ClusterAnalysisTemplate, WorkflowTemplate, ClusterWorkflowTemplate]}
+- {group: admissionregistration.k8s.io, kinds: ["*"]}
+- {group: apiextensions.k8s.io, kinds: ["*"]}
+- {group: autoscaling.k8s.io, kinds: ["*"]}
+- {group: cert-manager.io, kinds: ["*"]}
+- {group: cluster.x-k8s.io, kinds: ["*"]}
+- {group: constraints.gatekeeper.sh, kinds: ["*"]}
+- {group: events.k8s.io, kinds: ["*"]}
+- {group: karpenter.sh, kinds: ["*"]}
+- {group: kueue.x-k8s.io, kinds: ["*"]}
+- {group: kyverno.io, kinds: ["*"]}
+- {group: machine.openshift.io, kinds: ["*"]}
+- {group: metrics.k8s.io, kinds: ["*"]}
+- {group: node.k8s.io, kinds: ["*"]}
+- {group: resource.k8s.io, kinds: ["*"]}
+- {group: scheduling.volcano.sh, kinds: ["*"]}
+- {group: scheduling.x-k8s.io, kinds: ["*"]}
+- {group: tekton.dev, kinds: [Task, ClusterTask, Pipeline, StepAction]}
