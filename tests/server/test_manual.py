@@ -23,9 +23,7 @@ def written(name, default):
 def test_every_setting_and_limit_is_listed_once_with_its_default():
     defaults = asdict(Settings())
     defaults |= defaults.pop("limits")
-    rows = re.findall(
-        r"^\| `PODPLAN_(\w+)` \|(.*?)\|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE
-    )
+    rows = re.findall(r"^\| `PODPLAN_(\w+)` \|(.*?)\|", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
     listed = [(name.lower(), default.strip()) for name, default in rows]
     assert sorted(listed) == sorted((name, written(name, default)) for name, default in defaults.items())
 

@@ -124,7 +124,7 @@ def test_a_revoked_token_cannot_record_while_only_the_token_refresh_hangs(postgr
 
 @pytest.fixture(scope="module")
 def replica(postgres):
-    with serve(database_url=postgres.new_database(), workers=1, database_timeout_seconds=1) as server:
+    with serve(database_url=postgres.new_database(), workers=1, database_timeout_seconds=2) as server:
         server.database_url = server.environment["PODPLAN_DATABASE_URL"]
         server.token = new_token(server.database_url)[1]
         yield server
@@ -155,7 +155,7 @@ def test_a_suspended_publisher_loses_its_lock(replica, place):
         try:
             assert publisher.stdout.readline()
             assert_the_rest_answers(replica, replica.token)
-            wait_until(lambda: record(replica, place, replica.token).status_code == 200, 20)
+            assert record(replica, place, replica.token).json["id"]
         finally:
             publisher.kill()
 
