@@ -1,5 +1,6 @@
 """One descheduling cycle: run a policy's strategies over a snapshot, and report the plan."""
 
+from bisect import insort
 from contextlib import nullcontext
 from datetime import datetime
 from functools import cache
@@ -35,6 +36,11 @@ _PACKING_ASSUMED = Notice(
     "Forecasts assume a scheduler that scores by MostAllocated. A stock one scores by LeastAllocated, and "
     "sends pods back to emptied nodes; set scoring, or safe=true for a plan that holds on both",
     "scoring",
+)
+_TRY_CONSOLIDATION = Notice(
+    "try_consolidation",
+    "Compaction frees no node here, as it looks only at nodes below its threshold. "
+    "POST /consolidation-plan, or podplan consolidate, considers every node",
 )
 _MAX_PASSES = 8
 _SETTLED = 200  # a pass that adds no more than one eviction to every 200 so far is the last
@@ -80,6 +86,8 @@ def make_plan(
             builder.notices.append(_PACKING_ASSUMED)
 
     plan = builder.build(evictor, scoring, options.node_prices, rates)
+    if options.forecast and policy.uses(HighUtilization.name) and not plan.summary.nodes_freed:
+        insort(plan.warnings, _TRY_CONSOLIDATION, key=lambda notice: notice.code)
     plan.strategies = rows
     plan.placements = (
         placements(evictor.scheduler, evictor.scheduler.pending) if evictor.scheduler else pending

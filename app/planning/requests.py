@@ -11,6 +11,8 @@ from app.intake.envelope import open_envelope
 from app.intake.objects import flatten
 from app.intake.options import load_options
 from app.planning import cycle
+from app.planning.consolidation.options import ConsolidationOptionsSchema
+from app.planning.consolidation.planner import consolidate
 from app.planning.options import ForecastOptions, ForecastSchema, PlanOptionsSchema, WhatIfOptionsSchema
 from app.planning.policy.choice import choose_policy
 from app.planning.policy.operator_spec import ProfileCustomizations
@@ -52,6 +54,11 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
     snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context.limits)
     return with_script(simulate(snapshot, options, context.rates), options)
+
+
+def consolidation_plan(documents: Sequence[Document], context: PlanContext) -> Plan:
+    snapshot, options = read(documents, ConsolidationOptionsSchema(), context.query, context.limits)
+    return with_script(consolidate(snapshot, options, options.now or context.now, context.rates), options)
 
 
 def with_script(made: P, options: ForecastOptions) -> P:

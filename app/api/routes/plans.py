@@ -12,11 +12,13 @@ from app.api.bodies import json_reply, spool
 from app.api.context import catalogs, settings
 from app.api.operations import operation
 from app.api.plan_process import Launcher, Planner
-from app.api.routes.plan_examples import PLAN_EXAMPLE, WHAT_IF_EXAMPLE
+from app.api.routes.plan_examples import CONSOLIDATION_EXAMPLE, PLAN_EXAMPLE, WHAT_IF_EXAMPLE
 from app.api.shared_directory import shared_directory
 from app.catalogs.model import in_force_at
 from app.errors import BusyError, ProblemError, ProfileConflictError
 from app.planning import requests as planning
+from app.planning.consolidation.options import ConsolidationOptionsSchema
+from app.planning.consolidation.reply import ConsolidationPlan
 from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
 from app.planning.policy.descriptions import ProfilesReply, describe_profiles
 from app.planning.report.rates import unit_rates
@@ -58,6 +60,21 @@ def deschedule_plan() -> Response:
 def what_if() -> Response:
     """Evicts the given pods or drains the given nodes, in one wave. Only budgets can block an `evict`."""
     return _run(planning.what_if)
+
+
+@blueprint.post("/consolidation-plan")
+@operation(
+    summary="Choose the nodes to remove",
+    scope="plan",
+    options=ConsolidationOptionsSchema,
+    envelope="snapshot",
+    reply=ConsolidationPlan,
+    problems=[BusyError],
+    example=CONSOLIDATION_EXAMPLE,
+)
+def consolidation_plan() -> Response:
+    """Plans the safe evictions that save the most, and bounds what any such plan could save."""
+    return _run(planning.consolidation_plan)
 
 
 @blueprint.get("/profiles")

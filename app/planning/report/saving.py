@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from typing import Literal, NamedTuple
+from fractions import Fraction
+from typing import NamedTuple
 
 from app.errors import Notice
 from app.kube.quantity import GIB, MILLI
@@ -31,7 +32,6 @@ def monthly_saving(
     """Price each node from `prices`, which are hourly and by instance type, or else from its capacity."""
     if not nodes:
         return None
-    listed = [prices[kind] for node in nodes if (kind := node.instance_type) in prices]
     unlisted = [node for node in nodes if node.instance_type not in prices]
     if unlisted and (prices or not rates):
         kinds = some(node.instance_type or f"{node.name} (no instance type)" for node in unlisted)
@@ -42,15 +42,19 @@ def monthly_saving(
         notices.append(Notice("unpriced_nodes", message, "nodePrices"))
     if unlisted and not rates:
         return None
-    source: Literal["nodePrices", "catalog", "mixed"] = "mixed" if listed else "catalog"
-    with localcontext(prec=_EXACT_DIGITS):
-        hourly = sum(listed, Decimal(0))
-        if unlisted and rates:
-            hourly += sum(_by_capacity(node, rates) for node in unlisted)
-            return Saving(
-                _monthly(hourly, rates.minor_digits), rates.currency, source, rates.description or None
-            )
+    hourly = sum(Fraction(hourly_price(node, prices, rates) or 0) for node in nodes)
+    return saving_for(Fraction(hourly), nodes, prices, rates)
+
+
+def saving_for(
+    hourly: Fraction, nodes: list[Node], prices: Mapping[str, Decimal], rates: UnitRates | None
+) -> Saving:
+    """Write an hourly amount that comes from the prices of these nodes as a monthly one."""
+    listed = sum(node.instance_type in prices for node in nodes)
+    if not rates or (prices and listed == len(nodes)):
         return Saving(_monthly(hourly, 2), None, "nodePrices")
+    amount = _monthly(hourly, rates.minor_digits)
+    return Saving(amount, rates.currency, "mixed" if listed else "catalog", rates.description or None)
 
 
 def hourly_price(node: Node, prices: Mapping[str, Decimal], rates: UnitRates | None) -> Decimal | None:
@@ -65,5 +69,7 @@ def _by_capacity(node: Node, rates: UnitRates) -> Decimal:
     return rates.core * cpu / MILLI + rates.gib * memory / GIB + rates.card * cards
 
 
-def _monthly(hourly: Decimal, digits: int) -> str:
-    return format((hourly * _HOURS_A_MONTH).quantize(Decimal(10) ** -digits, ROUND_HALF_UP), "f")
+def _monthly(hourly: Fraction, digits: int) -> str:
+    with localcontext(prec=_EXACT_DIGITS):
+        amount = Decimal(hourly.numerator * _HOURS_A_MONTH) / hourly.denominator
+        return format(amount.quantize(Decimal(10) ** -digits, ROUND_HALF_UP), "f")

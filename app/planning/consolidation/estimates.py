@@ -1,0 +1,98 @@
+"""Estimates that guide the search, corrected by each drain that fails. Nothing in a reply rests on them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from app.planning.cluster.nodes import Floats, Mask
+from app.planning.consolidation.bound.packing import Packing
+from app.planning.consolidation.drain.simulation import Run, Simulation
+from app.planning.snapshot.model import Pod, Template
+
+_SAMPLED_PODS = 128
+_HELD_WEIGHT = 0.75  # of what a node holds, against what it could take
+_NOISE = 0.05
+_LEARNING_RATE = 0.3
+_HURRY = 2.0  # a refused workload then goes with pods this much larger
+_RULES_FACTOR = 4.0  # a pod with rules about other pods goes with those this much larger
+
+
+class Estimates:
+    def __init__(self, simulation: Simulation, packing: Packing, room: Floats) -> None:
+        self._packing, self._room = packing, room
+        self._workloads = simulation.cluster.workloads
+        self._chance = np.random.default_rng(0)
+        self._held = packing.by_node(packing.volume)
+        self._typical = self._held.mean() or 1.0
+        self._likely = np.ones(len(packing.pods))  # how likely each pod is to be evicted
+        self._intake = self._expected_intake()
+        self._intake_correction = np.ones(len(room))
+        self._difficulty = np.ones(len(room))
+        self._urgency: dict[Template, float] = defaultdict(lambda: 1.0)
+        has_rules = np.array([not simulation.needs_only_room(each) for each in packing.templates], dtype=bool)
+        pool_share = packing.pools.mean(axis=1).clip(1 / len(room))[packing.pool]
+        self._precedence = packing.volume * np.where(has_rules, _RULES_FACTOR, 1) / pool_share
+
+    def costs(self) -> Floats:
+        """Return how much harder it is to place the pods if each node is removed, with a little noise."""
+        costs = self._intake * self._intake_correction + _HELD_WEIGHT * self._held * self._difficulty
+        noisy: Floats = costs / self._typical * self._chance.lognormal(0, _NOISE, len(costs))
+        return noisy
+
+    def order(self, nodes: Mask, band: float) -> list[Pod]:
+        """Return the nodes' pods, the hardest to place first.
+
+        Among pods within a factor of `band`, workloads take turns, so that many fit into one wave.
+        """
+        packing, turns, keys = self._packing, Counter[object](), {}
+        for place in np.flatnonzero(nodes[packing.home]).tolist():
+            pod = packing.pods[place]
+            precedence = self._precedence[place] * self._urgency[pod.template]
+            group = math.floor(math.log(precedence) / math.log(band)), self._workloads.of(pod)
+            turns[group] += 1
+            keys[pod] = -group[0], turns[group], -precedence
+        return sorted(keys, key=keys.__getitem__)
+
+    def is_near_miss(self, run: Run, share: float) -> bool:
+        """Tell whether at most one pod was refused, or at most this share of the pods' volume."""
+        return (
+            len(run.refused) < 2 or self._volume(run.refused).sum() <= share * self._volume(run.moved).sum()
+        )
+
+    def hurry(self, run: Run) -> None:
+        """Evict the workloads that were refused earlier from now on."""
+        for template in {pod.template for pod in run.refused}:
+            self._urgency[template] *= _HURRY
+
+    def learn(self, nodes: Mask, run: Run) -> None:
+        """Take note of what the staying nodes really took, and of whose pods were left over."""
+        packing, stays, prior = self._packing, ~nodes, self._typical / 10
+        targets = [each.decision.node for each in run.moved.values()]
+        taken = np.bincount(np.array(targets, dtype=np.intp), self._volume(run.moved), len(nodes))
+        expected = self._intake * taken.sum() / (self._intake[stays].sum() or 1)
+        error = (taken + prior) / (expected + prior) - self._intake_correction
+        self._intake_correction[stays] += _LEARNING_RATE * error[stays]
+        for pod, volume in zip(run.refused, self._volume(run.refused), strict=True):
+            self._difficulty[pod.home] += _LEARNING_RATE * volume / self._held[pod.home]
+        self._likely += _LEARNING_RATE * (nodes[packing.home] - self._likely)
+        self._intake = self._expected_intake()
+        for template in self._urgency:
+            self._urgency[template] **= 1 - _LEARNING_RATE
+
+    def _volume(self, pods: Iterable[Pod]) -> Floats:
+        return self._packing.volume[[self._packing.place[pod] for pod in pods]]
+
+    def _expected_intake(self) -> Floats:
+        """Return the volume that each node could take: the mean over a sample, of pods all of one kind."""
+        packing, (examples, kind) = self._packing, self._packing.kinds
+        volume, eligible = np.zeros((2, len(self._room)))
+        if packing.pods:
+            shares = np.bincount(kind, packing.volume * self._likely).cumsum()
+            points = (np.arange(_SAMPLED_PODS) + 0.5) / _SAMPLED_PODS * shares[-1]
+            for example, count in Counter(examples[shares.searchsorted(points)].tolist()).items():
+                volume += count * packing.volume[example] * packing.slots(example, self._room)
+                eligible += count * packing.pools[packing.pool[example]]
+        intake: Floats = volume / eligible.clip(1)
+        return intake

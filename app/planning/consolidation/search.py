@@ -1,0 +1,176 @@
+"""Search for the set of nodes that saves the most, then for the fewest evictions, then the fewest waves.
+
+The solver proposes the easiest set that reaches a target, and the simulation decides whether it holds.
+The target rises after a drain that holds, and falls back toward the best saving after one that fails.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import chain, repeat
+
+import numpy as np
+
+from app.planning.cluster.nodes import Mask
+from app.planning.consolidation.bound.limits import Limit, capacity_limits
+from app.planning.consolidation.bound.solver import Effort, Solver
+from app.planning.consolidation.drain.drainer import Drain, Drainer
+from app.planning.consolidation.drain.simulation import Run
+from app.planning.consolidation.estimates import Estimates
+from app.planning.consolidation.problem import Problem
+
+_EFFORT = Effort(branches=5, gap=0.005)
+_ROUNDS = 80
+# The budget in simulated placements: so many, and so many more for each pod, up to a ceiling.
+_PLACEMENTS, _PLACEMENTS_A_POD, _MOST_PLACEMENTS = 9_000, 3, 50_000
+# Each target is this far along the way from the best saving to the bound.
+_FIRST_STEPS = (0.95, 0.92, 0.87, 0.8, 0.65, 0.5)
+_LATER_STEPS = (0.3, 0.15, 0.07)
+_SMALLEST_GAIN = 1e-5  # as a share of the bound
+_ORDERS = 3  # tried for one set
+_NEAR_MISS = 0.015  # the share of the pods' volume that another order may yet place
+_GOOD_ENOUGH = 0.9  # below this share of the bound, a plan that is only tried may replace a proved one
+_BAND, _WIDER_BANDS = 1.5, (1e12, 8.0)  # see `Estimates.order`
+
+
+class Search:
+    """After `run`, `nodes` and `drain` are the best plan found. The cluster is left as it was."""
+
+    def __init__(self, problem: Problem) -> None:
+        simulation, packing, max_fill = problem.simulation, problem.packing, problem.options.max_fill
+        self._simulation, self._prices, self._bound = simulation, problem.prices, problem.bound
+        self._evictions = packing.counts.astype(float)
+        self._candidates = problem.candidates.copy()
+        self._empty = problem.candidates & (packing.counts == 0)
+        self._drainer = Drainer(simulation, problem.survival)
+        self._estimates = Estimates(simulation, packing, packing.room(max_fill))
+        certain = problem.limits(problem.options)
+        likely = capacity_limits(simulation.cluster, packing.within_spread_domains(simulation), max_fill)
+        self._solvers = [Solver(limits, len(self._empty)) for limits in (certain + likely, certain)]
+        self._budget = min(_PLACEMENTS + _PLACEMENTS_A_POD * len(packing.pods), _MOST_PLACEMENTS)
+        self._failed: list[Mask] = []
+        self._drained_alone: dict[int, Run] = {}
+        self._must_prove = False
+        self.nodes: Mask = np.zeros_like(self._empty)
+        self.drain = Drain(holds=True, proved=True)
+        self.saving = Fraction(0)
+
+    def run(self) -> None:
+        self._try(self._empty)
+        typical = self._propose(float(self._bound) * _GOOD_ENOUGH)
+        if self._drainer.scores_every_node(self.nodes if typical is None else typical):
+            self._must_prove = True
+            self._save_more((1, *_FIRST_STEPS))
+        if not self._must_prove or self.saving < self._bound * _GOOD_ENOUGH:
+            self._must_prove, self._failed = False, []
+            self._save_more(_FIRST_STEPS)
+        self._must_prove = self.drain.proved and self._must_prove
+        self._evict_fewer()
+        self._widen_waves()
+
+    def drain_alone(self, node: int) -> Run:
+        """Drain the node with all others open or, if that fails, with the empty ones removed too."""
+        if node not in self._drained_alone:
+            alone = np.arange(len(self.nodes)) == node
+            run = self._run_once(alone)
+            with_empty = self._run_once(alone | self._empty) if run.refused and self._empty.any() else run
+            self._drained_alone[node] = run if with_empty.refused else with_empty
+        return self._drained_alone[node]
+
+    def _rounds(self, share: float) -> Iterator[int]:
+        """Count rounds until this share of the budget is spent, or twice that while no drain has held."""
+        first = self._simulation.placements
+        for number in range(int(_ROUNDS * share)):
+            if self._simulation.placements - first >= self._budget * share * (1 if self.drain.moved else 2):
+                return
+            yield number
+
+    def _save_more(self, first_steps: tuple[float, ...]) -> None:
+        steps = chain(first_steps, _LATER_STEPS, repeat(0))
+        for _ in self._rounds(1):
+            if self.saving >= self._bound:
+                return
+            before, step = self.saving, next(steps)
+            gain = max(float(self._bound - before) * step, float(self._bound) * _SMALLEST_GAIN)
+            if (nodes := self._propose(float(before) + gain)) is not None:
+                self._try_with_fallback(nodes)
+            elif not step:
+                return
+            if self.saving > before:
+                steps = chain(_LATER_STEPS, repeat(0))
+
+    def _try_with_fallback(self, nodes: Mask) -> None:
+        """A large cluster has time for few rounds, so try again without the nodes of the refused pods."""
+        refused = self._try(nodes).refused
+        if refused and not self._must_prove:
+            rest = nodes.copy()
+            rest[[pod.home for pod in refused]] = False
+            if self._prices.total(rest) >= self._prices.total(nodes) * _GOOD_ENOUGH:
+                self._try(rest)
+
+    def _evict_fewer(self) -> None:
+        """Among the sets that save as much, try for the fewest evictions, and then bisect."""
+        as_much = [self._reaching(float(self.saving))]
+        fewest = self._solvers[-1].maximize(-self._evictions, self._candidates, _EFFORT, as_much).nodes
+        low = most = len(self.drain.moved) if fewest is None else int(self._evictions @ fewest)
+        for _ in self._rounds(0.25):
+            if low >= len(self.drain.moved):
+                return
+            nodes = self._propose(float(self.saving), Limit(self._evictions, most))
+            if nodes is None:
+                low = most + 1
+            elif not self._try(nodes).holds:
+                low = min(most + 1, len(self.drain.moved) - 1)
+            most = (low + len(self.drain.moved) - 1) // 2
+
+    def _widen_waves(self) -> None:
+        """Take an order in which pods of more different sizes share a wave, if it holds too."""
+        for band in _WIDER_BANDS if 0 < len(self.drain.moved) < self._budget / 10 else ():
+            pods = self._estimates.order(self.nodes, band)
+            drain = self._drainer.attempt(self.nodes, pods, must_prove=self.drain.proved)
+            if drain.holds:
+                self.drain = drain
+                return
+
+    def _reaching(self, saving: float) -> Limit:
+        return Limit(-self._prices.floats, -saving * (1 - _SMALLEST_GAIN / 10))
+
+    def _propose(self, saving: float, *limits: Limit) -> Mask | None:
+        """Return the easiest set that saves this much, and contains none that has failed."""
+        untried = [Limit(nodes.astype(float), float(nodes.sum() - 1)) for nodes in self._failed]
+        also, costs = [self._reaching(saving), *limits, *untried], self._estimates.costs()
+        found = (solver.maximize(-costs, self._candidates, _EFFORT, also).nodes for solver in self._solvers)
+        return next((nodes for nodes in found if nodes is not None), None)
+
+    def _try(self, nodes: Mask) -> Drain:
+        """Keep the plan that removes these nodes, if it is better and holds. Learn from it if it fails."""
+        saving = self._prices.total(nodes)
+        if (saving, -(self._evictions @ nodes)) <= (self.saving, -len(self.drain.moved)):
+            return Drain()
+        drain = self._in_some_order(nodes)
+        if drain.holds:
+            self.nodes, self.drain, self.saving = nodes, drain, saving
+            return drain
+        self._failed.append(nodes)
+        if drain.refused:
+            self._estimates.learn(nodes, drain)
+        for node in sorted({pod.home for pod in drain.refused}):
+            self._candidates[node] = not self.drain_alone(node).refused
+        return drain
+
+    def _in_some_order(self, nodes: Mask) -> Drain:
+        estimates = self._estimates
+        if self._must_prove:  # avoiding ties is slow, so first see whether the set comes close
+            run = self._run_once(nodes)
+            estimates.hurry(run)
+            if not estimates.is_near_miss(run, 2 * _NEAR_MISS):
+                return Drain(run.moved, run.refused)
+        for _ in range(_ORDERS if self._drainer.scores_every_node(nodes) else 1):
+            drain = self._drainer.attempt(nodes, estimates.order(nodes, _BAND), must_prove=self._must_prove)
+            estimates.hurry(drain)
+            if not (drain.refused and estimates.is_near_miss(drain, _NEAR_MISS)):
+                break
+        return drain
+
+    def _run_once(self, nodes: Mask) -> Run:
+        with self._simulation.draining(nodes):
+            return self._simulation.run(self._estimates.order(nodes, _BAND))
