@@ -3,26 +3,19 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from sqlalchemy import Insert, exists, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from app.store.models import AccountRow, Base, PodRow, StatementRow
+from app.store.bulk import write_rows
+from app.store.models import AccountRow, PodRow, StatementRow
 
 # Everyone locks accounts in this order, so that no two transactions wait for each other.
 _IN_ORDER = select(AccountRow).order_by(AccountRow.name)
 
 
-def insert_missing(session: Session, table: type[Base]) -> Insert:
-    """An INSERT that passes over rows that are there already."""
-    if session.get_bind().dialect.name == "sqlite":
-        return sqlite.insert(table).on_conflict_do_nothing()
-    return postgresql.insert(table).on_conflict_do_nothing()
-
-
 def add_missing(session: Session, names: Collection[str], currency: str, time_zone: str) -> None:
     rows = [{"name": name, "currency": currency, "time_zone": time_zone} for name in sorted(names)]
-    session.connection().execute(insert_missing(session, AccountRow), rows)
+    write_rows(session, AccountRow, rows, existing="keep")
 
 
 def lock(session: Session, names: Collection[str]) -> Sequence[AccountRow]:

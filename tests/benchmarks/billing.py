@@ -35,7 +35,7 @@ def _databases():
 
 def _batches():
     """Pods of the size that kubectl prints, each with its own UID."""
-    pods = [each for each in make_cluster(1, Shape(30, 600)) if each["kind"] == "Pod"]
+    pods = [each for each in make_cluster(1, Shape(30, 600, full=True)) if each["kind"] == "Pod"]
     pods = [each for each in pods if each["status"]["phase"] == "Running"]
     for _ in range(BATCHES):
         batch = [

@@ -55,11 +55,10 @@ def record(
         # While this lock is held nobody publishes, so the versions read here are the latest at the commit.
         with catalogs.database.locked(lock_name(name), shared=True) as session:
             catalogs.catch_up(session)
-            history = catalogs.known(name)
-            priced_input = request.priced_input(history)
+            priced_input = request.priced_input(catalogs.cached(name))
             if not (earlier := quotes.by_key(session, caller, key)):
                 stored = {"request": priced_input.decode(), "request_digest": sent.fingerprint(priced_input)}
-                values = _price(request, history, clock(session), settings.limits)
+                values = _price(request, catalogs.known(name), clock(session), settings.limits)
                 quotes.add(session, {"caller": caller, "idempotency_key": key, **stored, **values})
                 return Recorded(values["id"], values["body"], replayed=False)
     except IntegrityError:

@@ -78,17 +78,17 @@ def charges_of(pod: PodFacts, tariffs: Tariffs, zone: str) -> list[PodCharge]:
     if not (run := pod.run):
         return []
     start, end = run
-    cuts = {*tariffs.changes(start, end), *(time for time, _ in pod.sizes if start < time < end)}
+    resizes = (time for (_, old), (time, new) in pairwise(pod.sizes) if old != new and start < time < end)
+    cuts = {*tariffs.changes(start, end), *resizes}
     month_starts = dict(_months(start, end, zone))
     periods = list(pairwise([*sorted(cuts.union(month_starts)), end]))
     intervals: list[Interval] = []
     for since, until in periods:
-        size = next(size for time, size in reversed(pod.sizes) if time <= since or not time)
+        size = pod.size_at(since)
         try:
-            tariff = tariffs.at(since, pod.plan)
+            tariff = tariffs.at(since, size.plan or pod.plan)
         except InvalidInputError:  # the rate plan was withdrawn, and a running pod keeps its last price
-            if not intervals:
-                raise
+            tariff = intervals[-1].tariff if intervals else tariffs.at(since, pod.plan)
         intervals.append(Interval(size, tariff, until - since))
     charges, month = [], month_starts[start]
     for (since, until), rated in zip(periods, rate(intervals, pod.ended_at is not None), strict=True):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import msgspec
-from sqlalchemy import false, func, insert, select, update
+from sqlalchemy import false, func, select, update
 from sqlalchemy.orm import Session
 
 from app.billing.months import moment
@@ -12,6 +12,7 @@ from app.billing.statements.charges import PodCharge, Price
 from app.billing.statements.period import BillingPeriod
 from app.billing.usage.facts import PodFacts
 from app.billing.usage.rows import PODS, read_pods
+from app.store.bulk import write_rows
 from app.store.models import AccountRow, BilledChargeRow, BilledPriceRow, PodRow, StatementRow
 
 PAGE = 2000
@@ -108,8 +109,7 @@ class BilledCharges:
             for pod, charges in pods
             for position, charge in enumerate(charges)
         ]
-        if rows:
-            session.connection().execute(insert(BilledChargeRow), rows)
+        write_rows(session, BilledChargeRow, rows)
 
     def _number(self, session: Session, price: Price) -> int:
         if price not in self._numbers:

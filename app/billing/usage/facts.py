@@ -1,6 +1,6 @@
 """What is known of a pod. It depends on the set of its sightings, not on their order or on repeats."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from operator import itemgetter
 
@@ -30,7 +30,9 @@ class Sighting(msgspec.Struct, gc=False):
     measurement: Measurement | None  # None only for a pod that has not started
 
 
-Sizes = tuple[tuple[int, PodSize], ...]  # each with the time from which it holds; the first has 0
+Sizes = tuple[
+    tuple[int, PodSize], ...
+]  # each with the time from which it holds; the first holds from the start
 
 
 class PodFacts(msgspec.Struct, gc=False):
@@ -62,6 +64,9 @@ class PodFacts(msgspec.Struct, gc=False):
         end = self.ended_at
         return self.started_at, max(self.started_at, self.last_seen_at if end is None else end)
 
+    def size_at(self, time: int) -> PodSize:
+        return next((size for since, size in reversed(self.sizes) if since <= time), self.sizes[0][1])
+
     def add(self, sighting: Sighting) -> None:
         """Take in all but what the sighting means for `sizes`."""
         latest = max(
@@ -84,22 +89,23 @@ def _either(choose: Callable[[int, int], int], one: int | None, other: int | Non
 
 
 def extend_sizes(
-    sizes: Sizes, later: Iterable[tuple[int, Measurement]], price: Callable[[PodSize], int | None]
+    sizes: Sizes, later: Iterable[tuple[int, Measurement]], start: int, price: Callable[[PodSize], int | None]
 ) -> Sizes:
-    """Follow the sizes through later sightings. Of two in one second, the dearer counts."""
-
-    def dearest(choices: Sequence[PodSize]) -> PodSize:
-        return max(choices, key=lambda size: (price(size) or 0, repr(size)))
-
+    """Follow a pod's sizes through later sightings. Where there is a choice, the dearest size counts."""
+    first = next((size for since, size in sizes if since >= start), None)  # since the pod began to run
     for time, group in groupby(sorted(later, key=itemgetter(0)), itemgetter(0)):
         seen = {measurement for _, measurement in group}
-        choices = {each.size for each in seen} | {_unedited(sizes[0][1], each) for each in seen if sizes}
-        size = choices.pop() if len(choices) == 1 else dearest(list(choices))
-        if not sizes or size != sizes[-1][1]:
-            sizes += ((time if sizes else 0, size),)
+        choices = {each.size for each in seen} | {_unedited(first, each) for each in seen if first}
+        size = (
+            choices.pop() if len(choices) == 1 else max(choices, key=lambda one: (price(one) or 0, repr(one)))
+        )
+        is_first = not first and time >= start
+        if is_first or not sizes or size != sizes[-1][1]:
+            sizes += ((time, size),)
+        first = size if is_first else first
     return sizes
 
 
 def _unedited(first: PodSize, later: Measurement) -> PodSize:
-    """The size under the pod's first annotations. Editing them resizes nothing, so it cannot lower a bill."""
+    """The size under the annotations that the pod began with, since editing them resizes nothing."""
     return first if first.from_annotations else replace(first, cpu=later.cpu, memory=later.memory)

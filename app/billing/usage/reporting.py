@@ -157,10 +157,10 @@ class _Batch:
         elif pod.measurements and pod.started_at is not None:
             measured = _measured(seen)
             is_late = any(time <= before.last_seen_at for time, _ in measured)
-            if is_late or pod.started_at != before.started_at:
+            if is_late or len(before.measurements) < 2 or pod.started_at != before.started_at:
                 pod.sizes, measured = (), rows.sightings_of(self._session, pod) + measured
             price = partial(self._tariffs.per_second, pod.started_at, pod.plan)
-            pod.sizes = extend_sizes(pod.sizes, measured, price)
+            pod.sizes = extend_sizes(pod.sizes, measured, pod.started_at, price)
         return pod
 
     def _refuse_unpriced(self, pods: Iterable[PodFacts]) -> None:
@@ -168,13 +168,13 @@ class _Batch:
         for pod in pods:
             if not (run := pod.run):
                 continue
-            path, (resized_at, size) = self._by_uid[pod.uid][0].path, pod.sizes[-1]
+            path = self._by_uid[pod.uid][0].path
             try:
-                self._tariffs.require_spec(run[0], pod.plan, pod.sizes[0][1])
+                self._tariffs.require_spec(run[0], pod.plan, pod.size_at(run[0]))
             except (InvalidInputError, NoMatchingSpecError) as error:
                 faults.append(Fault(path, f"Pod {pod.namespace}/{pod.name}: {error.detail}"))
                 continue
-            if resized_at and self._tariffs.per_second(run[0], pod.plan, size) is None:
+            if len(pod.sizes) > 1 and self._tariffs.per_second(run[0], pod.plan, pod.sizes[-1][1]) is None:
                 message = f"Pod {pod.namespace}/{pod.name} has outgrown every spec, and keeps its last one"
                 self.warnings.append(Notice("no_matching_spec", message, path or None))
         if faults:

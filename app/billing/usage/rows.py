@@ -5,19 +5,17 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import Select, bindparam, func, insert, select, true, update
+from sqlalchemy import Select, func, select, true
 from sqlalchemy.orm import Session
 
 from app.billing.usage.facts import Measurement, PodFacts, Sizes
-from app.store.accounts import insert_missing
+from app.store.bulk import write_rows
 from app.store.models import PodRow, SightingRow
 
 PodQuery = Select[*tuple[Any, ...]]
 
 PODS: PodQuery = select(*(PodRow.__table__.c[name] for name in PodFacts.__struct_fields__))
 
-_UPDATE = update(PodRow).where(PodRow.uid == bindparam("pod"))
-_FIXED = ("uid", "account", "catalog", "plan")
 # Most pods have the sizes of many others.
 _measurements = lru_cache(maxsize=4096)(msgspec.json.Decoder(tuple[Measurement, ...]).decode)
 _sizes = lru_cache(maxsize=4096)(msgspec.json.Decoder(Sizes).decode)
@@ -42,17 +40,11 @@ def accounts_by_uid(session: Session, uids: Collection[str]) -> dict[str, str]:
 
 def add_pods(session: Session, pods: Iterable[PodFacts]) -> None:
     """In order, so that two reports of the same new pods cannot wait for each other."""
-    if rows := [_columns(pod) for pod in sorted(pods, key=lambda pod: pod.uid)]:
-        session.connection().execute(insert(PodRow), rows)
+    write_rows(session, PodRow, [_columns(pod) for pod in sorted(pods, key=lambda pod: pod.uid)])
 
 
 def update_pods(session: Session, pods: Iterable[PodFacts]) -> None:
-    changes = [
-        {name: value for name, value in _columns(pod).items() if name not in _FIXED} | {"pod": pod.uid}
-        for pod in pods
-    ]
-    if changes:
-        session.connection().execute(_UPDATE, changes)
+    write_rows(session, PodRow, [_columns(pod) for pod in pods], existing="update")
 
 
 def _columns(pod: PodFacts) -> dict[str, Any]:
@@ -69,8 +61,7 @@ def add_sightings(session: Session, sightings: Iterable[tuple[PodFacts, int, Mea
         {"uid": pod.uid, "seen_at": time, "measurement": pod.measurements.index(measurement)}
         for pod, time, measurement in sightings
     ]
-    if rows:
-        session.connection().execute(insert_missing(session, SightingRow), rows)
+    write_rows(session, SightingRow, rows, existing="keep")
 
 
 def sightings_of(session: Session, pod: PodFacts) -> list[tuple[int, Measurement]]:

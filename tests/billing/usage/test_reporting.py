@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 import yaml
@@ -8,6 +9,7 @@ from sqlalchemy import select
 
 from app.api.context import services
 from app.catalogs.files import sample, write_catalog
+from app.catalogs.model import RatePlan, Selector
 from app.catalogs.versions.publishing import publish
 from app.settings import Limits
 from app.store.models import Base
@@ -107,6 +109,42 @@ def test_a_size_holds_from_its_first_sighting_even_if_that_comes_late(client):
 def test_editing_annotations_does_not_lower_a_bill(client, first, edited):
     seen(client, *(live_pod(cpu=4, annotations=each) for each in (first, edited, edited)))
     assert total(client) == ("5.28" if first else "2.64")
+
+
+def test_annotations_may_still_change_before_the_pod_starts(client):
+    large = {"podplan/cpu": "8", "podplan/memory": "16Gi"}
+    report(client, live_pod(start=None, annotations=large), at=OCTOBER - HOUR)
+    for hours, annotations in enumerate(({}, {}, {"podplan/cpu": "0.25"}, {})):
+        report(client, live_pod(annotations=annotations), at=OCTOBER + hours * HOUR)
+    assert total(client) == "0.66"
+
+
+def test_a_pod_is_billed_under_the_plan_that_it_began_with(client, catalogs):
+    spot = {"example.com/spot": "true"}
+    selector = Selector("true", annotation="example.com/spot", plan="spot")
+    publish(
+        catalogs,
+        example_with(plans=(RatePlan("spot", Decimal("0.5")),), selectors=(selector,)),
+        "finance",
+        OCTOBER,
+    )
+    publish(catalogs, example_with(), "finance", OCTOBER + 2 * HOUR)
+    seen(client, *[live_pod("a", annotations=spot)] * 3)
+    seen(client, live_pod("b"), *[live_pod("b", annotations=spot)] * 2)
+    pods = client.get("/statements/acme/2025-10/pods").json["pods"]
+    assert [(Decimal(each["amount"]), each["charges"][-1]["plan"]) for each in pods] == [
+        (Decimal("0.33"), "spot"),
+        (Decimal("0.66"), None),
+    ]
+
+
+def test_a_live_pod_has_the_size_in_its_status(client):
+    resizing = live_pod(cpu=4)
+    resizing["status"]["containerStatuses"] = [
+        {"name": "app", "resources": {"requests": {"cpu": "1", "memory": "2Gi"}}}
+    ]
+    seen(client, resizing)
+    assert total(client) == "0.22"
 
 
 def test_an_annotation_hides_no_resize_and_may_raise_the_price(client):
