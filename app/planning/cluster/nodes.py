@@ -31,12 +31,6 @@ class Domains(NamedTuple):
         """Turn a count for each node into a count for each domain."""
         return cast(Floats, np.bincount(self.of_node, weights=by_node, minlength=len(self.names)))
 
-    def tally(self, occupied: Indexes, among: Mask) -> tuple[Indexes, Mask]:
-        """Return how many pods each domain has on the nodes `among`, and which domains have such a node."""
-        present = np.zeros(len(self.names), dtype=bool)
-        present[self.of_node[among]] = True
-        return np.bincount(self.of_node[occupied[among[occupied]]], minlength=len(present)), present
-
 
 class NodeTable:
     """All that stays the same through a plan. The arrays that it returns are shared: do not change them."""
@@ -72,6 +66,11 @@ class NodeTable:
     def eligible(self, template: Template) -> Mask:
         """Nodes that meet the pod's node rules and whose taints it tolerates, with or without room."""
         return self.matches_affinity(template.node_rules) & self.tolerates_taints(template.tolerations)
+
+    def tolerates_every_taint(self, tolerations: Tolerations) -> Mask:
+        """Nodes whose taints are all tolerated, the PreferNoSchedule ones too."""
+        mask: Mask = self.tolerates_taints(tolerations) & (self._soft.count_untolerated(tolerations) == 0)
+        return mask
 
     def matching_any(self, terms: Iterable[NodeTerm]) -> Mask:
         mask = ~self.everywhere

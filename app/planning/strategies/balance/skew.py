@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+
 from app.planning.cluster.nodes import Domains, Indexes, Mask
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler.spread import included_nodes
@@ -32,9 +34,14 @@ class Constraint:
         counts = Counter(self.domains.of_node[self.cluster.nodes_of(self.members)].tolist())
         return max(counts.values(), default=0) > self.spread.max_skew
 
+    def by_node(self) -> Indexes:
+        groups = self.cluster.groups
+        return groups.count_by_node(groups.of_spread(self.carriers[0].namespace, self.spread.selector))
+
     def counts(self) -> tuple[Indexes, Mask]:
         """Return the pods in each domain and which domains count, as the scheduler sees them."""
-        return self.domains.tally(self.cluster.nodes_of(self.members), self.eligible_nodes())
+        domains, eligible = self.domains, self.eligible_nodes()
+        return domains.add_up(self.by_node() * eligible).astype(np.intp), domains.add_up(eligible) > 0
 
     def describe(self, domain: int, count: int, least: int) -> str:
         spread = self.spread

@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 import numpy as np
 from msgspec import Meta
 
-from app.kube.taints import untolerated
 from app.planning.cluster.nodes import Floats, Mask, Tolerations
 from app.planning.policy.model import ALL_NAMES, NameFilter, StrategyArgs
 from app.planning.report.reply import NodeClass, Refusal
@@ -138,7 +137,7 @@ class Pool:
             resource: float((ceiling - usage.meter.used(resource))[nodes].sum())
             for resource, ceiling in usage.ceilings.items()
         }
-        self._taints = {cluster.snapshot.nodes[node].taints for node in np.flatnonzero(nodes)}
+        self._table, self._nodes = cluster.nodes, nodes
         self._tolerated: dict[Tolerations, bool] = {}
 
     def exhausted(self) -> str | None:
@@ -148,8 +147,8 @@ class Pool:
     def is_tolerated_by(self, pod: Pod) -> bool:
         tolerations = pod.template.tolerations
         if tolerations not in self._tolerated:
-            self._tolerated[tolerations] = any(
-                not untolerated(taints, tolerations) for taints in self._taints
+            self._tolerated[tolerations] = bool(
+                (self._table.tolerates_every_taint(tolerations) & self._nodes).any()
             )
         return self._tolerated[tolerations]
 

@@ -1,51 +1,57 @@
-from collections.abc import Iterator
+from collections import defaultdict, deque
 from functools import partial
 
 import numpy as np
 
 from app.planning.cluster.nodes import Indexes
 from app.planning.eviction.actions import LATER, Move, MoveCheck
-from app.planning.snapshot.model import Pod
+from app.planning.snapshot.model import NOWHERE, Pod
 from app.planning.strategies.balance.skew import Constraint
 from app.planning.strategies.balance.topology_spread import SpreadArgs, TopologySpread
 from app.planning.strategies.safe.base import SafeStrategy
 
 
+class _Untried:
+    """The pods of a constraint that have not been asked for yet, by their node in the snapshot."""
+
+    def __init__(self, constraint: Constraint) -> None:
+        cluster = constraint.cluster
+        self.pods: dict[int, deque[Pod]] = defaultdict(deque)
+        for index in constraint.members.tolist():
+            pod = cluster.snapshot.pods[index]
+            self.pods[pod.home].append(pod)
+        self.nodes = ~cluster.nodes.everywhere
+        self.nodes[[node for node in self.pods if node != NOWHERE]] = True
+
+    def drop_first(self, node: int) -> None:
+        self.pods[node].popleft()
+        self.nodes[node] = bool(self.pods[node])
+
+
 class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):
     def run(self) -> None:
         for constraint in self._skewed():
-            self.handle.attempt(partial(self._improve, constraint, partial(_no_closer, constraint)))
+            untried = _Untried(constraint)
+            self.handle.attempt(partial(self._improve, constraint, untried, partial(_no_closer, constraint)))
 
-    def _improve(self, constraint: Constraint, check: MoveCheck) -> None:
+    def _improve(self, constraint: Constraint, untried: _Untried, check: MoveCheck) -> None:
         """Move one pod at a time, each time from the fullest domain and the fullest node in it."""
-        handle, tried = self.handle, set[Pod]()
+        domain_of = constraint.domains.of_node
         while True:
-            for pod, reason in self._crowded(constraint):
-                if pod in tried:
-                    continue
-                tried.add(pod)
-                if (refusal := handle.evict(pod, reason, check)) is None:
-                    break
-                if refusal is LATER:
-                    return
-            else:
+            counts, present = constraint.counts()
+            by_node = constraint.by_node()
+            crowding = (counts[domain_of] * (by_node.max() + 1) + by_node) * untried.nodes
+            node = int(crowding.argmax())
+            if not (untried.nodes[node] and present.any()):
                 return
-
-    def _crowded(self, constraint: Constraint) -> Iterator[tuple[Pod, str]]:
-        counts, present = constraint.counts()
-        if not present.any():
-            return
-        if counts.max() - (least := int(counts[present].min())) <= constraint.spread.max_skew:
-            return
-        members = constraint.members[self.cluster.location[constraint.members] >= 0]
-        nodes = self.cluster.location[members]
-        domains = constraint.domains.of_node[nodes]
-        order = np.lexsort((nodes, -np.bincount(nodes)[nodes], -counts[domains]))
-        for index, domain in zip(members[order].tolist(), domains[order].tolist(), strict=True):
-            if (count := counts.item(domain)) - least <= constraint.spread.max_skew:
+            domain, least = domain_of.item(node), int(counts[present].min())
+            if counts[domain] - least <= constraint.spread.max_skew:
                 return
-            if self.handle.sees(pod := self.cluster.snapshot.pods[index]):
-                yield pod, constraint.describe(domain, count, least)
+            reason = constraint.describe(domain, counts.item(domain), least)
+            pod = untried.pods[node][0]
+            if self.handle.sees(pod) and self.handle.evict(pod, reason, check) is LATER:
+                return
+            untried.drop_first(node)
 
     def harm(self, move: Move) -> str | None:
         for constraint in self._selecting.matching(move.pod.template):
