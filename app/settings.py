@@ -41,6 +41,8 @@ class Limits:
     max_usage_bytes: int = 64 * MIB
     max_usage_sightings: int = 10_000
     max_statement_lines: int = 10_000
+    max_added_nodes: int = 5_000
+    max_added_pods: int = 100_000
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:
         """Return the refusal for input past the limit `name`."""

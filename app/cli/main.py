@@ -17,7 +17,7 @@ _COMMANDS = {
     "statement": "app.cli.commands.statement:statement",
     "token": "app.cli.commands.token:token",
     "usage": "app.cli.commands.usage:usage",
-    "what-if": "app.cli.commands.plan:what_if",
+    "what-if": "app.cli.commands.what_if:what_if",
 }
 # By HTTP status. Click exits with 2 for wrong usage, and 1 is any other failure.
 _EXIT_CODES = {400: 3, 413: 3, 422: 3, 401: 4, 403: 4, 404: 5, 409: 6, 408: 7, 503: 7}

@@ -30,7 +30,7 @@ from app.settings import Settings
 if TYPE_CHECKING:
     from app.planning.report.saving import UnitRates
 
-_FILE_OPTIONS = {"config": "config", "node_load": "nodeLoad"}  # by their flags' names
+_FILE_OPTIONS = {"config": "config", "node_load": "nodeLoad", "add": "add"}  # by their flags' names
 
 
 def _node_prices(
@@ -75,7 +75,7 @@ shared_flags = flags.together(
 )
 
 
-def run_planner(route: str, planner: str, given: dict[str, Any], reply_type: type[Plan] = Plan) -> None:
+def run_planner(route: str, planner: str, given: dict[str, Any], reply_type: type[Plan] = Plan) -> Plan:
     """`planner` is the `module:function` behind the route. It is imported only to plan without a server."""
     flags.refuse_with_server(given["server"], catalog=given["catalog"], catalog_file=given["catalog_file"])
     if given["output"] == "csv" and len(given["show"]) > 1:
@@ -89,7 +89,9 @@ def run_planner(route: str, planner: str, given: dict[str, Any], reply_type: typ
                 reply = remote.post(route, request.envelope(), probe="/profiles")
             else:
                 reply = _plan_here(planner, request, _rates(given, settings, progress), settings, progress)
-    _print(reply, typed(reply, reply_type), given)
+    plan = typed(reply, reply_type)
+    _print(reply, plan, given)
+    return plan
 
 
 def _print(reply: Any, plan: Plan, given: dict[str, Any]) -> None:
@@ -115,7 +117,7 @@ def _print(reply: Any, plan: Plan, given: dict[str, Any]) -> None:
 def _request(given: dict[str, Any], settings: Settings, progress: Progress) -> Request:
     limits, read_so_far = settings.limits, list(given["files"])
     snapshot = read_snapshot_files(given["files"], "FILE", limits, progress)
-    names = flags.flag_names() | {"nodeLoad": "--node-load"}
+    names = flags.flag_names() | {"nodeLoad": "--node-load", "add": "--add"}
     request = Request("snapshot", snapshot, flags.given_options(snapshot.options), names)
     for name, option in _FILE_OPTIONS.items():
         flag = f"--{name.replace('_', '-')}"
@@ -133,7 +135,7 @@ def _plan_here(
     progress.step("Planning")
     from app.planning.requests import PlanContext
 
-    context = PlanContext(request.query(), datetime.now(UTC), settings.limits, rates)
+    context = PlanContext(request.query(), datetime.now(UTC), settings.limits, rates, settings.kind_rules)
     make_plan = resolve_name(planner)
     gc.disable()  # it would go through millions of live objects again and again
     try:

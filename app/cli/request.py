@@ -37,7 +37,7 @@ class Request:
 
     def query(self) -> list[tuple[str, str]]:
         """The options alone, so that a large snapshot need not be copied into an envelope."""
-        return [(name, _as_text(name, value)) for name, value in self._all_options().items()]
+        return [(name, _as_text(value)) for name, value in self._all_options().items()]
 
     def _all_options(self) -> dict[str, Any]:
         return self.options | {name: file.raw() for name, file in self.files.items()}
@@ -109,9 +109,7 @@ def _root(path: str) -> str:
     return match[0] if (match := _ROOT.match(path)) else ""
 
 
-def _as_text(name: str, value: object) -> str:
-    if isinstance(value, list) and name != "config":
-        return ",".join(map(str, value))
+def _as_text(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 

@@ -8,6 +8,7 @@ import msgspec
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, validates_schema
 
 from app.errors import Fault, InvalidInputError, join_path, shown, suggestion
+from app.kube.selectors import split_names
 
 _MAX_UNKNOWN_REPORTED = 20
 
@@ -82,7 +83,7 @@ def load(schema: Schema, data: object, path: str = "") -> Any:
 def load_options(schema: Options, query: Iterable[tuple[str, str]], envelope: Mapping[str, Any]) -> Any:
     """Load the options of both places together.
 
-    In the query, lists are comma-separated or repeated, and nested options have dotted names.
+    In the query, lists are comma-separated, repeated or JSON, and nested options have dotted names.
     """
     given = _from_query(schema, query)
     if twice := sorted(given.keys() & envelope.keys()):
@@ -103,7 +104,7 @@ def _from_query(schema: Options, query: Iterable[tuple[str, str]]) -> dict[str, 
             if not isinstance(target, dict):
                 raise InvalidInputError.at(name, f"{parent} is given both whole and in parts; keep one")
         if isinstance(field, fields.List):
-            items = [item.strip() for item in text.split(",") if item.strip()]
+            items = _list(name, text)
             earlier = target.get(leaf)
             target[leaf] = earlier + items if isinstance(earlier, list) else items
             continue
@@ -119,6 +120,11 @@ def _field_at(schema: Schema | None, names: list[str]) -> fields.Field[Any] | No
         field = schema.names().get(name) if isinstance(schema, Options) else None
         schema = field.schema if isinstance(field, fields.Nested) else None
     return field
+
+
+def _list(name: str, text: str) -> list[object]:
+    items = _json(name, text) if text.lstrip().startswith(("[", "{")) else split_names(text)
+    return items if isinstance(items, list) else [items]
 
 
 def _json(name: str, text: str) -> object:

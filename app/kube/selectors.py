@@ -74,6 +74,17 @@ def describe(selector: Selector) -> str:
     return ", ".join(map(str, selector)) or "any labels"
 
 
+def is_selector(text: str) -> bool:
+    """Tell a label selector from a name."""
+    return any(mark in text for mark in "=!(")
+
+
+def split_names(text: str) -> list[str]:
+    """Split a list at its commas, unless it is one label selector, whose commas are its own."""
+    items = [text] if is_selector(text) else text.split(",")
+    return [item.strip() for item in items if item.strip()]
+
+
 def parse_selector(text: str) -> Selector:
     """Read kubectl's syntax, as in `pool=general,zone in (a,b),!spot`. Raises ValueError with the cure."""
     text, position, requirements = text.strip(), 0, []

@@ -1,7 +1,7 @@
 """The options of /deschedule-plan and /what-if."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -129,20 +129,3 @@ class PlanOptionsSchema(ProfileOptions, SafetySchema):
             )
         if data.get("profiles") == []:
             raise ValidationError("name at least one profile, or leave this out", "profiles")
-
-
-@dataclass(frozen=True, kw_only=True)
-class WhatIfOptions(ForecastOptions):
-    evict: Sequence[str] = ()
-    drain: Sequence[str] = ()
-
-
-class WhatIfOptionsSchema(ForecastSchema):
-    loads_into = WhatIfOptions
-    evict = fields.List(fields.String(), **about("Pods to evict, as namespace/name, in order"))
-    drain = fields.List(fields.String(), **about("Nodes to cordon and drain"))
-
-    @validates_schema
-    def _something_to_do(self, data: dict[str, Any], **_: object) -> None:
-        if not (data.get("evict") or data.get("drain")):
-            raise ValidationError("name pods here, as namespace/name, or nodes in drain", "evict")

@@ -13,7 +13,7 @@ from app.intake.options import load_options
 from app.planning import cycle
 from app.planning.consolidation.options import ConsolidationOptionsSchema
 from app.planning.consolidation.planner import consolidate
-from app.planning.options import ForecastOptions, ForecastSchema, PlanOptionsSchema, WhatIfOptionsSchema
+from app.planning.options import ForecastOptions, ForecastSchema, PlanOptionsSchema
 from app.planning.policy.choice import choose_policy
 from app.planning.policy.operator_spec import ProfileCustomizations
 from app.planning.report.reply import Plan
@@ -21,7 +21,8 @@ from app.planning.report.saving import UnitRates
 from app.planning.script.writer import write_script
 from app.planning.snapshot.model import Snapshot
 from app.planning.snapshot.reader import read_snapshot
-from app.planning.what_if import what_if as simulate
+from app.planning.what_if.options import WhatIfOptionsSchema
+from app.planning.what_if.scenario import Scenario
 from app.settings import Limits
 
 P = TypeVar("P", bound=Plan)
@@ -37,6 +38,7 @@ class PlanContext:
     now: datetime
     limits: Limits
     rates: UnitRates | None = None
+    kind_rules: str = ""  # the file that says how operators' kinds run pods, for a what-if's add
 
 
 def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
@@ -53,7 +55,8 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
 
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
     snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context.limits)
-    return with_script(simulate(snapshot, options, context.rates), options)
+    scenario = Scenario(snapshot, options, context.kind_rules)
+    return with_script(scenario.run(options.now or context.now, context.rates), options)
 
 
 def consolidation_plan(documents: Sequence[Document], context: PlanContext) -> Plan:

@@ -19,11 +19,12 @@ from app.errors import BusyError, ProblemError, ProfileConflictError
 from app.planning import requests as planning
 from app.planning.consolidation.options import ConsolidationOptionsSchema
 from app.planning.consolidation.reply import ConsolidationPlan
-from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
+from app.planning.options import PlanOptionsSchema
 from app.planning.policy.descriptions import ProfilesReply, describe_profiles
 from app.planning.report.rates import unit_rates
 from app.planning.report.reply import Plan
 from app.planning.report.saving import UnitRates
+from app.planning.what_if.options import WhatIfOptionsSchema
 
 blueprint = Blueprint("plans", __name__)
 
@@ -49,7 +50,7 @@ def deschedule_plan() -> Response:
 
 @blueprint.post("/what-if")
 @operation(
-    summary="Forecast chosen evictions or a drain",
+    summary="Forecast a drain, an outage, or new pods and nodes",
     scope="plan",
     options=WhatIfOptionsSchema,
     envelope="snapshot",
@@ -58,7 +59,7 @@ def deschedule_plan() -> Response:
     example=WHAT_IF_EXAMPLE,
 )
 def what_if() -> Response:
-    """Evicts the given pods or drains the given nodes, in one wave. Only budgets can block an `evict`."""
+    """The options combine. Without `safe`, evictions are one wave, and only budgets can block them."""
     return _run(planning.what_if)
 
 
@@ -90,7 +91,7 @@ def _run(planner: Planner) -> Response:
     with spool("max_snapshot_bytes") as body, _take_slot() as slot:
         now = datetime.now(UTC)
         query = list(request.args.items(multi=True))
-        context = planning.PlanContext(query, now, settings().limits, _rates(now))
+        context = planning.PlanContext(query, now, settings().limits, _rates(now), settings().kind_rules)
         return json_reply(_launcher.run(planner, context, body, slot, request.environ.get("gunicorn.socket")))
 
 

@@ -1,4 +1,4 @@
-"""`podplan plan` and `podplan what-if`."""
+"""`podplan plan`."""
 
 from typing import Any
 
@@ -42,15 +42,3 @@ def plan(**given: Any) -> None:
     must-gather or a support bundle, as a folder or an archive.
     """
     run_planner("/deschedule-plan", "app.planning.requests:plan", given)
-
-
-@click.command("what-if", cls=flags.ApiCommand, schema="app.planning.options:WhatIfOptionsSchema")
-@api_list("evict", "--evict", metavar="NAMESPACE/POD,...")
-@api_list("drain", "--drain", metavar="NODE,...")
-@shared_flags
-def what_if(**given: Any) -> None:
-    """Forecast chosen evictions, or a drain.
-
-    Each FILE is as for podplan plan.
-    """
-    run_planner("/what-if", "app.planning.requests:what_if", given)

@@ -2,10 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from msgspec.structs import astuple
+
 from app.cli.output.formats import Field, print_csv
 from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
 from app.errors import counted
-from app.planning.report.reply import Blocked, Eviction, Explanation, Forecast, NodeRow, Plan, Summary
+from app.planning.report.reply import (
+    Blocked,
+    Eviction,
+    Explanation,
+    Forecast,
+    NodeRow,
+    Placement,
+    Plan,
+    Saving,
+    Summary,
+    WorkloadRow,
+)
 
 _RESOURCES = ("cpu", "memory", "pods")
 _MEASURES = ("cpu", "memory", "load")
@@ -17,6 +30,7 @@ _OUTCOME_STYLES = {
     "unknown": "yellow",
 }
 _CLASS_STYLES = {"underused": "cyan", "overused": "red", "excluded": "dim"}
+_IMPACT_STYLES = {"down": "red", "below_budget": "red", "degraded": "yellow"}
 _NAMED_NODES = 10
 
 
@@ -49,7 +63,9 @@ def _nodes(page: AnyPage, plan: Plan) -> None:
     rows: list[list[Cell]] = [
         [
             node.name,
-            Styled(node.node_class, _CLASS_STYLES.get(node.node_class, "")),
+            Styled(node.change, "bold")
+            if node.change
+            else Styled(node.node_class, _CLASS_STYLES.get(node.node_class, "")),
             *(_change(node.before, node.after, resource) for resource in _RESOURCES),
             *(_change(node.used, node.used_after, measure) for measure in _MEASURES),
         ]
@@ -95,15 +111,53 @@ def _evictions(page: AnyPage, plan: Plan) -> None:
     page.table("Evictions", columns, rows)
 
 
+def _placements(page: AnyPage, plan: Plan) -> None:
+    rows: list[list[Cell]] = [
+        [
+            _pod(each),
+            Styled(f"→ {each.node}", "green") if each.node else Styled("pending", "red"),
+            each.reason,
+            Styled(", ".join(each.preempts), "red") if each.preempts else None,
+        ]
+        for each in sorted(plan.placements, key=lambda each: each.node is not None)
+    ]
+    columns = [Column("Pod"), Column("Node"), Column("Reason", under="Pod"), Column("Preempts", under="Pod")]
+    page.table(
+        "Pending and added pods" if any(each.added for each in plan.placements) else "Pending pods",
+        columns,
+        rows,
+    )
+
+
+def _workloads(page: AnyPage, plan: Plan) -> None:
+    numbers = [Column(header, is_number=True) for header in ("Before", "At worst", "After")]
+    rows: list[list[Cell]] = [
+        [
+            _pod(each),
+            each.kind,
+            *(each.ready_before, each.ready_at_worst, each.ready_after),
+            Styled(each.impact, _IMPACT_STYLES.get(each.impact, "")),
+        ]
+        for each in plan.workloads
+    ]
+    page.table(
+        "Workloads: ready pods",
+        [Column("Workload"), Column("Kind", under="Workload"), *numbers, Column("Impact")],
+        rows,
+    )
+
+
 SECTIONS: dict[str, Callable[[AnyPage, Plan], None]] = {
     "nodes": _nodes,
     "strategies": _strategies,
     "blocked": _blocked,
     "evictions": _evictions,
+    "placements": _placements,
+    "workloads": _workloads,
 }
 
 
-def _pod(entry: Eviction | Blocked | Explanation) -> str:
+def _pod(entry: Eviction | Blocked | Explanation | Placement | WorkloadRow) -> str:
     return f"{entry.namespace}/{entry.name}"
 
 
@@ -115,9 +169,11 @@ def _forecast(forecast: Forecast | None) -> Styled | None:
 
 
 def _note(eviction: Eviction) -> Styled | None:
+    forecast = eviction.forecast
     notes = [
         eviction.downtime and "Downtime: the only replica",
-        eviction.forecast and eviction.forecast.reason,
+        forecast and forecast.preempts and f"Preempts {', '.join(forecast.preempts)}",
+        forecast and forecast.reason,
     ]
     text = ". ".join(note for note in notes if isinstance(note, str))
     return Styled(text, "yellow") if text else None
@@ -147,15 +203,23 @@ def print_summary(page: AnyPage, summary: Summary) -> None:
     for wave in sorted({each.before_wave for each in summary.cordon}):
         nodes = [each.node for each in summary.cordon if each.before_wave == wave]
         page.line(f"Cordon before wave {wave}: {', '.join(nodes)}")
+    if temporary := [each.node for each in summary.cordon if each.uncordon_after_wave]:
+        page.line(f"Uncordon after the last wave: {', '.join(temporary)}")
     if freed := summary.nodes_freed:
         names = ", ".join(freed[:_NAMED_NODES]) + (" and more" if freed[_NAMED_NODES:] else "")
         page.line(f"Frees {counted(len(freed), 'node')}: {names}")
-    if saving := summary.monthly_saving:
-        amount = " ".join(filter(None, (saving.amount, saving.currency)))
-        source = {"nodePrices": "your node prices", "catalog": "the catalog's rates"}.get(saving.source)
-        page.line(
-            "Saves ", Styled(amount, "bold"), f" a month, at {source or 'node prices and catalog rates'}"
-        )
+    if summary.monthly_saving:
+        page.line("Saves ", *_monthly(summary.monthly_saving))
+    if summary.added_monthly_cost:
+        page.line("The added nodes cost ", *_monthly(summary.added_monthly_cost))
+    if summary.findings:
+        page.line("Findings: ", Styled(", ".join(summary.findings), "yellow"))
+
+
+def _monthly(saving: Saving) -> tuple[Styled, str]:
+    amount = " ".join(filter(None, (saving.amount, saving.currency)))
+    source = {"nodePrices": "your node prices", "catalog": "the catalog's rates"}.get(saving.source)
+    return Styled(amount, "bold"), f" a month, at {source or 'node prices and catalog rates'}"
 
 
 def _breakdown(counts: Mapping[str, int]) -> str:
@@ -175,6 +239,13 @@ def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]
         )
     if section == "nodes":
         return _nodes_csv(plan.nodes)
+    if section == "placements":
+        return "namespace name node added preempts reason", (
+            (p.namespace, p.name, p.node, p.added, " ".join(p.preempts or ()), p.reason)
+            for p in plan.placements
+        )
+    if section == "workloads":
+        return "namespace kind name readyBefore readyAtWorst readyAfter impact", map(astuple, plan.workloads)
     if section == "strategies":
         return "profile strategy evicted blocked reason", (
             (s.profile, s.strategy, s.evicted, s.blocked, s.reason) for s in plan.strategies

@@ -54,7 +54,8 @@ class PodGroups:
         self._by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
         self._large_by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
         self._is_replaced = np.zeros(len(location), dtype=bool)
-        self._replacements: dict[str, dict[Template, set[int]]] = defaultdict(lambda: defaultdict(set))
+        # The replaced and added pods, by namespace and template.
+        self._newcomers: dict[str, dict[Template, set[int]]] = defaultdict(lambda: defaultdict(set))
         members: dict[PodGroup, list[int]] = defaultdict(list)
         for template, replicas in pods.replicas.items():
             for group in self._by_spec(template):
@@ -88,16 +89,28 @@ class PodGroups:
 
     def exchange(self, old: Pod, new: Pod, original: Pod) -> None:
         """Give the index of `original` to a pod with another template."""
-        index, replacements = original.index, self._replacements[original.template.namespace]
+        index, newcomers = original.index, self._newcomers[original.template.namespace]
         before, after = set(self.containing(old.template)), set(self.containing(new.template))
         for group in before - after:
             group.members = group.members[group.members != index]
         for group in after - before:
             group.members = np.append(group.members, index)
-        replacements[old.template].discard(index)
+        newcomers[old.template].discard(index)
         self._is_replaced[index] = new.template is not original.template
         if self._is_replaced[index]:
-            replacements[new.template].add(index)
+            newcomers[new.template].add(index)
+
+    def add(self, pods: list[Pod], location: Indexes) -> None:
+        """Take in pods with new indexes, which are on no node."""
+        self._location = location
+        self._is_replaced = np.append(self._is_replaced, np.zeros(len(pods), dtype=bool))
+        members: dict[PodGroup, list[int]] = defaultdict(list)
+        for pod in pods:
+            self._newcomers[pod.template.namespace][pod.template].add(pod.index)
+            for group in self.containing(pod.template):
+                members[group].append(pod.index)
+        for group, found in members.items():
+            group.members = np.append(group.members, found)
 
     def _of_term(self, term: PodTerm) -> PodGroup:
         group = PodGroup(self._pods.term_members(term))
@@ -108,13 +121,13 @@ class PodGroups:
         return self._select(group, [namespace], selector)
 
     def _select(self, group: PodGroup, namespaces: Iterable[str], selector: Selector) -> PodGroup:
-        """Bring a group of the snapshot's pods up to date with the replacements, and keep it so."""
+        """Bring a group of the snapshot's pods up to date with the newcomers, and keep it so."""
         group.selection = tuple((namespace, selector) for namespace in namespaces)
-        if self._replacements:
+        if self._newcomers:
             group.members = group.members[~self._is_replaced[group.members]]
         for namespace, _ in group.selection:
             self._by_labels.add(namespace, selector, group)
-            for template, indexes in self._replacements.get(namespace, {}).items():
+            for template, indexes in self._newcomers.get(namespace, {}).items():
                 if indexes and matches(selector, template.labels):
                     group.members = np.append(group.members, sorted(indexes))
         return group

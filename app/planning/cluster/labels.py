@@ -26,11 +26,13 @@ class _LabelSet:
 class PodIndex:
     """The pods as the snapshot has them. `PodGroups` follows their replacements too."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, new_namespaces: Iterable[str]) -> None:
         self.replicas: dict[Template, list[Pod]] = defaultdict(list)
         for pod in snapshot.pods:
             self.replicas[pod.template].append(pod)
-        self._in_namespace: dict[str, list[_LabelSet]] = defaultdict(list)
+        self._in_namespace: dict[str, list[_LabelSet]] = defaultdict(
+            list, {name: [] for name in new_namespaces}
+        )
         self._labelled: dict[tuple[str, str, str], list[_LabelSet]] = defaultdict(list)
         groups: dict[tuple[object, ...], _LabelSet] = {}
         for template, pods in self.replicas.items():

@@ -1,7 +1,7 @@
 """Where the pods are, with running totals for each node, as a plan moves them about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import numpy as np
@@ -24,6 +24,10 @@ def replacement_of(pod: Pod, template: Template) -> Pod:
     return pod if template is pod.template else replace(pod, template=template)
 
 
+def _priorities(pods: list[Pod]) -> Indexes:
+    return np.array([pod.template.priority or 0 for pod in pods], dtype=np.intp)
+
+
 class _Free(dict[str, Floats]):
     """What each node has left, by resource."""
 
@@ -35,15 +39,16 @@ class _Free(dict[str, Floats]):
 
 
 class Cluster(Journal):
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, new_namespaces: Iterable[str] = ()) -> None:
+        """`new_namespaces` are those of any pods that will be added."""
         self.snapshot = snapshot
         self.nodes = NodeTable(snapshot.nodes)
-        self.pods = PodIndex(snapshot)
+        self.pods = PodIndex(snapshot, new_namespaces)
         self.workloads = Workloads(snapshot, self.pods)
         self.cordoned: Mask = self.nodes.cordoned.copy()
         self.failed: Mask = ~self.nodes.everywhere
         self.present: Mask = self.nodes.everywhere.copy()
-        self.removed: list[int] = []
+        self.has_removed_nodes = False
         self.location: Indexes = np.array([pod.home for pod in snapshot.pods], dtype=np.intp)
         self.residents: list[list[Pod]] = [[] for _ in snapshot.nodes]  # as in the snapshot; never updated
         for pod in snapshot.pods:
@@ -57,7 +62,7 @@ class Cluster(Journal):
         self.on_change: Callable[[Pod, int, Pod], None] | None = None  # see `place`
         self._occupants = list(snapshot.pods)
         self._on_node = [{pod.index for pod in pods if not pod.finished} for pods in self.residents]
-        self.priority = np.array([pod.template.priority or 0 for pod in snapshot.pods], dtype=np.int64)
+        self.priority = _priorities(snapshot.pods)
         self.lowest_priority = int(self.priority.min(initial=2**31))  # of any pod so far
         self.groups = PodGroups(self.pods, self.location, self.nodes.count)
         self._add_up()
@@ -101,6 +106,16 @@ class Cluster(Journal):
         if self.on_change:
             self.on_change(previous, source, pod)
 
+    def add_pods(self, pods: list[Pod]) -> None:
+        """Give new pods their indexes. They are on no node until they are placed, and outlast any trial."""
+        for index, pod in enumerate(pods, len(self._occupants)):
+            pod.index = index
+        self._occupants += pods
+        self.location = np.append(self.location, np.full(len(pods), NOWHERE))
+        self.priority = np.append(self.priority, _priorities(pods))
+        self.lowest_priority = int(self.priority.min(initial=self.lowest_priority))
+        self.groups.add(pods, self.location)
+
     def cordon(self, nodes: Nodes) -> None:
         self._set_nodes(self.cordoned, nodes, True)
 
@@ -117,7 +132,12 @@ class Cluster(Journal):
         """Delete the node, with its pods."""
         self.fail_node(node)
         self._set_nodes(self.present, node, False)
-        self.append(self.removed, node)
+        self.set(self, "has_removed_nodes", True)
+
+    def add_node(self, node: int) -> None:
+        """Bring a removed node in. A new node is appended to the snapshot, and removed until it is due."""
+        self._set_nodes(self.failed, node, False)
+        self._set_nodes(self.present, node, True)
 
     def tolerated(self, tolerations: Tolerations) -> Mask:
         """Return the nodes whose taints a pod tolerates, counting those that cordons and failures add."""

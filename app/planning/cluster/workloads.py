@@ -55,7 +55,11 @@ class Workloads:
             return EVERYTHING
         identity = Workload(template.namespace, owner.kind, owner.name)
         controller = self._snapshot.controllers.get(identity)
-        return controller.selector if controller else selector_of(self._shared_labels[identity])
+        return (
+            controller.selector
+            if controller
+            else selector_of(self._shared_labels.get(identity, template.labels))
+        )
 
     @cached_property
     def _shared_labels(self) -> dict[Workload, dict[str, str]]:

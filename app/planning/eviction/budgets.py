@@ -29,6 +29,7 @@ class Budget:
     source: wire.Budget
     initial: _Count
     is_stale: bool
+    lost: int = 0  # healthy pods that are gone for good, and that `initial` no longer counts
 
     @property
     def name(self) -> str:
@@ -93,6 +94,13 @@ class Budgets:
                 count.allowed -= 1
             if allowed_some and count.allowed <= 0:
                 count.used_up_by = pod
+
+    def lose(self, pod: Pod) -> None:
+        """Note that an evicted pod does not come back, so its budgets never recover from it."""
+        for budget in self.covering(pod) if _is_healthy(pod) else ():
+            budget.initial.healthy -= 1
+            budget.initial.allowed -= 1
+            budget.lost += 1
 
     def recover(self) -> None:
         self._counts.clear()

@@ -70,6 +70,9 @@ def carry_out(scheduler: Scheduler, replacements: Replacements, pod: Pod, predic
 def _why_node_refuses(cluster: Cluster, old: Pod, new: Pod, node: int) -> Obstacle | None:
     """Check a replacement that is meant for one node, whatever the scheduler would prefer."""
     template, nodes = new.template, cluster.nodes
+    if node != NOWHERE and cluster.failed[node]:
+        reason = f"It can run only on {nodes.nodes[node].name}, which is lost"
+        return gone(reason) if template.stays_with_node else pending(reason)
     if template.stays_with_node:
         if node == NOWHERE or not (template.is_static or nodes.eligible(template)[node]):
             return gone("It belongs to its node, which no longer accepts it")

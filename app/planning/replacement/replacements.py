@@ -35,6 +35,11 @@ _QUEUE_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "schedul
 _NO_SPEC = details.PodSpec()
 
 
+def _key(pod: Pod) -> tuple[Template | Pod, bool]:
+    owner = pod.template.owner
+    return pod if owner and owner.kind == "StatefulSet" else pod.template, pod.ready
+
+
 class Replacements:
     """Nothing is decoded or worked out until a pod is asked about, and replicas share the answer."""
 
@@ -57,10 +62,20 @@ class Replacements:
         if pod.terminating:
             reason = "It is already terminating, so evicting it starts no replacement"
             return Replacement(template, _NO_SPEC, gone(reason))
-        key = pod if template.owner and template.owner.kind == "StatefulSet" else template, pod.ready
-        if key not in self._known:
+        if (key := _key(pod)) not in self._known:
             self._known[key] = self._work_out(pod)
         return self._known[key]
+
+    def of_new(self, pod: Pod) -> Replacement:
+        """Admit a pod that replaces none. `of`, `obstacle` and `draw` then answer for it and its replicas."""
+        written = decode_as(details.PodTemplate, pod.source)
+        written.spec.node_name = ""
+        new = self._known[_key(pod)] = Replacement(pod.template, written.spec)
+        self._create(
+            pod, written, Source(written, join_path(pod.source.path, "spec"), True), new, is_new=True
+        )
+        self._webhooks.admit(pod, None, new)
+        return new
 
     def obstacle(self, pod: Pod) -> Obstacle | None:
         """Return what stands in the replacement's way, now that earlier evictions have drawn their share."""
@@ -97,7 +112,13 @@ class Replacements:
         return replacement
 
     def _create(
-        self, pod: Pod, running: details.PodTemplate, source: Source | None, replacement: Replacement
+        self,
+        pod: Pod,
+        running: details.PodTemplate,
+        source: Source | None,
+        replacement: Replacement,
+        *,
+        is_new: bool = False,
     ) -> None:
         """Give the replacement its spec, as the built-in admission plugins would leave it."""
         namespace, limits = pod.template.namespace, self._snapshot.limits
@@ -113,7 +134,9 @@ class Replacements:
             new = SizedPod(replacement.spec, resources_of(replacement.spec, made_from.path, limits))
             replacement.meet(limit_ranges.refusal(new.resources))
             for quota in quotas:
-                quota.admit(self._sized(pod), new, self._owners.lacks_pods(namespace), replacement)
+                quota.admit(
+                    None if is_new else self._sized(pod), new, self._owners.lacks_pods(namespace), replacement
+                )
 
     def _template(self, replacement: Replacement, source: Source) -> Template:
         """Return the running pod's own template if nothing differs, since caches go by its identity."""

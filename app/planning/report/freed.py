@@ -27,7 +27,7 @@ def freed_nodes(
     harmful = {pod.home: pod for pod, each in forecasts.items() if each.node is None or each.preempts}
     stranded = [cluster.occupant(pod) for pod, each in forecasts.items() if each.outcome == "pending"]
     freed, kept = [], []
-    for node in sorted({*left, *already_empty} - occupied - {NOWHERE}):
+    for node in sorted({*left, *already_empty} - occupied - {NOWHERE, *np.flatnonzero(cluster.failed)}):
         source = cluster.snapshot.nodes[node]
         if pod := harmful.get(node):
             harm = "preempts other pods" if forecasts[pod].preempts else "is not known to run again"

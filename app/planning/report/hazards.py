@@ -9,6 +9,7 @@ from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.wishes import loses_work, opt_out
 from app.planning.report.gaps import some
 from app.planning.snapshot import wire
+from app.planning.snapshot.model import NOWHERE
 
 # Each warning's code, with its message and the option that avoids it.
 _WARNINGS = {
@@ -25,7 +26,7 @@ _WARNINGS = {
     "rollout": ("A rollout or a newer revision decides what replaces {}", "safe"),
     "would_pend": ("The replacement of {} would stay Pending", "safe"),
     "not_modelled": ("The forecast for {} rests on something that is not modelled, and says what", "safe"),
-    "preemption": ("The replacements would preempt {}, whatever their budgets allow", "safe"),
+    "preemption": ("The scheduler would preempt {}, whatever their budgets allow", "safe"),
 }
 
 
@@ -34,8 +35,8 @@ def hazard_warnings(evictor: Evictor) -> Iterator[Notice]:
     for action in evictor.evictions.values():
         for code in _hazards(evictor, action):
             pods[code].append(action.proposal.pod.key)
-        if action.forecast and action.forecast.preempts:
-            pods["preemption"] += action.forecast.preempts
+    for victim, _ in evictor.scheduler.preempted if evictor.scheduler else ():
+        pods["preemption"].append(victim.key)
     for code, keys in pods.items():
         message, option = _WARNINGS[code]
         yield Notice(code, message.format(some(keys)), option)
@@ -45,10 +46,9 @@ def _hazards(evictor: Evictor, action: Evict) -> Iterator[str]:
     pod = action.proposal.pod
     if pod.finished or pod.terminating:
         return
-    if wire.is_false(pod.template.annotations.evict):
-        yield "evict_annotation"
-    elif opt_out(evictor.cluster, pod):
-        yield "opted_out"
+    is_lost = pod.home != NOWHERE and evictor.cluster.failed[pod.home]  # a failure heeds no annotation
+    if not is_lost and opt_out(evictor.cluster, pod):
+        yield "evict_annotation" if wire.is_false(pod.template.annotations.evict) else "opted_out"
     if loses_work(pod):
         yield "run_once"
     if action.downtime:

@@ -16,7 +16,7 @@ def placements(scheduler: Scheduler, pods: Iterable[Pod]) -> list[Placement]:
     why_waiting: dict[Template, str] = {}
     rows = []
     for pod in pods:
-        template, node = pod.template, cluster.node_of(pod)
+        template, node = pod.template, scheduler.node_of(pod)
         if node == NOWHERE and template not in why_waiting:
             reason = scheduler.why_not_queued(pod) or scheduler.choose(pod).reason
             why_waiting[template] = reason or "It is preempted, and nothing recreates it"

@@ -10,6 +10,9 @@ from app.errors import Notice
 Outcome = Literal["moves", "returns", "pending", "gone", "unknown"]
 NodeClass = Literal["underused", "balanced", "overused", "excluded"]
 Verdict = Literal["evicted", "blocked", "not_wanted"]
+NodeChange = Literal["failed", "drained", "added"]
+Impact = Literal["down", "below_budget", "degraded", "unaffected"]
+Finding = Literal["down", "below_budget", "degraded", "pending", "gone", "preempts", "blocked", "unknown"]
 
 
 class Refusal(NamedTuple):
@@ -80,6 +83,7 @@ class NodeRow(Part):
     used_after: Annotated[
         dict[str, float] | None, Meta(description="cpu and memory once the plan has moved each pod's usage")
     ] = None
+    change: Annotated[NodeChange | None, Meta(description="What a what-if does to the node")] = None
 
 
 class StrategyRow(Part):
@@ -124,6 +128,17 @@ class Placement(Part):
     added: Annotated[bool, Meta(description="It comes from a what-if's add")] = False
 
 
+class WorkloadRow(Part):
+    component: ClassVar[str] = "WorkloadImpact"
+    namespace: str
+    kind: str
+    name: str
+    ready_before: int
+    ready_at_worst: int
+    ready_after: Annotated[int, Meta(description="Once every pod that finds a node has started")]
+    impact: Annotated[Impact, Meta(description="At the worst moment")]
+
+
 class Cordon(Part):
     node: str
     before_wave: Annotated[int, Meta(description="Cordon the node before this wave")]
@@ -158,6 +173,8 @@ class Summary(Part):
     profiles: Annotated[list[str], Meta(description="The profiles that ran")]
     scoring: str
     safe: bool
+    added_monthly_cost: Annotated[Saving | None, Meta(description="Of a what-if's addNodes")] = None
+    findings: Annotated[list[Finding], Meta(description="What goes wrong in a what-if")] = []
 
 
 class Plan(Part):
@@ -171,3 +188,6 @@ class Plan(Part):
     explanation: Explanation | None = None
     script: Annotated[str | None, Meta(description="With script=true: carries the plan out")] = None
     placements: Annotated[list[Placement], Meta(description="Each Pending or added pod")] = []
+    workloads: Annotated[
+        list[WorkloadRow], Meta(description="Those that a what-if touches, worst first")
+    ] = []

@@ -44,11 +44,33 @@ def read_claim(snapshot: Snapshot, namespace: str, name: str, *, in_use: bool) -
     if volume := snapshot.objects.get("PersistentVolume", "", spec.volume_name):
         found = _bound(snapshot, volume, spec.access_modes)
     elif spec.volume_name or in_use:
-        driver = storage_class.provisioner if storage_class else ""
-        found = Claim(driver=driver, one_node=_needs_one_node(snapshot, driver, spec.access_modes))
+        found = _provisioned(snapshot, storage_class, spec.access_modes)._replace(filters=())
     else:
         found = _unbound(snapshot, name, spec, storage_class)
     return found._replace(one_pod="ReadWriteOncePod" in spec.access_modes)
+
+
+def new_claim(snapshot: Snapshot, claim: storage.VolumeClaim) -> Claim:
+    modes, storage_class = (
+        claim.spec.access_modes,
+        snapshot.objects.get("StorageClass", "", claim.spec.storage_class_name),
+    )
+    return _provisioned(snapshot, storage_class, modes)._replace(one_pod="ReadWriteOncePod" in modes)
+
+
+def _provisioned(
+    snapshot: Snapshot, storage_class: storage.StorageClass | None, modes: tuple[str, ...]
+) -> Claim:
+    """Return what a claim's class says of its volume."""
+    if storage_class is None:
+        return Claim(one_node=_needs_one_node(snapshot, "", modes))
+    driver = storage_class.provisioner
+    terms = tuple(
+        NodeTerm(tuple(Requirement(each.key, "In", each.values) for each in term.match_label_expressions), ())
+        for term in storage_class.allowed_topologies
+    )
+    filters = ((reasons.NO_VOLUME, terms),) if terms else ()
+    return Claim(filters, driver=driver, one_node=_needs_one_node(snapshot, driver, modes))
 
 
 def _bound(snapshot: Snapshot, volume: storage.PersistentVolume, claimed_modes: tuple[str, ...]) -> Claim:
@@ -82,12 +104,7 @@ def _unbound(
         return Claim(not_modelled=f"Its claim {name} has to find an existing volume, which is not modelled")
     if (found := snapshot.objects.get("CSIDriver", "", driver)) and found.spec.storage_capacity:
         return Claim(not_modelled=f"Its claim {name} depends on storage capacity, which is not modelled")
-    terms = tuple(
-        NodeTerm(tuple(Requirement(each.key, "In", each.values) for each in term.match_label_expressions), ())
-        for term in storage_class.allowed_topologies
-    )
-    filters = ((reasons.NO_VOLUME, terms),) if terms else ()
-    return Claim(filters, driver=driver, one_node=_needs_one_node(snapshot, driver, spec.access_modes))
+    return _provisioned(snapshot, storage_class, spec.access_modes)
 
 
 def node_filters(nodes: NodeTable, claims: list[Claim]) -> Iterator[tuple[reasons.Reason, Mask]]:

@@ -43,6 +43,9 @@ class Queue:
         self._closed = cluster.cordoned | cluster.failed
         self._node_version = cluster.node_version
 
+    def __contains__(self, pod: Pod) -> bool:
+        return self._entries.get(pod.index) is not None
+
     def waiting(self) -> list[Pod]:
         """Return the pods that have no node yet, in order."""
         return [entry.pod for entry in sorted(filter(None, self._entries.values()))]

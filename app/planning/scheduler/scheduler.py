@@ -25,7 +25,7 @@ class Scheduler:
     """A new scheduler starts with the snapshot's Pending pods, and places those that fit already."""
 
     def __init__(self, cluster: Cluster, scoring: Scoring) -> None:
-        self.cluster = cluster
+        self.cluster, self.scoring = cluster, scoring
         self.filters = Filters(cluster)
         self.affinity = self.filters.affinity
         self._scores = Scores(cluster, self.filters, scoring)
@@ -34,10 +34,14 @@ class Scheduler:
         self.preempted: list[tuple[Pod, Pod]] = []  # each victim, with the pod that it made way for
         self.pending = [pod for pod in cluster.snapshot.pods if _is_pending(pod)]
         for pod in sorted(self.pending, key=_queue_order):
-            if not (self.why_not_queued(pod) or self._bind_to_nominated_node(pod)):
+            if not (self.why_not_queued(pod) or self._hold_nominated_room(pod)):
                 self.queue.add(pod)
         self.run_queue()
-        self.placed_at_start = {pod for pod in self.pending if cluster.node_of(pod) != NOWHERE}
+        self.placed_at_start = {pod for pod in self.pending if self.node_of(pod) != NOWHERE}
+
+    def node_of(self, pod: Pod) -> int:
+        """Return the node that a pod runs on. One that only holds room on its nominated node has none."""
+        return NOWHERE if pod in self.queue else self.cluster.node_of(pod)
 
     def not_modelled(self, template: Template) -> str | None:
         """Say why the real scheduler's decision for this pod cannot be predicted, if so."""
@@ -49,13 +53,11 @@ class Scheduler:
 
     def why_not_queued(self, pod: Pod) -> str | None:
         """Say why a pod that has no node does not compete for one here, if so."""
-        template, objects = pod.template, self.cluster.snapshot.objects
-        if template.gated:
+        if pod.template.gated:
             return "Scheduling is blocked due to non-empty scheduling gates"
-        for name in template.claims if "PersistentVolumeClaim" in objects else ():
-            if not objects.get("PersistentVolumeClaim", template.namespace, name):
-                return f'persistentvolumeclaim "{name}" not found'
-        return self.not_modelled(template)
+        if name := self.filters.volumes.missing_claim(pod.template):
+            return f'persistentvolumeclaim "{name}" not found'
+        return self.not_modelled(pod.template)
 
     def decide(self, pod: Pod) -> Decision:
         """Choose a node for a new pod, once the waiting pods of its priority or more have had their turn."""
@@ -79,6 +81,10 @@ class Scheduler:
     def choose(self, pod: Pod) -> Decision:
         """Choose a node as the cluster stands, and change nothing."""
         template = pod.template
+        if pod.nominated_node and self.cluster.node_of(pod) != NOWHERE:
+            with self.cluster.trial():
+                self.cluster.place(pod, NOWHERE)  # the room that it holds is not in its own way
+                return self.choose(pod)
         best = self.best_nodes(template)
         if len(best):
             # In a tie, a replacement is at least as likely to leave its pod's node as to come back.
@@ -127,22 +133,22 @@ class Scheduler:
             cluster.place(victim, NOWHERE)
             cluster.append(self.preempted, (victim, pod))
             template = victim.template
-            if template.owners and not (victim.terminating or template.stays_with_node):
+            is_recreated = template.owners and not (victim.terminating or template.stays_with_node)
+            if is_recreated and victim not in self.queue:
                 self.queue.add(replacement_of(victim, template.as_specified or template))
         cluster.place(pod, decision.node)
 
-    def _bind_to_nominated_node(self, pod: Pod) -> bool:
-        """A pod that has preempted others holds its room on their node while they terminate."""
+    def _hold_nominated_room(self, pod: Pod) -> bool:
+        """A nominated pod holds its room on the node. Tell whether it runs there once its victims go."""
         cluster = self.cluster
-        if (node := cluster.nodes.index.get(pod.nominated_node)) is None:
+        if (node := cluster.nodes.index.get(pod.nominated_node)) is None or cluster.failed[node]:
             return False
         with cluster.trial():
             for other in cluster.pods_on(node):
                 if other.terminating:
                     cluster.place(other, NOWHERE)
             fits = bool(self.filters.passing(pod.template)[node])
-        if fits:
-            cluster.place(pod, node)
+        cluster.place(pod, node)
         return fits
 
 

@@ -91,7 +91,9 @@ class TopologySpread:
         # Few constraints go by taints, so few have to be prepared again when a node is cordoned.
         cluster = self._cluster
         by_taints = template.spreads and any(spread.honors_taints for spread in template.spreads)
-        return self._kept(template, hard, cluster.node_version if by_taints or cluster.removed else 0)
+        return self._kept(
+            template, hard, cluster.node_version if by_taints or cluster.has_removed_nodes else 0
+        )
 
     def _prepare(self, template: Template, hard: bool, _node_version: int) -> list[_Constraint]:
         cluster, labelled = self._cluster, self._cluster.nodes.everywhere

@@ -11,20 +11,35 @@ from app.planning.cluster.nodes import Floats, Indexes, Mask
 from app.planning.cluster.state import Cluster
 from app.planning.cluster.totals import NodeTotals
 from app.planning.scheduler import reasons
-from app.planning.scheduler.claims import Claim, read_claim
+from app.planning.scheduler.claims import Claim, new_claim, read_claim
 from app.planning.snapshot.model import NOWHERE, Pod, Template
-from app.planning.snapshot.storage import MIGRATED_DRIVERS
+from app.planning.snapshot.storage import MIGRATED_DRIVERS, VolumeClaim
 
 
 class Volumes:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster, self._snapshot = cluster, cluster.snapshot
+        self._expected: dict[tuple[str, str], Claim] = {}
         self._claim = cache(self._read)
         self._ephemeral_claims = cache(self._find_ephemeral_claims)
         self._attached = cache(lambda driver: NodeTotals(cluster, partial(self._count_attached, driver)))
 
     def claims(self, template: Template) -> list[Claim]:
         return [self._claim(template.namespace, name) for name in template.claims]
+
+    def expect(self, claim: VolumeClaim) -> None:
+        """Take note of a claim that is yet to be created, whose volume is assumed to suit any node."""
+        self._expected[claim.metadata.namespace, claim.metadata.name] = new_claim(self._snapshot, claim)
+
+    def missing_claim(self, template: Template) -> str | None:
+        """Return a claim of the pod's that does not exist. A snapshot without any claims cannot tell."""
+        objects, namespace = self._snapshot.objects, template.namespace
+        for name in template.claims if "PersistentVolumeClaim" in objects else ():
+            if not (
+                objects.get("PersistentVolumeClaim", namespace, name) or (namespace, name) in self._expected
+            ):
+                return name
+        return None
 
     def not_modelled(self, template: Template) -> str | None:
         if template.inline_disks:
@@ -66,6 +81,8 @@ class Volumes:
         return None
 
     def _read(self, namespace: str, name: str) -> Claim:
+        if expected := self._expected.get((namespace, name)):
+            return expected
         return read_claim(self._snapshot, namespace, name, in_use=(namespace, name) in self._in_use)
 
     @cached_property

@@ -25,7 +25,7 @@ def read_snapshot(objects: Iterable[RawObject], limits: Limits) -> Snapshot:
     for item in objects:
         kind = kind_of(item)
         if kind == "Pod":
-            pod = _pod(item, templates)
+            pod = read_pod(item, templates)
             # The space sorts before every character of a name, so keys sort by namespace first.
             earlier = pods.setdefault(key := f"{pod.template.namespace} {pod.name}", pod)
             if earlier is not pod and _is_newer(kind, item, earlier.source):
@@ -58,7 +58,7 @@ def _is_newer(kind: str, item: RawObject, other: RawObject) -> bool:
     return item.json != other.json and version(item) > version(other)
 
 
-def _pod(item: RawObject, templates: Templates) -> Pod:
+def read_pod(item: RawObject, templates: Templates) -> Pod:
     fields: wire.Pod = decode_object("Pod", item)
     meta, status = fields.metadata, fields.status
     node_name, fields.spec.node_name = fields.spec.node_name, ""

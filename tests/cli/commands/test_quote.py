@@ -8,10 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from app.cli.commands.plan import plan, what_if
+from app.cli.commands.plan import plan
 from app.cli.commands.quote import quote
+from app.cli.commands.what_if import what_if
 from app.cli.flags import ApiFlag
-from app.planning.options import PlanOptionsSchema, WhatIfOptionsSchema
+from app.planning.options import PlanOptionsSchema
+from app.planning.what_if.options import WhatIfOptionsSchema
 from app.pricing.quote.options import QuoteOptionsSchema
 from tests.support.commands import deployment, podplan, reply, tainted_cluster, write
 from tests.support.server import environment_with
@@ -29,7 +31,7 @@ def test_one_file_gives_the_reply_of_the_api(client, name, others):
     assert reply("quote", name, "--duration-seconds", 60, "--replicas", 2) == expected
 
 
-FILE_OPTIONS = {"config": "config", "baseline": "baseline", "node_load": "nodeLoad"}
+FILE_OPTIONS = {"add": "add", "config": "config", "baseline": "baseline", "node_load": "nodeLoad"}
 WITHOUT_EFFECT = (
     "devEnableEvictionsInBackground",
     "devEnableSoftTainter",

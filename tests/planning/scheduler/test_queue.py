@@ -6,7 +6,7 @@ from app.planning.cluster.state import Cluster
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE
 from tests.support.clusters import Shape, make_cluster
-from tests.support.objects import ago, node, pod, required, term
+from tests.support.objects import ago, node, pod, required, term, what_if
 from tests.support.planning import pending, scheduled, snapshot_of
 
 
@@ -48,6 +48,13 @@ def test_a_nominated_pod_holds_its_room_while_its_victim_terminates():
     items = [node("a", 1), node("b", 4), pod("api-1", "a", 1), victim, nominee]
     assert scheduled(items) == {"job-1": ("b", [])}
     assert after_replacing("api-1", items)["api-1"] == "a"
+
+
+def test_a_nominated_pod_holds_its_room_even_while_it_cannot_run_there():
+    nominee = pending("job-1", 3, nodeSelector={"gpu": "yes"}, status={"nominatedNodeName": "b"})
+    reply = what_if([node("a", 4), node("b", 4), pod("api-1", "a", 2), nominee], drain=["a"])
+    assert reply["evictions"][0]["forecast"]["outcome"] == "pending"
+    assert reply["placements"][0]["node"] is None
 
 
 @pytest.mark.parametrize("spec", [{"schedulingGates": [{"name": "quota"}]}, {"schedulerName": "volcano"}])

@@ -32,7 +32,9 @@ class Quota:
         self._path = snapshot.objects.source("ResourceQuota", quota.metadata.namespace, self._name).path
         self._scopes = [*map(Scope, quota.spec.scopes), *quota.spec.scope_selector.match_expressions]
 
-    def admit(self, old: SizedPod, new: SizedPod, rival: Workload | None, replacement: Replacement) -> None:
+    def admit(
+        self, old: SizedPod | None, new: SizedPod, rival: Workload | None, replacement: Replacement
+    ) -> None:
         """`rival` is a controller that lacks pods, and may be waiting for the same quota."""
         if not self._covers(new):
             return
@@ -42,7 +44,7 @@ class Quota:
                 replacement.meet(gone(reason))
             if not (needed := _usage(new.resources, name)):
                 continue
-            growth = needed - (_usage(old.resources, name) if self._covers(old) else 0)
+            growth = needed - (_usage(old.resources, name) if old and self._covers(old) else 0)
             if growth > 0 or room.size < 0:
                 replacement.draws += ((room, growth),)
             if growth <= room.size < needed:

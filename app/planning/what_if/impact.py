@@ -1,0 +1,105 @@
+"""What a what-if means for each workload, and the findings that a pipeline can act on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import get_args
+
+from app.planning.cluster.workloads import Workload
+from app.planning.eviction.budgets import Budget
+from app.planning.eviction.evictor import Evictor
+from app.planning.report.reply import Finding, Impact, Plan, WorkloadRow
+from app.planning.scheduler.scheduler import Scheduler
+from app.planning.snapshot.model import NOWHERE, Pod
+from app.planning.what_if.additions import Added
+from app.planning.what_if.removals import FAIL
+
+
+class _ReadyCounts:
+    """Follows the ready pods of workloads, and of budgets, through the waves."""
+
+    def __init__(self) -> None:
+        self.missing: Counter[Hashable] = Counter()
+        self.most_missing: Counter[Hashable] = Counter()
+
+    def wave(self, losses: Sequence[tuple[Hashable, bool]]) -> None:
+        """Each loss says whether the pod comes back. It does so only once the whole wave has gone."""
+        for owner, _ in losses:
+            self.missing[owner] += 1
+            self.most_missing[owner] = max(self.most_missing[owner], self.missing[owner])
+        for owner, comes_back in losses:
+            self.missing[owner] -= comes_back
+
+
+def workload_rows(
+    evictor: Evictor, scheduler: Scheduler, added: Sequence[Added], *, safe: bool
+) -> list[WorkloadRow]:
+    cluster, counts = evictor.cluster, _ReadyCounts()
+    budgets: dict[Workload, set[Budget]] = defaultdict(set)
+    gained = Counter(each.workload for each in added if cluster.node_of(each.pod) != NOWHERE)
+    gained.update(
+        cluster.workloads.of(pod)
+        for pod in scheduler.pending
+        if scheduler.node_of(pod) != NOWHERE and pod not in scheduler.placed_at_start
+    )
+    for pods in _waves(evictor, scheduler, safe=safe):
+        losses: list[tuple[Hashable, bool]] = []
+        for pod in pods:
+            workload, covering = cluster.workloads.of(pod), evictor.budgets.covering(pod)
+            budgets[workload].update(covering)
+            if _is_ready(pod):
+                losses += [(owner, cluster.node_of(pod) != NOWHERE) for owner in (workload, *covering)]
+        counts.wave(losses)
+    ready = Counter(cluster.workloads.of(pod) for pod in cluster.snapshot.pods if _is_ready(pod))
+    rows = []
+    for workload in {*budgets, *gained, *(each.workload for each in added)}:
+        before, worst = ready[workload], ready[workload] - counts.most_missing[workload]
+        breaks_budget = any(
+            each.initial.healthy + each.lost - counts.most_missing[each] < each.initial.desired
+            for each in budgets[workload]
+        )
+        impact: Impact = "below_budget" if breaks_budget else "degraded"
+        impact = "unaffected" if worst == before else impact if worst else "down"
+        after = before - counts.missing[workload] + gained[workload]
+        rows.append(WorkloadRow(*workload, before, worst, after, impact))
+    return sorted(
+        rows, key=lambda row: (get_args(Impact).index(row.impact), row.namespace, row.name, row.kind)
+    )
+
+
+def _waves(evictor: Evictor, scheduler: Scheduler, *, safe: bool) -> list[list[Pod]]:
+    """Return the pods that are down together. A safe plan waits for what a failure or a preemption took."""
+    pods = evictor.cluster.snapshot.pods
+    waves = {pods[victim.index]: 0 for victim, _ in scheduler.preempted if victim.index < len(pods)}
+    for pod, action in evictor.evictions.items():
+        waves[pod] = action.wave if safe and action.proposal.strategy != FAIL else 0
+    by_wave: dict[int, list[Pod]] = defaultdict(list)
+    for pod, wave in waves.items():
+        if not (pod.finished or pod.terminating or pod.template.is_static):
+            by_wave[wave].append(pod)
+    return [by_wave[wave] for wave in sorted(by_wave)]
+
+
+def _is_ready(pod: Pod) -> bool:
+    return pod.ready and not (pod.terminating or pod.finished)
+
+
+def findings(plan: Plan, evictor: Evictor, scheduler: Scheduler, wanted: Sequence[Pod]) -> list[Finding]:
+    """`wanted` are the pods that the caller asked to see placed."""
+    found = set(_findings(plan, evictor, scheduler, wanted))
+    return [each for each in get_args(Finding) if each in found]
+
+
+def _findings(plan: Plan, evictor: Evictor, scheduler: Scheduler, wanted: Sequence[Pod]) -> Iterator[str]:
+    for pod, action in evictor.evictions.items():
+        if action.forecast and not (pod.finished or pod.terminating or pod.template.stays_with_node):
+            yield action.forecast.outcome
+    for pod in (*wanted, *(victim for victim, _ in scheduler.preempted if not victim.terminating)):
+        if scheduler.node_of(pod) == NOWHERE:
+            yield "unknown" if scheduler.not_modelled(pod.template) else "pending"
+    if scheduler.preempted:
+        yield "preempts"
+    if any(not (each.strategy == "Drain" and each.code in ("daemonset", "static")) for each in plan.blocked):
+        yield "blocked"
+    if any(notice.code == "not_added" for notice in plan.warnings):
+        yield "unknown"
+    yield from (row.impact for row in plan.workloads)

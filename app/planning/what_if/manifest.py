@@ -1,0 +1,112 @@
+"""Read the manifest that a what-if adds, as /quote would read it."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from app.errors import Fault, InvalidInputError, Notice, join_path
+from app.intake.objects import RawObject
+from app.planning.cluster.workloads import Workload
+from app.planning.policy.configs import embedded_objects
+from app.planning.report.gaps import some
+from app.planning.snapshot.decoding import decode_object, kind_of
+from app.planning.snapshot.kinds import CLUSTER_SCOPED
+from app.planning.snapshot.model import Pod, Snapshot
+from app.planning.snapshot.reader import read_pod
+from app.planning.snapshot.storage import VolumeClaim
+from app.planning.snapshot.templates import Templates
+from app.pricing.manifest.templates import PodTemplate, read_templates
+
+_LOOKED_UP = ("PriorityClass", "RuntimeClass", "ServiceAccount")
+# The tolerations that the DaemonSet controller gives each of its pods.
+_DAEMON_TOLERATIONS = [
+    {"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect}
+    for effect, names in (
+        ("NoExecute", ("not-ready", "unreachable")),
+        ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+    )
+    for name in names
+]
+
+
+class NewPods(NamedTuple):
+    workload: Workload
+    example: Pod  # as it is written, before admission; its name is the prefix of the others'
+    replicas: int
+    node_name: str  # if its template sets one
+
+
+class Manifest(NamedTuple):
+    pod_sets: list[NewPods]
+    claims: list[VolumeClaim]  # those that the snapshot lacks
+
+
+def read_manifest(value: object, snapshot: Snapshot, kind_rules: str) -> Manifest:
+    """The snapshot gains the warnings, and the classes and accounts that the new pods may name."""
+    if not value:
+        return Manifest([], [])
+    objects = embedded_objects(value, "add", snapshot.limits)
+    try:
+        found = read_templates(objects, snapshot.limits, kind_rules)
+    except InvalidInputError as error:
+        faults = [each if each.path else Fault("add", each.message) for each in error.faults]
+        raise error.of(faults) from None
+    for each in found.unpriced:
+        message = (
+            f"The pods of {each.kind} {each.name} are left out, so more room may be needed. {each.reason}"
+        )
+        snapshot.notices.append(Notice("not_added", message, "add"))
+    new = {kind: _new_objects(snapshot, objects, kind) for kind in (*_LOOKED_UP, "PersistentVolumeClaim")}
+    for kind in _LOOKED_UP:
+        for fields, item in new[kind]:
+            # To a kind that the snapshot lacks, one object would look like the cluster's whole list.
+            if snapshot.objects.all(kind, fields.metadata.namespace):
+                snapshot.objects.add(kind, fields, item)
+    classes = {fields.metadata.name: fields for fields, _ in new["PriorityClass"]}
+    templates = Templates(snapshot.limits)
+    pod_sets = [_new_pods(each, classes, templates) for each in found.templates]
+    claims = [fields for fields, _ in new["PersistentVolumeClaim"]]
+    if claims or any(b'"volumeClaimTemplates"' in bytes(item.json) for item in objects):
+        message = "The placements assume that each new volume can be provisioned for its pod's node"
+        snapshot.notices.append(Notice("new_volumes", message, "add"))
+    _warn_of_running(snapshot, pod_sets)
+    return Manifest(pod_sets, claims)
+
+
+def _new_objects(snapshot: Snapshot, objects: list[RawObject], kind: str) -> list[tuple[Any, RawObject]]:
+    found = []
+    for item in objects:
+        if item.kind == kind == kind_of(item):
+            meta = (fields := decode_object(kind, item)).metadata
+            meta.namespace = "" if kind in CLUSTER_SCOPED else meta.namespace or "default"
+            if not snapshot.objects.get(kind, meta.namespace, meta.name):
+                found.append((fields, item))
+    return found
+
+
+def _new_pods(source: PodTemplate, classes: dict[str, Any], templates: Templates) -> NewPods:
+    metadata, spec = dict(source.template["metadata"]), dict(source.template["spec"])
+    workload = Workload(source.namespace or "default", source.kind, source.name)
+    name = "-".join(filter(None, (source.name, source.role))).lower() or "pod"
+    if source.kind != "Pod":
+        kind = "ReplicaSet" if source.kind == "Deployment" else source.kind
+        metadata["ownerReferences"] = [{"kind": kind, "name": name, "controller": True}]
+    if source.kind == "Deployment" and isinstance(labels := metadata.get("labels") or {}, dict):
+        metadata["labels"] = {"pod-template-hash": "new", **labels}
+    if source.kind == "DaemonSet" and isinstance(tolerations := spec.get("tolerations") or [], list):
+        spec["tolerations"] = tolerations + _DAEMON_TOLERATIONS
+    if own_class := classes.get(str(spec.get("priorityClassName"))):
+        spec |= {"priority": own_class.value, "preemptionPolicy": own_class.preemption_policy}
+    fields = {"metadata": metadata | {"name": name, "namespace": workload.namespace}, "spec": spec}
+    path = source.path if source.kind == "Pod" else join_path(source.path, "spec.template")
+    pod = read_pod(RawObject(kind="Pod", path=path, json=msgspec.Raw(msgspec.json.encode(fields))), templates)
+    return NewPods(workload, msgspec.structs.replace(pod, node_name=""), source.replicas, pod.node_name)
+
+
+def _warn_of_running(snapshot: Snapshot, pod_sets: list[NewPods]) -> None:
+    workloads = (each.workload for each in pod_sets)
+    if running := [
+        f"{w.namespace}/{w.name}" for w in workloads if snapshot.objects.get(w.kind, w.namespace, w.name)
+    ]:
+        message = f"The cluster already has {some(running)}; the new pods are placed beside the running ones"
+        snapshot.notices.append(Notice("already_running", message, "add"))

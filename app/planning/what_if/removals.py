@@ -1,0 +1,111 @@
+"""Taking pods off their nodes: chosen evictions, drains, and the loss of nodes."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from app.errors import Notice
+from app.kube.taints import Taint, untolerated
+from app.planning.eviction.actions import LATER, Evict, Proposal
+from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.protections import Protections
+from app.planning.eviction.safe import SafeEvictor
+from app.planning.report.gaps import some
+from app.planning.report.reply import Refusal
+from app.planning.scheduler.scheduler import Scheduler
+from app.planning.snapshot.model import NOWHERE, Pod
+
+EVICT, DRAIN, FAIL = "Evict", "Drain", "Fail"
+_STATIC = Refusal("static", "A drain leaves static and mirror pods in place")
+_DAEMON = Refusal("daemonset", "A drain leaves DaemonSet pods in place")
+_EVICTING_TAINT = Taint("node.kubernetes.io/unreachable", "NoExecute")
+
+
+def lose_nodes(evictor: Evictor, scheduler: Scheduler, nodes: Sequence[int]) -> Iterator[Notice]:
+    """All their pods go before the first is replaced, and the replacements queue by priority."""
+    cluster = scheduler.cluster
+    lost = [pod for node in nodes for pod in cluster.residents[node] if not (pod.finished or pod.terminating)]
+    lost.sort(key=lambda pod: -(pod.template.priority or 0))
+    for pod in lost:
+        evictor.record(Evict(Proposal(pod, None, FAIL, f"{pod.node_name} is lost")))
+    for pod in lost:
+        evictor.forecast(scheduler, pod)
+        if cluster.node_of(pod) == NOWHERE:
+            evictor.budgets.lose(pod)
+    if stuck := [pod.key for pod in lost if _waits_for_its_node(evictor, pod)]:
+        yield Notice(
+            "needs_node_deletion",
+            f"Nothing replaces {some(stuck)} until the lost node is deleted, as a cloud provider does, or is "
+            "tainted node.kubernetes.io/out-of-service. The forecasts assume that it is",
+        )
+
+
+def _waits_for_its_node(evictor: Evictor, pod: Pod) -> bool:
+    """A StatefulSet waits for its pod to be confirmed gone, and some pods tolerate a lost node for ever."""
+    if pod.template.stays_with_node or not pod.template.owners:
+        return False
+    lasting = tuple(each for each in evictor.replacements.of(pod).spec.tolerations if each.seconds is None)
+    return pod.template.owned_by("StatefulSet") or not untolerated([_EVICTING_TAINT], lasting)
+
+
+def evict_at_once(evictor: Evictor, scheduler: Scheduler, proposals: Sequence[Proposal]) -> Iterator[Notice]:
+    """It is one wave: replacements take up room, but are not yet ready, so budgets do not recover."""
+    drained = []
+    for proposal in proposals:
+        if proposal.pod in evictor.evictions:
+            continue
+        if refusal := _left_by_drain(proposal) or evictor.evict(proposal):
+            evictor.block(proposal, refusal)
+            continue
+        evictor.forecast(scheduler, proposal.pod)
+        if proposal.strategy == DRAIN and not proposal.pod.finished:
+            drained.append(proposal.pod)
+    if bare := [pod.key for pod in drained if not pod.template.owners]:
+        yield Notice("drain_needs_force", f"Nothing recreates {some(bare)}; kubectl drain asks for --force")
+    if local := [pod.key for pod in drained if pod.template.has_local_storage]:
+        message = f"Local data stays behind or is lost for {some(local)}"
+        yield Notice(
+            "drain_loses_data", f"{message}; for emptyDir, kubectl drain asks for --delete-emptydir-data"
+        )
+
+
+def evict_safely(evictor: SafeEvictor, protections: Protections, proposals: Sequence[Proposal]) -> None:
+    """Go on for as long as pods move: one move may open the way for another."""
+    chosen = [each for each in proposals if each.strategy == EVICT]
+    # A pod that has finished or is terminating holds no drain up. Large pods go first, while there is room.
+    drained = [
+        each._replace(must_move=True)
+        for each in sorted(proposals, key=lambda each: largest_first(each.pod))
+        if each.strategy == DRAIN and not (each.pod.finished or each.pod.terminating)
+    ]
+    evicted = None
+    while evicted != len(evictor.evictions):
+        evicted = len(evictor.evictions)
+        evictor.reconsider()
+        for proposal in chosen + drained:
+            evictor.attempt(partial(_ask, evictor, protections, proposal))
+        evictor.finish_waves()
+
+
+def largest_first(pod: Pod) -> tuple[int, ...]:
+    """Sort key: pods that need devices, then by CPU and memory."""
+    demand = pod.template.demand
+    devices = sum(amount for name, amount in demand.requests.items() if "/" in name)
+    return -devices, -demand.load[0], -demand.load[1]
+
+
+def _ask(evictor: SafeEvictor, protections: Protections, proposal: Proposal) -> None:
+    pod = proposal.pod
+    if pod in evictor.evictions:
+        return
+    refusal = _left_by_drain(proposal) or protections.refusal(pod) or evictor.evict(proposal)
+    if refusal and refusal is not LATER:
+        if refusal.code == "pdb" and evictor.budgets.never_allows(pod):
+            refusal = Refusal("pdb_never", f"{refusal.reason}. Waiting will not change that")
+        evictor.block(proposal, refusal)
+
+
+def _left_by_drain(proposal: Proposal) -> Refusal | None:
+    template = proposal.pod.template
+    if proposal.strategy != DRAIN or not template.stays_with_node:
+        return None
+    return _STATIC if template.is_static else _DAEMON

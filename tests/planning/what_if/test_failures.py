@@ -1,0 +1,59 @@
+from tests.support.clusters import ZONE
+from tests.support.objects import blocked, budget, node, pod, spread, warnings, what_if
+
+NODES = [node("a", 4, zone="east"), node("b", 4, zone="west")]
+
+
+def outcomes(reply):
+    return {each["name"]: each["forecast"]["outcome"] for each in reply["evictions"]}
+
+
+def impacts(reply):
+    return {row["name"]: tuple(row.values())[3:] for row in reply["workloads"]}
+
+
+def test_a_failure_heeds_no_budget_and_saves_nothing():
+    pods = [
+        *(pod("web-1", "a"), pod("web-2", "b"), pod("api-1", "a"), pod("api-2", "b"), pod("db-1", "a")),
+        *(pod("agent-1", "a", kind="DaemonSet"), pod("agent-2", "b", kind="DaemonSet")),
+    ]
+    reply = what_if([*NODES, *pods, budget("web", minAvailable=2)], fail=[f"{ZONE}=east"])
+    assert outcomes(reply) == {"agent-1": "gone", "api-1": "moves", "db-1": "moves", "web-1": "moves"}
+    assert impacts(reply) == {
+        "db": (1, 0, 1, "down"),
+        "web": (2, 1, 2, "below_budget"),
+        "agent": (2, 1, 1, "degraded"),
+        "api": (2, 1, 2, "degraded"),
+    }
+    assert [row["name"] for row in reply["workloads"]] == ["db", "web", "agent", "api"]
+    assert (reply["summary"]["nodesFreed"], reply["nodes"][0]["change"]) == ([], "failed")
+
+
+def test_a_lost_zone_still_counts_in_a_spread_unless_taints_are_honoured():
+    def outcome(**policy):
+        rules = [spread("web", ZONE) | policy]
+        pods = [pod(f"web-{on}", on, topologySpreadConstraints=rules) for on in "ab"]
+        return outcomes(what_if([*NODES, *pods], fail=["a"]))["web-a"]
+
+    assert (outcome(), outcome(nodeTaintsPolicy="Honor")) == ("pending", "moves")
+
+
+def test_replacements_queue_by_priority_and_preempt():
+    pods = [pod("batch-1", "a", 1), pod("vip-1", "a", 3, priority=9), pod("low-1", "b", 4, priority=5)]
+    reply = what_if([*NODES, *pods], fail=["a"])
+    assert reply["evictions"][0]["forecast"]["preempts"] == ["shop/low-1"]
+    assert impacts(reply)["low"] == (1, 0, 0, "down")
+    assert reply["summary"]["findings"] == ["down", "pending", "preempts"]
+
+
+def test_a_stateful_set_waits_for_the_node_to_be_deleted():
+    reply = what_if([*NODES, pod("db-0", "a", kind="StatefulSet"), pod("web-1", "a")], fail=["a"])
+    assert "replaces shop/db-0 until" in warnings(reply)["needs_node_deletion"]
+
+
+def test_a_budget_does_not_recover_from_a_pod_that_found_no_node():
+    pods = [pod("web-1", "a", nodeSelector={ZONE: "east"}), pod("web-2", "b"), pod("web-3", "c")]
+    items = [*NODES, node("c"), *pods, budget("web", maxUnavailable=1)]
+    assert blocked(what_if(items, fail=["a"], drain=["b"], safe=True)) == {"web-2": "pdb"}
+    del pods[0]["spec"]["nodeSelector"]
+    assert blocked(what_if(items, fail=["a"], drain=["b"], safe=True)) == {}

@@ -1,0 +1,102 @@
+import random
+from itertools import combinations, product
+
+import pytest
+
+from app.errors import InvalidInputError
+from tests.support.objects import blocked, budget, evicted, node, pod, required, term, warnings, what_if
+from tests.support.planning import pending
+
+NODES = [node(name, 8) for name in "abc"]
+FRAGMENTED = [
+    *NODES,
+    *(pod(f"small-{n}", "a", 1) for n in range(3)),
+    pod("mid-1", "b", 3),
+    pod("big-1", "c", 4),
+]
+
+
+def make_room(items, *names, **options):
+    return what_if(items, makeRoom=[f"shop/{name}" for name in names], **options)
+
+
+def places(reply):
+    return {row["name"]: row["node"] for row in reply["placements"]}
+
+
+def test_it_takes_the_fewest_moves_and_lifts_its_cordon():
+    reply = make_room([*FRAGMENTED, pending("job-1", 8)], "job-1")
+    assert (evicted(reply), places(reply)) == (["mid-1"], {"job-1": "b"})
+    assert reply["summary"]["cordon"] == [{"node": "b", "beforeWave": 1, "uncordonAfterWave": 1}]
+    assert reply["summary"]["nodesFreed"] == []
+    assert "not_a_saving" not in warnings(reply)
+
+
+def test_it_goes_round_pods_that_may_not_move():
+    held = [budget("mid", maxUnavailable=0), budget("big", maxUnavailable=0)]
+    reply = make_room([*FRAGMENTED, *held, pending("job-1", 7)], "job-1")
+    assert (len(evicted(reply)), places(reply)) == (2, {"job-1": "a"})
+    assert reply["summary"]["cordon"][0]["uncordonAfterWave"] == reply["summary"]["waves"] == 2
+
+
+def test_it_moves_a_pod_that_anti_affinity_rejects():
+    job = pending(
+        "job-1",
+        nodeSelector={"kubernetes.io/hostname": "a"},
+        affinity=required("podAntiAffinity", term("noisy")),
+    )
+    reply = make_room([*FRAGMENTED, pod("noisy-1", "a"), job], "job-1")
+    assert (evicted(reply), places(reply)) == (["noisy-1"], {"job-1": "a"})
+
+
+def test_several_pods_get_room_together():
+    items = [
+        *NODES,
+        pod("x-1", "a", 2),
+        pod("y-1", "b", 2),
+        pod("z-1", "c", 2),
+        pending("job-1", 8),
+        pending("job-2", 8),
+    ]
+    reply = make_room(items, "job-1", "job-2")
+    assert places(reply) == {"job-1": "a", "job-2": "b"}
+    assert [each["forecast"]["node"] for each in reply["evictions"]] == ["c", "c"]
+
+
+def test_room_that_an_earlier_pending_pod_would_take_does_not_count():
+    reply = make_room([*FRAGMENTED, pending("job-1", 8), pending("older-1", 8, hours=5)], "job-1")
+    assert (evicted(reply), reply["summary"]["findings"]) == ([], ["pending"])
+    assert "another Pending pod" in warnings(reply)["no_room"]
+
+
+def test_it_says_what_is_in_the_way():
+    reply = make_room(
+        [node("a", 8), node("b", 4), pod("bare", "a", 1, kind=None), pending("job-1", 8)], "job-1"
+    )
+    assert blocked(reply) == {"bare": "no_controller"}
+    assert "nearest to fitting on a" in warnings(reply)["no_room"]
+    assert "No node would take it" in warnings(make_room([*NODES, pending("job-1", 9)], "job-1"))["no_room"]
+
+
+def test_only_a_pending_pod_can_be_named():
+    with pytest.raises(InvalidInputError, match="name a Pending pod"):
+        make_room(FRAGMENTED, "mid-1")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_smaller_set_of_moves_would_do(seed):
+    """One spare node takes whatever moves, so trying every set on every node gives the least."""
+    rng = random.Random(seed)
+    sizes = {on: [(rng.randint(1, 3), rng.randint(1, 12)) for _ in range(5)] for on in "abc"}
+    pods = [pod(f"{on}{n}-1", on, cpu, f"{gib}Gi") for on in sizes for n, (cpu, gib) in enumerate(sizes[on])]
+    nodes = [*(node(on, 16, labels={"pool": "main"}) for on in sizes), node("spare", 64)]
+    job = pending("job-1", 12, memory="48Gi", nodeSelector={"pool": "main"})
+    least = min(
+        5 - count
+        for own, count in product(sizes.values(), range(6))
+        for stay in combinations(own, count)
+        if sum(cpu for cpu, _ in stay) <= 4 and sum(gib for _, gib in stay) <= 16
+    )
+    reply = make_room([*nodes, *pods, job], "job-1")
+    assert places(reply)["job-1"]
+    assert len(reply["evictions"]) == least
