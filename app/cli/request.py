@@ -79,8 +79,9 @@ class Request:
         for fault in faults:
             message = self._with_file_names(fault.message)
             if origin := self.locate(fault.path):
-                sources[origin.source.name] = origin.source
-                by_file[origin.source.name].append(Fault(origin.path, message))
+                label = "baseline " * (_root(fault.path) == "baseline") + origin.source.name
+                sources[label] = origin.source
+                by_file[label].append(Fault(origin.path, message))
             else:
                 located.append(Fault(self._flag(fault.path), message))
         for name, own in by_file.items():

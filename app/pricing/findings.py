@@ -6,7 +6,7 @@ import msgspec
 
 from app.errors import Fault, InvalidInputError, NoMatchingSpecError, Notice
 
-_MAX_FAULTS = 1000
+MAX_FAULTS = 1000
 
 
 class Findings(msgspec.Struct, gc=False):
@@ -35,7 +35,7 @@ class Findings(msgspec.Struct, gc=False):
 
     def error(self) -> InvalidInputError | NoMatchingSpecError:
         problem = InvalidInputError if self.faults else NoMatchingSpecError
-        return problem.of(list(dict.fromkeys(self.faults + self.unmatched))[:_MAX_FAULTS])
+        return problem.of(list(dict.fromkeys(self.faults + self.unmatched))[:MAX_FAULTS])
 
     def raise_faults(self) -> None:
         if self.faults or self.unmatched:

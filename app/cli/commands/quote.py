@@ -1,36 +1,32 @@
 """`podplan quote`."""
 
 import os
-import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from app.cli import flags
+from app.cli.cost_checks import CostChecks, amount, amount_or_share
 from app.cli.flags import api_flag
 from app.cli.inputs import prices
-from app.cli.inputs.combined import read_input, require_objects
+from app.cli.inputs.combined import Input, read_input, require_objects
 from app.cli.output.formats import print_document, print_warnings
-from app.cli.output.quotes import print_quote_csv, print_quote_tables
+from app.cli.output.quotes import print_quote_csv, print_quote_markdown, print_quote_tables
 from app.cli.output.terminal import Progress
 from app.cli.remote import Remote, header_value, typed
 from app.cli.request import Request
-from app.errors import printable
+from app.errors import Fault, InvalidInputError, ProblemError, printable
+from app.pricing.manifest.kinds.registry import RENDER_FIRST
+from app.pricing.manifest.kinds.rules import load_rules
 from app.pricing.quote import quoting
 from app.pricing.quote.request import read_request
 from app.pricing.reply import Quote
-from app.settings import Settings
-
-_AMOUNT = re.compile(r"[0-9]+(\.[0-9]+)?")
-
-
-def _amount(_: click.Context, __: click.Parameter, text: str | None) -> Decimal | None:
-    if text is not None and not _AMOUNT.fullmatch(text):
-        raise click.BadParameter("write an amount in the catalog's currency, such as 1500 or 99.50")
-    return None if text is None else Decimal(text)
+from app.settings import Limits, Settings
 
 
 @click.command(cls=flags.ApiCommand, schema="app.pricing.quote.options:QuoteOptionsSchema")
@@ -48,17 +44,26 @@ def _amount(_: click.Context, __: click.Parameter, text: str | None) -> Decimal 
     "--baseline", metavar="FILE", multiple=True, type=flags.READABLE, help="Compare with this file or folder."
 )
 @click.option("--idempotency-key", metavar="KEY", help="Record the quote on the server, once for this key.")
+@api_flag("strict", "--strict", is_flag=True)
 @click.option(
-    "--max-monthly", metavar="N", callback=_amount, help="Exit with 1 if the monthly total is above N."
+    "--max-monthly", metavar="N", callback=amount, help="Exit with 1 if the monthly total is above N."
 )
-@click.option("--explain", is_flag=True, help="Show the steps of each price, and what was not priced.")
-@flags.common_flags("table", "json", "yaml", "csv")
-def quote(
-    output: str, max_monthly: Decimal | None, explain: bool, max_rows: int | None, **given: Any
-) -> None:
+@click.option(
+    "--max-high-monthly", metavar="N", callback=amount, help="The same, with every autoscaler at its most."
+)
+@click.option(
+    "--max-increase",
+    metavar="N|N%",
+    callback=amount_or_share,
+    help="Exit with 1 if the monthly total is more than this above the baseline's.",
+)
+@click.option("--explain", is_flag=True, help="Show the steps of each price, and what was skipped.")
+@flags.common_flags("table", "json", "yaml", "csv", "markdown")
+def quote(output: str, explain: bool, max_rows: int | None, **given: Any) -> None:
     """Price the workloads in manifests.
 
-    Each FILE is YAML or JSON, a folder of those, or - for standard input.
+    Each FILE is YAML or JSON, a folder of those, or - for standard input. Each --max limit also fails
+    if the total leaves out something that runs pods.
     """
     flags.refuse_with_server(given["server"], catalog_file=given["catalog_file"])
     flags.refuse_shared_input(given["files"], "--baseline", given["baseline"])
@@ -67,17 +72,20 @@ def quote(
     with Progress() as progress:
         reply = _reply(given, Settings.from_environment(os.environ), progress)
     result = typed(reply, Quote)
+    checks = CostChecks(given["max_monthly"], given["max_high_monthly"], given["max_increase"])
+    failures = list(checks.failures(result))
     if output in ("json", "yaml"):
         print_document(reply, output)
+    elif output == "markdown":
+        print_quote_markdown(result, failures, explain, max_rows)
     else:
         if output == "csv":
             print_quote_csv(result)
         else:
             print_quote_tables(result, explain, max_rows)
         print_warnings(_warnings(reply))
-    if max_monthly is not None and Decimal(result.monthly_total) > max_monthly:
-        total = printable(f"{result.monthly_total} {result.currency}")
-        raise click.ClickException(f"The monthly total, {total}, is above --max-monthly {max_monthly:f}")
+    if failures:
+        raise click.ClickException(printable(". ".join(failures)))
 
 
 def _warnings(reply: dict[str, Any]) -> list[dict[str, Any]]:
@@ -89,21 +97,43 @@ def _warnings(reply: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _reply(given: dict[str, Any], settings: Settings, progress: Progress) -> Any:
     limits, key = settings.limits, given["idempotency_key"]
-    remote = Remote(given["server"], given["token"], progress) if given["server"] else None
-    manifest = read_input(given["files"], limits, "max_quote_bytes", progress, envelope="manifest")
-    options = flags.given_options(manifest.options)
-    request = Request("manifest", require_objects(manifest, "FILE"), options, flags.flag_names())
-    if given["baseline"]:
-        request.files["baseline"] = read_input(given["baseline"], limits, "max_quote_bytes", progress)
-    with request.explaining_faults(limits):
-        if remote:
-            headers = {} if key is None else {"Idempotency-Key": header_value(key, "--idempotency-key")}
+    request = _request(given, limits, progress)
+    if given["server"]:
+        headers = {} if key is None else {"Idempotency-Key": header_value(key, "--idempotency-key")}
+        remote = Remote(given["server"], given["token"], progress)
+        with request.explaining_faults(limits):
             reply = remote.post("/quote", request.envelope(), headers)
-        else:
-            progress.step("Pricing")
-            asked = read_request(b"".join(request.envelope()), (), limits)
-            history = prices.history(asked.options.catalog, given["catalog_file"], settings, progress)
+    else:
+        progress.step("Pricing")
+        # These two files are read first, so that their faults are not taken for the manifest's.
+        load_rules(settings.kind_rules)
+        file = given["catalog_file"]
+        from_file = file and prices.history(request.options.get("catalog"), file, settings, progress)
+        with request.explaining_faults(limits):
+            asked = read_request(b"".join(request.envelope()), (), limits, settings.kind_rules)
+            history = from_file or prices.history(asked.options.catalog, None, settings, progress)
             result = quoting.quote(asked, history, datetime.now(UTC), limits)
-            reply = msgspec.json.decode(msgspec.json.encode(result))
+        reply = msgspec.json.decode(msgspec.json.encode(result))
     request.localize(reply)
     return reply
+
+
+def _request(given: dict[str, Any], limits: Limits, progress: Progress) -> Request:
+    manifest = _read(given["files"], limits, progress, envelope="manifest")
+    request = Request("manifest", manifest, flags.given_options(manifest.options), flags.flag_names())
+    if not given["baseline"]:
+        require_objects(manifest, "FILE")
+        return request
+    try:
+        request.files["baseline"] = _read(given["baseline"], limits, progress)
+    except ProblemError as problem:
+        faults = problem.faults or [Fault("", problem.detail)]
+        raise problem.of([replace(each, path=f"baseline {each.path}".strip()) for each in faults]) from None
+    return request
+
+
+def _read(files: Sequence[str], limits: Limits, progress: Progress, envelope: str = "") -> Input:
+    for folder in filter(Path.is_dir, map(Path, files)):
+        if found := next(folder.rglob("kustomization.y*ml"), None):
+            raise InvalidInputError.at(str(found), f"{RENDER_FIRST} {found.parent} | podplan quote -")
+    return read_input(files, limits, "max_quote_bytes", progress, envelope)

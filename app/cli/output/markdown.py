@@ -20,7 +20,8 @@ class MarkdownPage:
     def __init__(self, max_rows: int | None) -> None:
         self._max_rows = (DEFAULT_ROWS if max_rows is None else max_rows) or None
 
-    def line(self, *parts: Cell) -> None:
+    def line(self, *parts: Cell, indent: int = 0) -> None:
+        """Each line is an item of a list, which needs no `indent`."""
         _print(f"- {''.join(map(_inline, parts))}")
 
     def heading(self, title: str) -> None:

@@ -1,10 +1,11 @@
-"""A quote as tables, and as CSV."""
+"""A quote as tables, as Markdown and as CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from app.cli.output.formats import Field, print_csv
-from app.cli.output.tables import Cell, Column, Page, Styled
+from app.cli.output.markdown import MarkdownPage
+from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
 from app.errors import counted
 from app.kube.duration import format_duration
 from app.pricing.reply import Comparison, Item, Quote, Side, Size, StandardSize, WorkloadChange
@@ -23,10 +24,56 @@ _ITEM_HEADER = (
     *_AMOUNTS,
     "currency",
 )
+_DIFFERENCES = ("change", "baselineMonthlyAmount", "monthlyDifference")
 
 
 def print_quote_tables(quote: Quote, explain: bool, max_rows: int | None) -> None:
     page = Page(max_rows)
+    _print_catalog(page, quote)
+    _print_items(page, quote)
+    if len(quote.namespaces) > 1:
+        rows = [[each.namespace, _money(each.monthly_amount, quote)] for each in quote.namespaces]
+        page.table("Namespaces", [Column("Namespace"), Column("Monthly", is_number=True)], rows)
+    _print_hints(page, quote)
+    if quote.baseline:
+        _print_comparison(page, quote.baseline, quote)
+    if explain:
+        _print_steps(page, quote)
+    _print_unpriced(page, quote)
+    page.line()
+    if quote.skipped and not explain:
+        page.line(Styled(f"Skipped: {counted(len(quote.skipped), 'object')}; --explain lists why", "dim"))
+    _print_totals(page, quote)
+
+
+def print_quote_markdown(quote: Quote, failures: Sequence[str], explain: bool, max_rows: int | None) -> None:
+    """A comment on a pull request opens with the verdict and the totals."""
+    page = MarkdownPage(max_rows)
+    page.heading("Cost check failed" if failures else "Cost")
+    for failure in failures:
+        page.line(Styled(failure, "bold"))
+    _print_totals(page, quote)
+    _print_catalog(page, quote)
+    _print_unpriced(page, quote)
+    if quote.baseline:
+        _print_comparison(page, quote.baseline, quote)
+    _print_items(page, quote)
+    _print_hints(page, quote)
+    warnings = [[each.message] for each in quote.warnings if each.code != "containers_not_priced"]
+    page.table("Warnings", [Column("Warning")], warnings)
+    if explain:
+        _print_steps(page, quote)
+
+
+def print_quote_csv(quote: Quote) -> None:
+    """A row for each workload, before tax. A comparison adds the workloads that were removed."""
+    changes = quote.baseline.workloads if quote.baseline else ()
+    has_roles = any(item.role for item in quote.items) or any(change.role for change in changes)
+    header = [*_ITEM_HEADER, *(_DIFFERENCES if quote.baseline else ()), *(["role"] if has_roles else ())]
+    print_csv(header, (row[: len(header)] for row in _csv_rows(quote)))
+
+
+def _print_catalog(page: AnyPage, quote: Quote) -> None:
     plan = f", plan {quote.plan}" if quote.plan else ""
     versions = " and ".join(str(part.catalog_version) for part in quote.parts)
     page.line(
@@ -34,32 +81,24 @@ def print_quote_tables(quote: Quote, explain: bool, max_rows: int | None) -> Non
     )
     if quote.catalog_description:
         page.line(Styled(quote.catalog_description.strip(), "dim"))
-    _print_items(page, quote)
-    if len(quote.namespaces) > 1:
-        rows = [[each.namespace, _money(each.monthly_amount, quote)] for each in quote.namespaces]
-        page.table("Namespaces", [Column("Namespace"), Column("Monthly", is_number=True)], rows)
+
+
+def _print_hints(page: AnyPage, quote: Quote) -> None:
     hints = [[_name(item), hint.message] for item in quote.items for hint in item.hints]
     page.table("Ways to save", [Column("Workload"), Column("Change", under="Workload")], hints)
-    if quote.baseline:
-        _print_comparison(page, quote.baseline, quote)
-    if explain:
-        _print_steps(page, quote)
-    page.line()
-    if quote.skipped and not explain:
-        page.line(Styled(f"Not priced: {counted(len(quote.skipped), 'object')}; --explain lists why", "dim"))
-    _print_totals(page, quote)
 
 
-def print_quote_csv(quote: Quote) -> None:
-    """A row for each workload, before tax. A comparison adds the workloads that were removed."""
-    if not quote.baseline:
-        print_csv(_ITEM_HEADER, (_item_row(item, quote) for item in quote.items))
-        return
-    header = [*_ITEM_HEADER, "change", "baselineMonthlyAmount", "monthlyDifference"]
-    print_csv(header, _compared_rows(quote, quote.baseline))
+def _print_unpriced(page: AnyPage, quote: Quote) -> None:
+    columns = [Column("Kind"), Column("Name"), Column("Reason", under="Name")]
+    for title, side in (("Left out of the total", quote), ("Left out of the baseline", quote.baseline)):
+        rows = [
+            [each.kind, f"{each.namespace}/{each.name}", each.reason]
+            for each in (side.unpriced if side else ())
+        ]
+        page.table(title, columns, rows)
 
 
-def _print_items(page: Page, quote: Quote) -> None:
+def _print_items(page: AnyPage, quote: Quote) -> None:
     columns = [
         Column("Workload"),
         Column("Kind", under="Workload"),
@@ -74,7 +113,7 @@ def _print_items(page: Page, quote: Quote) -> None:
             _name(item),
             item.kind + (f", {counted(item.schedule.runs, 'run')}" if item.schedule else ""),
             item.replicas,
-            _size(item.spec),
+            _size(item.spec) + (f", {item.plan}" if item.plan != quote.plan else ""),
             _size(item.computed),
             item.hourly_price,
             _money(item.monthly_amount, quote),
@@ -84,7 +123,7 @@ def _print_items(page: Page, quote: Quote) -> None:
     page.table("Workloads", columns, rows)
 
 
-def _print_comparison(page: Page, comparison: Comparison, quote: Quote) -> None:
+def _print_comparison(page: AnyPage, comparison: Comparison, quote: Quote) -> None:
     def monthly(side: Side | None) -> str:
         return _money(side.monthly_amount, quote) if side else "-"
 
@@ -103,7 +142,7 @@ def _print_comparison(page: Page, comparison: Comparison, quote: Quote) -> None:
     page.table("Monthly, against the baseline", [Column("Workload"), Column("Change"), *numbers], rows)
 
 
-def _print_steps(page: Page, quote: Quote) -> None:
+def _print_steps(page: AnyPage, quote: Quote) -> None:
     for item in quote.items:
         page.heading(f"{item.kind} {_name(item)}")
         for step in item.explanation:
@@ -112,16 +151,22 @@ def _print_steps(page: Page, quote: Quote) -> None:
         [each.kind, "/".join(filter(None, (each.namespace, each.name))), each.reason]
         for each in quote.skipped
     ]
-    page.table("Not priced", [Column("Kind"), Column("Name"), Column("Reason", under="Name")], rows)
+    page.table("Skipped", [Column("Kind"), Column("Name"), Column("Reason", under="Name")], rows)
 
 
-def _print_totals(page: Page, quote: Quote) -> None:
+def _print_totals(page: AnyPage, quote: Quote) -> None:
     period = format_duration(quote.duration_seconds)
     tax = f", with {_money(quote.tax, quote)} tax" if Decimal(quote.tax) else ""
     page.line(f"Total for {period}: ", Styled(f"{quote.total} {quote.currency}", "bold"), tax)
     if quote.low_total and quote.high_total:
         page.line(f"With autoscaling: {quote.low_total} to {quote.high_total} {quote.currency}")
-    page.line("Monthly (730 hours): ", Styled(f"{quote.monthly_total} {quote.currency}", "bold"))
+    high = f", or up to {quote.high_monthly_total} with autoscaling" if quote.high_monthly_total else ""
+    page.line("Monthly (730 hours): ", Styled(f"{quote.monthly_total} {quote.currency}", "bold"), high)
+    if not quote.complete:
+        left_out = counted(len(quote.unpriced), "object")
+        page.line(Styled("Incomplete", "bold"), f": these totals leave out the pods of {left_out}")
+    for added in dict.fromkeys(item.added_containers for item in quote.items if item.added_containers):
+        page.line(Styled(f"Not in the totals: {added}", "dim"))
     if comparison := quote.baseline:
         difference = _signed(comparison.difference.monthly_total, quote)
         page.line("Against the baseline: ", difference, f" a month, from {comparison.before.monthly_total}")
@@ -130,7 +175,7 @@ def _print_totals(page: Page, quote: Quote) -> None:
 
 
 def _name(workload: Item | WorkloadChange) -> str:
-    return f"{workload.namespace}/{workload.name}"
+    return f"{workload.namespace}/{workload.name}" + (f" ({workload.role})" if workload.role else "")
 
 
 def _size(size: Size) -> str:
@@ -154,12 +199,16 @@ def _item_row(item: Item, quote: Quote) -> list[Field]:
     return [item.kind, item.namespace, item.name, item.replicas, *size, *amounts, quote.currency]
 
 
-def _compared_rows(quote: Quote, comparison: Comparison) -> Iterator[list[Field]]:
-    changes = {(each.kind, each.namespace, each.name): each for each in comparison.workloads}
+def _csv_rows(quote: Quote) -> Iterator[list[Field]]:
+    if not quote.baseline:
+        yield from ([*_item_row(item, quote), item.role] for item in quote.items)
+        return
+    changes = {(each.kind, each.namespace, each.name, each.role): each for each in quote.baseline.workloads}
     for item in quote.items:  # a change is told once, even if unnamed workloads share it
-        yield [*_item_row(item, quote), *_change(changes.pop((item.kind, item.namespace, item.name), None))]
-    for identity, removed in changes.items():
-        yield [*identity, 0, *[None] * 5, 0, 0, quote.currency, *_change(removed)]
+        change = changes.pop((item.kind, item.namespace, item.name, item.role), None)
+        yield [*_item_row(item, quote), *_change(change), item.role]
+    for (*identity, role), removed in changes.items():
+        yield [*identity, 0, *[None] * 5, 0, 0, quote.currency, *_change(removed), role]
 
 
 def _change(change: WorkloadChange | None) -> list[Field]:

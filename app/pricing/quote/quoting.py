@@ -5,6 +5,7 @@ from datetime import datetime
 
 from app.catalogs.model import CatalogVersion
 from app.errors import Fault, IncompleteQuoteError, InvalidInputError, NoMatchingSpecError
+from app.pricing.findings import MAX_FAULTS
 from app.pricing.quote.comparison import compare
 from app.pricing.quote.fault_lines import with_lines
 from app.pricing.quote.period import split_period
@@ -14,7 +15,7 @@ from app.pricing.reply import Quote
 from app.pricing.schedules.runs import RunCounter
 from app.settings import Limits
 
-_MOST_REPORTED = 1000
+_INCOMPLETE = ("containers_not_priced", "list_cut_short")  # the warnings that go with `unpriced`
 
 
 def quote(
@@ -32,13 +33,11 @@ def quote(
         if request.baseline:
             before = price(request.baseline, options, periods, counter, limits, is_baseline=True)
             priced.quote.baseline = compare(before, priced)
-    except (InvalidInputError, NoMatchingSpecError) as error:
+        if options.strict and not priced.quote.complete:
+            gaps = [each for each in priced.quote.warnings if each.code in _INCOMPLETE]
+            raise IncompleteQuoteError.of(
+                [Fault(each.path or "", each.message) for each in gaps[:MAX_FAULTS]]
+            )
+    except (InvalidInputError, NoMatchingSpecError, IncompleteQuoteError) as error:
         raise error.of(with_lines(error.faults, bytes(request.body), limits)) from None
-    if options.strict and (unpriced := priced.quote.unpriced):
-        names = (f"{each.kind} {each.namespace}/{each.name}" if each.name else each.kind for each in unpriced)
-        faults = [
-            Fault("", f"{name} is not priced. {each.reason}")
-            for name, each in zip(names, unpriced, strict=True)
-        ]
-        raise IncompleteQuoteError.of(faults[:_MOST_REPORTED])
     return priced.quote
