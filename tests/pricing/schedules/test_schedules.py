@@ -5,6 +5,7 @@ from cronsim import CronSim
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.pricing.schedules import cron
 from app.settings import Limits
 from tests.support.manifests import NOW, codes, cron_job, item, priced, refusal
 
@@ -133,3 +134,10 @@ def test_counting_by_the_day_agrees_with_stepping_through_the_firings(fields, of
     while next(firings, datetime.max.replace(tzinfo=UTC)) < start + timedelta(seconds=seconds):
         expected += 1
     assert runs(schedule, start.isoformat(), seconds) == expected
+
+
+def test_a_bad_time_zone_is_compared_with_the_known_ones_once(monkeypatch):
+    calls = []
+    monkeypatch.setattr(cron, "suggestion", lambda name, zones: calls.append(name) or "")
+    jobs = [cron_job("@daily", timeZone="Asia/Nowhere") | {"metadata": {"name": n}} for n in range(1000)]
+    assert (len(refusal(jobs).faults), calls) == (1000, ["Asia/Nowhere"])

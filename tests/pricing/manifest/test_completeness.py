@@ -1,0 +1,121 @@
+"""A total is whole, or the reply says what it lacks."""
+
+import pytest
+
+from app.settings import Limits
+from tests.support.manifests import codes, container, pod, priced, refusal, resource, size, template, workload
+from tests.support.operators import RESOURCES, custom, inference_service, kafka, owned, rollout, warehouse
+
+
+@pytest.mark.parametrize(
+    ("unpriced", "code"),
+    [
+        (warehouse(engine={"resources": RESOURCES}), "unknown_kind"),
+        (warehouse(replicas=3), "unknown_kind"),
+        (warehouse(size=3), "unknown_kind"),
+        (warehouse(steps=[{"image": "app:1"}]), "unknown_kind"),
+        (custom("rabbitmq.com/v1beta1", "RabbitmqCluster"), "unknown_kind"),
+        (custom("sparkoperator.k8s.io/v1beta2", "SparkConnect", server={"cores": 1}), "unknown_kind"),
+        (
+            custom("batch.volcano.sh/v1alpha1", "CronJob", jobTemplate={"spec": {"tasks": [template()]}}),
+            "unknown_kind",
+        ),
+        (custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"), "not_rendered"),
+        (rollout(), "missing_object"),
+        (kafka(kafka={}), "missing_object"),
+        (inference_service(predictor={"model": {}, "workerSpec": {}}), "not_modelled"),
+        (inference_service(default={"predictor": {}}), "not_modelled"),
+    ],
+)
+def test_an_object_that_seems_to_run_pods_makes_the_quote_incomplete(unpriced, code):
+    reply = priced([pod(), unpriced])
+    assert (reply["total"], reply["complete"], codes(reply)) == ("0.22", False, ["containers_not_priced"])
+    assert [(one["kind"], one["name"], one["code"]) for one in reply["unpriced"]] == [
+        (unpriced["kind"], "demo", code)
+    ]
+    refused = refusal([pod(), unpriced], strict=True)
+    assert (refused.code, refused.faults[0].path) == ("incomplete_quote", "[1]")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        custom("monitoring.coreos.com/v1", "ServiceMonitor", endpoints=[{"port": "web"}]),
+        custom(
+            "apiextensions.k8s.io/v1", "CustomResourceDefinition", schema={"containers": {"type": "array"}}
+        ),
+        custom("kafka.strimzi.io/v1", "KafkaTopic", replicas=3),
+        custom("v1", "PersistentVolumeClaim", resources={"requests": {"storage": "1Gi"}}),
+        custom("v1", "ResourceQuota", hard=size(4, "8Gi")),
+        warehouse(status={"replicas": 3}),
+    ],
+)
+def test_an_object_that_only_looks_like_a_workload_does_not(other):
+    assert priced([pod(), other], strict=True)["unpriced"] == []
+
+
+def test_an_unknown_object_alone_gives_an_empty_incomplete_quote():
+    reply = priced(warehouse(replicas=3))
+    assert (reply["items"], reply["total"], reply["complete"]) == ([], "0.00", False)
+
+
+def test_an_unknown_owner_is_priced_by_the_workloads_that_it_made():
+    owner = warehouse(replicas=3)
+    reply = priced([owner, owned(workload("StatefulSet", replicas=3), owner)], strict=True)
+    assert (reply["total"], reply["skipped"][0]["code"]) == ("0.66", "priced_by_its_pods")
+
+
+def test_one_page_of_a_list_is_incomplete():
+    assert not priced({"kind": "PodList", "metadata": {"continue": "x"}, "items": [pod()]})["complete"]
+
+
+@pytest.mark.parametrize(
+    "kustomization", [custom("kustomize.config.k8s.io/v1beta1", "Kustomization"), {"resources": ["web.yaml"]}]
+)
+def test_a_kustomization_has_to_be_rendered_first(kustomization):
+    assert "render it first" in refusal([kustomization, workload()]).detail
+
+
+def test_an_oversized_object_is_refused_or_left_unread():
+    limits, padding = Limits(max_workload_bytes=1000), {"padding": "x" * 1000}
+    assert priced([pod(), resource("Widget", **padding)], limits=limits)["complete"]
+    assert not priced([pod(), warehouse(replicas=3, **padding)], limits=limits)["complete"]
+    assert refusal([pod(), resource("LimitRange", **padding)], limits=limits).code == "too_large"
+
+
+def test_removing_the_last_workload_gives_a_difference():
+    assert priced(resource("ConfigMap"), baseline=pod())["baseline"]["difference"]["total"] == "-0.22"
+    assert priced(pod(), baseline="")["baseline"]["difference"]["total"] == "0.22"
+
+
+def test_mending_a_pod_that_was_too_large_gives_a_difference():
+    reply = priced(pod(), baseline=pod(container(size(500, "2Gi"))), strict=True)
+    comparison = reply["baseline"]
+    assert (reply["complete"], comparison["complete"], comparison["difference"]["total"]) == (
+        True,
+        False,
+        "0.22",
+    )
+    assert comparison["unpriced"][0]["code"] == "no_matching_spec"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "code"),
+    [
+        (pod(container({"ephemeral-storage": "21Gi"})), "ephemeral_storage"),
+        (pod(runtimeClassName="kata"), "runtime_class_missing"),
+        (pod(annotations={"eks.tke.cloud.tencent.com/cpu": "16"}), "foreign_annotation"),
+        (pod(container(size(2, "1Gi")), annotations={"podplan/cpu": "1"}), "annotation_below_request"),
+        (pod(container(size(1, "8Gi")), annotations={"podplan/cpu": "1"}), "annotation_below_request"),
+    ],
+)
+def test_what_the_price_may_lack_gets_a_warning(manifest, code):
+    assert codes(priced(manifest)) == [code]
+
+
+def test_usual_storage_and_a_runtime_class_without_overhead_get_none():
+    manifest = [
+        pod(container({"ephemeral-storage": "20Gi"}), runtimeClassName="runc"),
+        resource("RuntimeClass", "runc"),
+    ]
+    assert codes(priced(manifest)) == []
