@@ -4,9 +4,11 @@ import random
 import pytest
 
 from app.errors import InvalidInputError
+from app.planning.requests import consolidation_plan
 from tests.support.commands import podplan, write
 from tests.support.objects import (
     MAINTENANCE,
+    answer,
     blocked,
     evicted,
     node,
@@ -69,6 +71,14 @@ def test_a_safe_plan_overloads_no_node_and_a_plain_one_warns(measurements, optio
     plain = plan([*TAINTED, *measurements], **options)
     assert evicted(plain) == WEB
     assert "land on b" in warnings(plain)["would_overload"]
+
+
+@pytest.mark.parametrize(("used", "freed"), [("2", 2), ("4", 1), ("6", 0)])
+def test_nodes_are_freed_only_as_far_as_measured_usage_fits(used, freed):
+    items = [*map(node, "abc"), *(pod(f"web-{name}", name) for name in "abc")]
+    items += [each for name in "abc" for each in (node_metrics(name, used), pod_metrics(f"web-{name}", used))]
+    for reply in (answer(consolidation_plan, items), plan(items, "CompactAndScale", safe=True)):
+        assert len(reply["summary"]["nodesFreed"]) == freed
 
 
 def test_an_old_pod_may_return_to_its_own_busy_node():
