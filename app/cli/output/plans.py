@@ -171,7 +171,7 @@ def _forecast(forecast: Forecast | None) -> Styled | None:
 def _note(eviction: Eviction) -> Styled | None:
     forecast = eviction.forecast
     notes = [
-        eviction.downtime and "Downtime: the only replica",
+        eviction.downtime and "Downtime: the last ready replica",
         forecast and forecast.preempts and f"Preempts {', '.join(forecast.preempts)}",
         forecast and forecast.reason,
     ]
@@ -199,7 +199,7 @@ def print_summary(page: AnyPage, summary: Summary) -> None:
     if summary.blocked:
         page.line(f"{counted(summary.blocked, 'pod')} blocked", _breakdown(summary.blocked_by_code))
     if summary.downtime:
-        page.line(Styled(f"Downtime for {counted(summary.downtime, 'workload')} with one replica", "yellow"))
+        page.line(Styled(f"Downtime for {counted(summary.downtime, 'workload')}", "yellow"))
     for wave in sorted({each.before_wave for each in summary.cordon}):
         nodes = [each.node for each in summary.cordon if each.before_wave == wave]
         page.line(f"Cordon before wave {wave}: {', '.join(nodes)}")

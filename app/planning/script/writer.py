@@ -41,7 +41,7 @@ def caveats(plan: Plan) -> Iterator[str]:
     if pending := plan.summary.outcomes.get("pending"):
         yield f"The script leaves {counted(pending, 'pod')} Pending, by the forecast. A safe plan avoids that"
     if downtime := plan.summary.downtime:
-        yield f"The script evicts the only replica of {counted(downtime, 'workload')}"
+        yield f"The script evicts the last ready replica of {counted(downtime, 'workload')}"
     if left := _left_on_drained_nodes(plan).total():
         yield f"The drain leaves {counted(left, 'blocked pod')} in place, so the script will exit with 1"
     if skips := sum(not _is_addressable(each) for each in plan.evictions):

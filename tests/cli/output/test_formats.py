@@ -65,7 +65,11 @@ def test_a_plan_table_has_a_line_for_each_pod_and_warnings_go_apart():
     words = [" ".join(line.split()) for line in result.stdout.splitlines()]
     assert "1 shop/web-1 a → b Does not tolerate the taint maintenance=soon:NoSchedule" in words
     assert any(line.startswith("shop/bare a no_controller") for line in words)
-    assert words[-2:] == ["2 evictions in 1 wave (moves: 2)", "1 pod blocked (no_controller: 1)"]
+    assert words[-3:] == [
+        "2 evictions in 1 wave (moves: 2)",
+        "1 pod blocked (no_controller: 1)",
+        "Downtime for 1 workload",
+    ]
     assert result.stderr.startswith("Warning: The snapshot has no PodDisruptionBudgets")
 
 
