@@ -8,9 +8,11 @@ pricing code, so it holds across upgrades. PRICED lets a retry differ in what be
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from app.billing.recorded import fingerprint_v1
+from app.errors import EmptyBodyError
 from app.intake.documents import Document
 from app.intake.envelope import embedded_documents, open_envelope, read_body
 from app.intake.objects import flatten
@@ -30,9 +32,10 @@ class SentRequest:
         documents, given = open_envelope(sent, "manifest", limits, ("baseline",))
         self._manifests = {"workloads": _objects(documents, limits)}
         if "baseline" in given:
-            self._manifests["baseline"] = _objects(
-                embedded_documents(given.pop("baseline"), "", limits), limits
-            )
+            self._manifests["baseline"] = []
+            with suppress(EmptyBodyError):
+                baseline = embedded_documents(given.pop("baseline"), "", limits)
+                self._manifests["baseline"] = _objects(baseline, limits)
         self._options = [*query, *given.items()]
 
     def fingerprint(self, priced_input: bytes) -> str:

@@ -60,3 +60,8 @@ def test_a_key_replays_after_pricing_refuses_its_request(client, monkeypatch):
 def test_any_number_may_stand_in_a_field_that_is_not_priced(client, value):
     body = json.dumps(pod(priority="X")).replace('"X"', value)
     assert client.post("/quote", data=body, headers={"Idempotency-Key": "k"}).status_code == 200
+
+
+def test_a_comparison_with_an_empty_file_is_recorded_and_differs_from_none(client):
+    assert record(client, {"manifest": POD, "baseline": ""}).status_code == 200
+    assert record(client, {"manifest": POD}).status_code == 409

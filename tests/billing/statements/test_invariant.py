@@ -61,7 +61,9 @@ def expected_costs(sightings, core_rates, minimum, increment):
     return [cost(step) for step in steps]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("seed", "database_url"), list(enumerate(["sqlite"] * 6 + ["postgresql"] * 2)), indirect=["database_url"]
+)
 def test_subtotals_add_up_to_what_the_final_facts_cost(seed, make_app, database_url, catalogs):
     rng = random.Random(seed)
     zone = rng.choice(["UTC", "Asia/Shanghai", "Asia/Kolkata", "Pacific/Honolulu"])
