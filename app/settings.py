@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 from zoneinfo import ZoneInfo
 
 from app.errors import InvalidInputError, TooLargeError, shown
@@ -43,6 +43,8 @@ class Limits:
     max_statement_lines: int = 10_000
     max_added_nodes: int = 5_000
     max_added_pods: int = 100_000
+    # Not a setting. Only the comparison with a recorded request turns it off.
+    refuses_cut_lists: ClassVar[bool] = True
 
     def exceeded(self, name: str, what: str, cure: str, path: str = "") -> TooLargeError:
         """Return the refusal for input past the limit `name`."""

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -61,6 +62,13 @@ def test_what_came_before_a_broken_stream_is_reported(local, ending):
         "usage", "report", "--account", "acme", stdin=f"{json.dumps(DONE)}\n{ending}", exit_code=3, **local
     )
     assert "Reported 1 sighting." in done.stderr
+
+
+def test_an_old_file_needs_the_time_when_it_was_taken(local, tmp_path):
+    (saved := tmp_path / "pods.json").write_text(json.dumps(live_pod()))
+    os.utime(saved, (0, (OCTOBER + HOUR).timestamp()))
+    done = podplan("usage", "report", saved, "--account", "acme", exit_code=2, **local)
+    assert "--observed-at 2025-10-01T01:00:00Z" in done.stderr
 
 
 def test_batches_shrink_to_the_limit_of_the_service(local):

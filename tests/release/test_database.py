@@ -107,6 +107,11 @@ def test_another_image_is_the_same_request_but_another_size_is_not(client):
     assert retry(client, "pod", yaml.dump(pod(container(size(2, "2Gi"))))).status_code == 409
 
 
+def test_a_list_that_is_now_refused_as_cut_short_still_replays(client):
+    without_kind = yaml.dump({"apiVersion": "v1", "items": [pod()]})
+    assert [retry(client, key, without_kind).status_code for key in ("pod", "unused")] == [200, 400]
+
+
 def test_catalogs_and_the_list_of_quotes_are_whole(client, release):
     for path, then in release["reads"].items():
         now = client.get(path).json

@@ -9,6 +9,8 @@ import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from app.billing.recorded import fingerprint_v1
@@ -24,10 +26,22 @@ _PRIVATE_KINDS = ("Secret", "ConfigMap")
 _PRIVATE_LISTS = ("env", "command", "args")
 
 
+class _LimitsOnly(Limits):
+    """A request may have been recorded before podplan learned to refuse it."""
+
+    refuses_cut_lists = False
+
+
+@cache
+def _limits_only(limits: Limits) -> Limits:
+    return _LimitsOnly(**asdict(limits))
+
+
 class SentRequest:
     """The options and objects of a request, whatever its format, before pricing reads or checks them."""
 
     def __init__(self, body: bytes, query: Query, limits: Limits) -> None:
+        limits = _limits_only(limits)
         sent = read_body(body, limits, "max_quote_bytes")
         documents, given = open_envelope(sent, "manifest", limits, ("baseline",))
         self._manifests = {"workloads": _objects(documents, limits)}

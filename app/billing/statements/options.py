@@ -15,7 +15,12 @@ _CURSOR = Regexp(NAME, error="use nextCursor from a reply")
 
 
 class _MonthSchema(Options):
-    month = fields.String(required=True, validate=_MONTH, **about("The billing period, as YYYY-MM."))
+    month = fields.String(
+        required=True,
+        error_messages={"required": "missing; name one, such as 2030-01"},
+        validate=_MONTH,
+        **about("The billing period, as YYYY-MM."),
+    )
 
 
 def check_month(month: str) -> None:

@@ -66,7 +66,10 @@ class UsageOptionsSchema(Options):
 
 class VoidOptionsSchema(Options):
     reason = fields.String(
-        required=True, validate=ONE_LINE, **about("Why the pod is not to be charged. Adjustments show it.")
+        required=True,
+        error_messages={"required": "missing; say why the pod is not to be charged"},
+        validate=ONE_LINE,
+        **about("Why the pod is not to be charged. Adjustments show it."),
     )
 
 

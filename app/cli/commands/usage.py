@@ -3,12 +3,17 @@
 import io
 import os
 import signal
+import stat
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
 import msgspec
 
+from app.billing.focus import timestamp
+from app.billing.months import moment
 from app.billing.usage import reporting, voiding
 from app.billing.usage.options import UsageOptionsSchema, VoidOptionsSchema
 from app.cli.database import open_catalogs, user_name
@@ -68,6 +73,8 @@ def report(
     options, settings = given_options({}), Settings.from_environment(os.environ)
     load(UsageOptionsSchema(), options)
     observed_at, post = options.pop("observedAt", None), _poster(server, token, settings)
+    if not observed_at:
+        _refuse_if_saved_long_ago(file)
     reporter = Reporter(
         lambda pods: post(msgspec.json.encode(options | {"pods": pods})), interval, resend_interval
     )
@@ -83,6 +90,17 @@ def report(
         click.echo(f"Reported {counted(reporter.sent, 'sighting')}.", err=True)
     if reporter.refused:
         raise InvalidInputError(f"{counted(reporter.refused, 'sighting')} could not be reported; see above")
+
+
+def _refuse_if_saved_long_ago(file: Any) -> None:
+    """Its running pods would be billed until now, whether or not they still run."""
+    with suppress(OSError):
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_mtime < time.time() - 3600:
+            saved = timestamp(moment(int(status.st_mtime)))
+            raise click.UsageError(
+                f"The file is over an hour old; say when it was taken, as in --observed-at {saved}"
+            )
 
 
 def _poster(server: str | None, token: str | None, settings: Settings) -> Callable[[bytes], Any]:

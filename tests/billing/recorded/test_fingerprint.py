@@ -41,7 +41,7 @@ def test_a_field_that_no_release_reads_yet_is_covered():
 
 def test_a_key_replays_after_pricing_reads_more(client, monkeypatch):
     first = record(client, POD)
-    monkeypatch.setattr(QuoteRequest, "priced_input", lambda _: b'{"more": 1}')
+    monkeypatch.setattr(QuoteRequest, "priced_input", lambda *_: b'{"more": 1}')
     assert record(client, POD).data == first.data
     assert record(client, pod(name="other")).status_code == 409
 
