@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from app.errors import InvalidInputError, MalformedBodyError, Notice, ProblemError, TooLargeError, join_path
 from app.intake.documents import Document
-from app.intake.guards import has_more_objects, split_object, too_deep, too_many
+from app.intake.guards import has_more_objects, split_object, surplus_keys, too_deep, too_many, too_many_keys
 from app.settings import Limits
 
 T = TypeVar("T")
@@ -122,6 +122,7 @@ class _Flattener:
         self._limits = limits
         self._count_limit = count_limit
         self._objects_left: int = getattr(limits, count_limit)
+        self._keys_left = limits.max_object_keys
         self.last_page_has_more: dict[str, bool] = {}
 
     def document(
@@ -158,6 +159,9 @@ class _Flattener:
             elif memoryview(item)[0] == ord("["):
                 yield from self._items(self._decode_items(item, item_path), item_path, kind)
             elif item != _NULL and (fields := decode_keys(item, item_path, self._limits)):
+                self._keys_left -= surplus_keys(fields)
+                if self._keys_left < 0:
+                    raise too_many_keys(self._limits, item_path)
                 yield from self.document(fields, item_path, kind, item)
 
     def _count(self, objects: int) -> None:

@@ -94,6 +94,7 @@ CASES = [
     ("max_object_keys", QUOTE, lambda: b"[{%s}]" % keys(b'"%d":0', b",")),
     ("max_object_keys", QUOTE, lambda: b'{"manifest":{%s}}' % keys(b'"%d":0', b",")),
     ("max_object_keys", QUOTE, lambda: keys(b"k%d: 0", b"\n")),
+    ("max_object_keys", QUOTE, lambda: [dict.fromkeys(range(60_000), 0)] * 30),
     ("max_option_bytes", QUOTE, lambda: packed(b'{"manifest": {}, "replicas": [', b"{},", 30, b"{}]}")),
     ("max_workload_bytes", QUOTE, lambda: packed(CONTAINERS, b"{},", 30, b"{}]}}")),
     ("max_pod_containers", QUOTE, lambda: CONTAINERS + b"{}," * 50_000 + b"{}]}}"),
