@@ -11,6 +11,7 @@ import pytest
 from tests.support.commands import deployment, podplan, reply, tainted_cluster, write
 from tests.support.control_plane import ControlPlane
 from tests.support.objects import MAINTENANCE, budget, node, pod
+from tests.support.planning import pending
 from tests.support.programs import require
 
 READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
@@ -151,6 +152,18 @@ def test_a_safe_plan_is_carried_out_one_wave_at_a_time(cluster, kind):
     assert cluster.most_terminating == 1
     assert cluster.tick() == 2
     assert set(cluster.places().values()) == {"b", "c"}
+
+
+def test_making_room_lets_the_pending_pod_run_and_lifts_the_cordon(cluster):
+    cluster.deploy(3, on="abc")
+    cluster.create(pending("train", 10, kind=None))
+    plan = cluster.script("what-if", "--make-room", f"{cluster.namespace}/train")
+    assert len(plan["evictions"]) == 1
+    cluster.run()
+    places = {each["metadata"]["name"]: each["spec"].get("nodeName") for each in cluster.pods()}
+    assert places["train"] == plan["placements"][0]["node"] == plan["evictions"][0]["node"]
+    assert cluster.cordoned() == set()
+    cluster.plane.wait(lambda: cluster.tick() == 4, "every pod to be ready")
 
 
 def test_a_pod_whose_uid_has_changed_is_skipped(cluster):
