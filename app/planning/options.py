@@ -97,6 +97,25 @@ class SafetySchema(ForecastSchema):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EmptyingOptions(SafetyOptions):
+    move_system_pods: bool = False
+    evict_pods_with_local_storage: bool = False
+
+
+class EmptyingSchema(SafetySchema):
+    """For the routes that empty nodes safely, and have no profile to lift a protection."""
+
+    move_system_pods = fields.Boolean(
+        data_key="moveSystemPods",
+        **about("Let replicated pods in system namespaces move, within their budgets; false by default"),
+    )
+    evict_pods_with_local_storage = fields.Boolean(
+        data_key="evictPodsWithLocalStorage",
+        **about("Let pods move and lose the data in their emptyDir or hostPath volumes; false by default"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class PlanOptions(SafetyOptions):
     policy: dict[str, Any]  # the options that choose the policy, as far as they were given
     now: datetime | None = None

@@ -42,6 +42,7 @@ def _findings(context: click.Context, flag: click.Parameter, given: Sequence[str
 @api_flag("safe", "--safe/--no-safe")
 @api_flag("now", "--now", metavar="TIME")
 @api_flag("moveSystemPods", "--move-system-pods/--no-move-system-pods")
+@api_flag("evictPodsWithLocalStorage", "--evict-pods-with-local-storage", is_flag=True)
 @api_flag("evictJobs", "--evict-jobs/--no-evict-jobs")
 @api_flag("allowDowntime", "--allow-downtime/--no-allow-downtime")
 @api_flag("maxUnavailablePerWorkload", "--max-unavailable-per-workload", metavar="N|N%")

@@ -9,21 +9,19 @@ from marshmallow import ValidationError, fields, validate
 from app.intake.option_fields import about
 from app.intake.options import Choice, Time, Whole
 from app.kube.selectors import EVERYTHING, Selector, parse_selector
-from app.planning.options import SafetyOptions, SafetySchema
+from app.planning.options import EmptyingOptions, EmptyingSchema
 
 Survive = Literal["node", "zone"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConsolidationOptions(SafetyOptions):
+class ConsolidationOptions(EmptyingOptions):
     now: datetime | None = None
     node_selector: Selector = EVERYTHING
     max_fill: int = 90
     survive: Survive | None = None
     max_evictions: int | None = None
-    move_system_pods: bool = False
     evict_pods_with_pvc: bool = False
-    evict_pods_with_local_storage: bool = False
 
 
 class _LabelSelector(fields.String):
@@ -36,7 +34,7 @@ class _LabelSelector(fields.String):
             raise ValidationError(str(error)) from None
 
 
-class ConsolidationOptionsSchema(SafetySchema):
+class ConsolidationOptionsSchema(EmptyingSchema):
     loads_into = ConsolidationOptions
     now = Time(**about("The time of the snapshot; the server's by default"))
     node_selector = _LabelSelector(
@@ -55,14 +53,6 @@ class ConsolidationOptionsSchema(SafetySchema):
         validate=validate.Range(0, 2**31 - 1),
         **about("Find the best plan with at most so many evictions"),
     )
-    move_system_pods = fields.Boolean(
-        data_key="moveSystemPods",
-        **about("Let replicated pods in system namespaces move, within their budgets; false by default"),
-    )
     evict_pods_with_pvc = fields.Boolean(
         data_key="evictPodsWithPVC", **about("Let pods with volume claims move; false by default")
-    )
-    evict_pods_with_local_storage = fields.Boolean(
-        data_key="evictPodsWithLocalStorage",
-        **about("Let pods move and lose the data in their emptyDir or hostPath volumes; false by default"),
     )

@@ -9,7 +9,7 @@ from marshmallow import ValidationError, fields, post_load, validate, validates_
 
 from app.intake.option_fields import about
 from app.intake.options import Options, Time, Whole
-from app.planning.options import SafetyOptions, SafetySchema
+from app.planning.options import EmptyingOptions, EmptyingSchema
 
 _HYPOTHETICAL = {"fail": "fail", "add": "add", "add_nodes": "addNodes"}
 
@@ -31,7 +31,7 @@ class AddedNodes(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WhatIfOptions(SafetyOptions):
+class WhatIfOptions(EmptyingOptions):
     evict: Sequence[str] = ()
     drain: Sequence[str] = ()
     fail: Sequence[str] = ()
@@ -39,11 +39,10 @@ class WhatIfOptions(SafetyOptions):
     add_nodes: Sequence[NodeCopies] = ()
     make_room: Sequence[str] = ()
     safe: bool = False
-    move_system_pods: bool = False
     now: datetime | None = None
 
 
-class WhatIfOptionsSchema(SafetySchema):
+class WhatIfOptionsSchema(EmptyingSchema):
     loads_into = WhatIfOptions
     evict = fields.List(fields.String(), **about("Pods to evict, as namespace/name, in order"))
     drain = fields.List(fields.String(), **about("Nodes to cordon and drain, by name or label selector"))
@@ -60,10 +59,6 @@ class WhatIfOptionsSchema(SafetySchema):
         **about("Pending pods, as namespace/name, to find the fewest safe moves for; it implies safe"),
     )
     safe = fields.Boolean(**about("Evict in waves, and only what a safe plan would; false by default"))
-    move_system_pods = fields.Boolean(
-        data_key="moveSystemPods",
-        **about("With safe, replicated pods of system namespaces may move; false by default"),
-    )
     now = Time(**about("Accepted as in a plan; no answer here depends on the time"))
 
     @validates_schema

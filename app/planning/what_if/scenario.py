@@ -8,7 +8,7 @@ from app.planning.eviction.actions import Proposal
 from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
-from app.planning.policy.model import EvictionLimits, EvictorRules
+from app.planning.policy.model import DEFAULT_PROTECTIONS, EvictionLimits, EvictorRules
 from app.planning.report.builder import PlanBuilder
 from app.planning.report.placements import placements
 from app.planning.report.reply import Cordon, NodeChange, Placement, Plan
@@ -43,9 +43,7 @@ class Scenario:
         additions.add_nodes(cluster, self._originals)
         builder.notices += removals.lose_nodes(evictor, scheduler, self._failed)
         scheduler.run_queue()
-        protections = Protections(
-            EvictorRules(), cluster, evictor.budgets, now, move_system_pods=options.move_system_pods
-        )
+        protections = self._protections(evictor, now)
         if isinstance(evictor, SafeEvictor):
             evictor.require_cordons([])  # the drain begins once the budgets have recovered from any failure
             removals.evict_safely(evictor, protections, proposals)
@@ -83,6 +81,15 @@ class Scenario:
         evictor = Evictor(cluster, EvictionLimits(), "settled", allow_downtime=self._options.allow_downtime)
         evictor.scheduler = scheduler
         return scheduler, evictor
+
+    def _protections(self, evictor: Evictor, now: datetime) -> Protections:
+        """Volume claims protect no pod here: the forecast checks that each volume can follow its pod."""
+        options = self._options
+        lifted = {"PodsWithLocalStorage"} if options.evict_pods_with_local_storage else set()
+        rules = EvictorRules(DEFAULT_PROTECTIONS - lifted)
+        return Protections(
+            rules, evictor.cluster, evictor.budgets, now, move_system_pods=options.move_system_pods
+        )
 
     def _proposals(self, cluster: Cluster) -> list[Proposal]:
         chosen = (self._snapshot.find_pod(key, f"evict[{n}]") for n, key in enumerate(self._options.evict))

@@ -39,6 +39,7 @@ def test_it_leaves_what_a_safe_plan_would_leave():
     pods = [
         pod("agent-1", "a", kind="DaemonSet"),
         pod("bare", "a", kind=None),
+        pod("cache-1", "a", volumes=[{"emptyDir": {}}]),
         pod("huge-1", "a", 9.5, nodeSelector={"kubernetes.io/hostname": "a"}),
         pod("render-1", "a", metadata={"annotations": {"karpenter.sh/do-not-disrupt": "true"}}),
         *(pod("dns-1", "a", **system), pod("dns-2", "c", **system)),
@@ -48,11 +49,15 @@ def test_it_leaves_what_a_safe_plan_would_leave():
     assert blocked(reply) == {
         "agent-1": "daemonset",
         "bare": "no_controller",
+        "cache-1": "local_storage",
         "huge-1": "would_pend",
         "render-1": "opted_out",
         "dns-1": "system_namespace",
     }
     assert evicted(what_if([*NODES, *pods], drain=["a"], safe=True, moveSystemPods=True)) == ["dns-1"]
+    assert evicted(what_if([*NODES, *pods], drain=["a"], safe=True, evictPodsWithLocalStorage=True)) == [
+        "cache-1"
+    ]
 
 
 def test_the_largest_pods_go_first_while_there_is_room():
