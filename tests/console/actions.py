@@ -1,6 +1,9 @@
 """What a user does on the page."""
 
 import base64
+import csv
+import io
+import json
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -21,10 +24,64 @@ def drop(page, selector, files):
     page.dispatch_event(selector, "drop", {"dataTransfer": page.evaluate_handle(_TRANSFER, encoded)})
 
 
-def download(page, button):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=button).click()
+def drop_snapshot(page, objects):
+    drop(page, "#planning-views", {"cluster.json": json.dumps({"kind": "List", "items": objects}).encode()})
+
+
+def say(page, key, **values):
+    """The page's own words for a message, in the language that it shows."""
+    return page.evaluate(
+        "([key, values]) => import('./console/common/language.js').then(({t}) => t(key, values))",
+        [key, values],
+    )
+
+
+def button(page, key, **values):
+    return page.get_by_role("button", name=say(page, key, **values), exact=True)
+
+
+def field(page, key):
+    return page.get_by_label(say(page, key)).locator("visible=true")
+
+
+def enter(control, text):
+    control.fill(text)
+    control.press("Tab")
+
+
+def go_to(page, view):
+    page.click(f"nav [href='#{view}']")
+    expect(page.locator(f"#{view}-view")).to_be_visible()
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=say(page, f"tab.{name}")).click()
+
+
+def more_options(page):
+    page.get_by_text(say(page, "moreOptions")).locator("visible=true").click()
+
+
+def rows(page, selector):
+    return page.locator(f"{selector} tbody tr:not(.group):visible")
+
+
+def figure(page, name):
+    return expect(page.locator(f"[data-figure={name}]:visible"))
+
+
+def download(control):
+    with control.page.expect_download() as started:
+        control.click()
     return Path(started.value.path()).read_bytes()
+
+
+def read_csv(data):
+    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def download_csv(page, selector):
+    return read_csv(download(page.locator(selector).get_by_role("button", name="CSV")))
 
 
 def load_example(page, view):

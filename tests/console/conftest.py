@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require
-from tests.support.server import serve
+from tests.support.server import ROOT, serve
 
 CHROMIUM_FLAGS = [
     "--disable-gpu",
@@ -25,9 +25,12 @@ def browser():
 
 
 @pytest.fixture(scope="session")
-def server():
+def server(tmp_path_factory):
+    taxed = tmp_path_factory.mktemp("catalogs") / "taxed.yaml"
+    taxed.write_text((ROOT / "config/catalogs/example.yaml").read_text() + "taxRate: 10%\n")
     with serve(workers=1) as running:
         running.podplan("catalog", "import", "config/catalogs/tencent-eks.yaml")
+        running.podplan("catalog", "import", taxed, "--name", "taxed")
         yield running
 
 
@@ -49,3 +52,17 @@ def visit(browser, server):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(params=["English on a desktop", "Chinese on a phone"])
+def use(visit, request):
+    """Opens a view as each of two readers. Nothing may spill over the edge of the window at the end."""
+    locale, width = ("en-GB", 1280) if "English" in request.param else ("zh-CN", 375)
+    pages = []
+
+    def open_view(view, **options):
+        pages.append(visit(view, locale=locale, viewport={"width": width, "height": 800}, **options))
+        return pages[-1]
+
+    yield open_view
+    assert [page.evaluate("document.documentElement.scrollWidth") for page in pages] == [width] * len(pages)

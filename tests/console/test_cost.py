@@ -6,7 +6,18 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from tests.console.actions import MARKUP, drop, hold, load_example, wait_for_requests
+from tests.console.actions import (
+    MARKUP,
+    button,
+    drop,
+    field,
+    go_to,
+    hold,
+    load_example,
+    more_options,
+    say,
+    wait_for_requests,
+)
 
 
 def deployment(name="web", replicas=1, **resources):
@@ -27,6 +38,14 @@ def hourly(page):
     return expect(page.locator("#hourly-total"))
 
 
+def open_form(page):
+    page.get_by_role("tab", name=say(page, "cost.form")).click()
+
+
+def choose_catalog(page, name):
+    page.locator("#cost-options [name=catalog]").select_option(name)
+
+
 @pytest.fixture
 def page(visit):
     return visit("cost")
@@ -37,7 +56,7 @@ def test_the_example_shows_totals_bars_steps_and_hints(page):
     hourly(page).to_have_text("4.72")  # 3 x 0.88 + 2 x 1.04
     expect(page.locator("#monthly-total")).to_have_text("3,445.60")
     item = page.locator(".item").first
-    expect(item).to_contain_text("1.75 of 4 billed")
+    expect(item).to_contain_text("1.75 requested, 4 billed")
     expect(item).to_contain_text("45% of the price is unrequested")
     expect(item).to_contain_text("CPU: max(requests 1500m + 250m, largest limit 4) = 4")
     expect(item.locator(".hint", has_text="Lower app's CPU limit from 4 to 2")).to_contain_text("525.60 CNY")
@@ -88,7 +107,7 @@ def test_the_form_prices_containers_and_marks_the_faulty_field(page):
 
     first, second = page.get_by_label("Memory limit").all()
     second.fill("6 gigs")
-    expect(second).to_have_accessible_description(re.compile("not a quantity"))
+    expect(second).to_have_accessible_description(re.compile("Enter a number of GiB"))
     expect(first).not_to_have_attribute("aria-invalid", "true")
 
     page.get_by_role("button", name="Remove").last.click()
@@ -164,7 +183,7 @@ def test_the_catalog_view_shows_the_specs_and_calls_the_example_a_placeholder(vi
     expect(page.locator(".cpu tbody tr").nth(2)).to_have_text(
         "4" + "4Gi 0.68" + "8Gi 0.88" + "16Gi 1.28" + "32Gi 2.08"
     )
-    page.get_by_role("combobox").select_option("tencent-eks")
+    page.locator("#catalog-choice").select_option("tencent-eks")
     expect(page.locator(".families h2")).to_have_text(["intel", "amd", "V100", "T4"])
 
 
@@ -191,3 +210,108 @@ def test_an_outage_is_named_and_can_be_retried(page):
     page.unroute_all()
     page.get_by_role("button", name="Try again").click()
     hourly(page).to_have_text("0.22")
+
+
+def test_an_incomplete_quote_says_so_beside_its_total_and_names_what_it_leaves_out(use):
+    page = use("cost")
+    unknown = deployment("trainer") | {"apiVersion": "ml.example.com/v1", "kind": "Pipeline"}
+    unknown["spec"] = {"steps": [{"image": "train", "resources": {"requests": {"cpu": "64"}}}]}
+    page.locator("#cost-manifest textarea").fill(as_yaml(deployment(), unknown))
+    totals = expect(page.locator(".totals"))
+    totals.to_contain_text(say(page, "cost.atLeast") + "160.60")
+    totals.to_contain_text(re.compile(say(page, "cost.incomplete", count=1) + "Pipeline .*trainer"))
+    expect(page.get_by_role("status")).to_have_text(
+        say(page, "cost.incompleteStatus", monthly="160.60", hourly="0.22", currency="CNY")
+    )
+
+
+def test_a_hint_from_measured_usage_says_that_it_rests_on_one_sample(page):
+    metrics = {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "PodMetrics"}
+    metrics["metadata"] = {"name": "web-5d8f7c9b6d-x7k2p"}
+    metrics["containers"] = [{"name": "app", "usage": {"cpu": "300m", "memory": "700Mi"}}]
+    editor(page).fill(as_yaml(deployment(requests={"cpu": "4", "memory": "8Gi"}), metrics))
+    expect(page.locator(".hint").first).to_contain_text("It used 0.3 CPU · 700Mi in one sample")
+
+
+def test_a_change_of_catalog_keeps_the_gpu_type_in_the_form_and_in_its_baseline(use):
+    page = use("cost")
+    open_form(page)
+    field(page, "form.gpus").fill("1")
+    field(page, "form.gpuType").select_option("t4")
+    page.locator("#cost-comparison summary").click()
+    button(page, "baseline.pin").click()
+    choose_catalog(page, "tencent-eks")
+    expect(page.locator(".totals")).to_contain_text("tencent-eks")
+    expect(field(page, "form.gpuType")).to_have_value("T4")
+    expect(page.locator(".item")).to_contain_text(re.compile("1 . T4"))
+    expect(page.locator(".comparison .price b")).to_have_text("0.00")
+
+
+def test_a_type_that_the_new_catalog_lacks_is_refused_at_its_field(page):
+    open_form(page)
+    choose_catalog(page, "tencent-eks")
+    page.get_by_label("CPU type").select_option("amd")
+    choose_catalog(page, "example")
+    expect(page.get_by_label("CPU type")).to_have_accessible_description(re.compile("no CPU type 'amd'"))
+    hourly(page).to_have_count(0)
+
+
+def test_a_slow_or_failed_change_of_catalog_is_shown_in_place_of_the_old_price(use):
+    page = use("cost")
+    load_example(page, "cost")
+    held = hold(page, "**/catalogs/tencent-eks")
+    choose_catalog(page, "tencent-eks")
+    expect(page.locator("#cost-result")).to_have_text(say(page, "catalog.loading"))
+    wait_for_requests(page, held, 1)
+    held[0].abort()
+    expect(page.get_by_role("alert")).to_contain_text(say(page, "problem.unreachable"))
+    page.unroute_all()
+    button(page, "retry").click()
+    expect(page.locator(".totals")).to_contain_text("tencent-eks")
+
+
+def test_with_tax_each_figure_says_whether_it_includes_it(use):
+    page = use("cost")
+    choose_catalog(page, "taxed")
+    page.locator("#cost-manifest textarea").fill(as_yaml(deployment(replicas=10)))
+    totals = expect(page.locator(".totals"))
+    totals.to_contain_text(f"1,766.60 CNY{say(page, 'cost.monthHoursWithTax')}")  # 10% on 1,606
+    totals.to_contain_text(say(page, "cost.tax", amount="0.22"))
+    expect(page.locator(".item .price")).to_have_text(re.compile(f"1,606.00.*{say(page, 'cost.beforeTax')}"))
+    expect(page.locator(".bars")).to_contain_text(say(page, "item.ofBilled", requested="1", billed="1"))
+
+
+def test_reload_back_and_the_example_keep_what_was_typed(use):
+    page, text = use("cost"), as_yaml(deployment(replicas=100))
+    page.locator("#cost-manifest textarea").fill(text)
+    choose_catalog(page, "tencent-eks")
+    field(page, "cost.ratePlan").select_option("spot")
+    more_options(page)
+    field(page, "option.nodes").fill("3")
+    page.reload()
+    hourly(page).to_have_text("4.40")
+    expect(page.locator("#cost-options [name=nodes]")).to_have_value("3")
+
+    go_to(page, "catalog")
+    page.goto(page.url.replace("#catalog", "healthz"))
+    page.go_back()
+    page.go_back()
+    hourly(page).to_have_text("4.40")
+
+    page.click("#cost-example")
+    expect(page.locator(".item")).to_have_count(2)
+    expect(page.locator(".totals")).to_contain_text("tencent-eks")
+    button(page, "cost.restore").click()
+    expect(page.locator("#cost-manifest textarea")).to_have_value(text)
+
+
+def test_a_fault_in_the_form_is_about_its_field_and_the_form_outlives_a_reload(use):
+    page = use("cost")
+    open_form(page)
+    field(page, "form.memoryRequest").fill("1.2.3")
+    page.reload()
+    advice = say(page, "format.memory")
+    expect(field(page, "form.memoryRequest")).to_have_accessible_description(advice)
+    expect(page.get_by_role("alert").locator("li")).to_have_text(
+        f"{advice}container-1 · {say(page, 'form.memoryRequest')}"
+    )

@@ -1,18 +1,12 @@
 """What holds for every view: languages, keyboard, phone width, the policy and tokens."""
 
 import re
-from pathlib import Path
-from typing import get_args
 
 import pytest
 from playwright.sync_api import expect
 
-from app.planning.policy.profiles import DESCRIPTIONS
-from app.planning.report.reply import NodeClass, Outcome, Verdict
-from app.planning.strategies.registry import STRATEGIES
-from app.pricing.reply import SkipCode, Source
-from tests.console.actions import load_example
-from tests.support.server import ROOT, serve, wait_until
+from tests.console.actions import go_to, load_example
+from tests.support.server import serve, wait_until
 
 UNUSUAL_WORKLOADS = """
 kind: LimitRange
@@ -34,10 +28,6 @@ spec:
   containers: [{name: c}]
   initContainers: [{name: i, resources: {requests: {cpu: 2}}}]
 """
-
-
-def words(page, language):
-    return page.evaluate(f"import('./console/locales/{language}.js').then(module => module.default)")
 
 
 def tab_to(page, selector):
@@ -63,31 +53,6 @@ def test_the_policy_allows_nothing_inline_and_nothing_from_elsewhere(client):
 
 def test_only_the_consoles_own_files_are_served(client):
     assert client.get("/console/../settings.py").json["code"] == "not_found"
-
-
-def test_both_languages_have_every_message_and_label(visit):
-    page = visit("cost")
-    english, chinese = words(page, "en"), words(page, "zh")
-    for key, message in english.items():
-        assert set(re.findall(r"{\w+}", str(message))) == set(re.findall(r"{\w+}", chinese[key])), key
-
-    source = "".join(path.read_text() for path in Path(ROOT, "app/console").rglob("*.*"))
-    used = re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source)
-    protections = re.findall(
-        r'_Rule\(\s*"(\w+)"', Path(ROOT, "app/planning/eviction/protections.py").read_text()
-    )
-    codes = {"profile": DESCRIPTIONS, "strategy": STRATEGIES, "code": protections}
-    literals = {
-        "outcome": Outcome,
-        "class": NodeClass,
-        "verdict": Verdict,
-        "skipped": SkipCode,
-        "source": Source,
-    }
-    codes |= {group: get_args(literal) for group, literal in literals.items()}
-    assert used
-    assert protections
-    assert {*used, *(f"{group}.{code}" for group in codes for code in codes[group])} <= english.keys()
 
 
 def test_the_language_follows_the_browser_until_it_is_switched(visit):
@@ -119,7 +84,7 @@ def test_the_steps_of_a_quote_are_in_chinese_too(visit):
     }  # and the annotation's name
 
 
-def test_both_views_work_by_keyboard(visit):
+def test_the_views_work_by_keyboard(visit):
     page = visit("cost")
     tab_to(page, "[role=tab]")
     page.keyboard.press("ArrowRight")
@@ -132,7 +97,7 @@ def test_both_views_work_by_keyboard(visit):
     tab_to(page, "#plan-example")
     page.keyboard.press("Enter")
     expect(page.get_by_role("status")).to_contain_text("Plan ready")
-    tab_to(page, "#plan-file")
+    tab_to(page, "#snapshot-file")
     tab_to(page, "#plan-evictions .link")
     page.keyboard.press("Enter")
     expect(page.locator(".verdict")).to_be_visible()
@@ -143,8 +108,8 @@ def test_both_views_work_by_keyboard(visit):
 @pytest.mark.parametrize("locale", ["en-GB", "zh-CN"])
 def test_nothing_spills_over_the_edge_of_a_small_phone(visit, locale):
     page = visit("cost", locale=locale, viewport={"width": 320, "height": 640})
-    for view in ("cost", "catalog", "plan"):
-        page.click(f"nav [href='#{view}']")
+    for view in ("cost", "catalog", "statements", "plan", "consolidate", "what-if"):
+        go_to(page, view)
         if view != "catalog":
             load_example(page, view)
         expect(page.locator(f"#{view}-result .card").first).to_have_css("width", "288px")

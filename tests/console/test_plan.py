@@ -1,14 +1,25 @@
-import csv
 import gzip
-import io
 import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.actions import MARKUP, download, drop, hold, load_example, wait_for_requests
+from tests.console.actions import (
+    MARKUP,
+    button,
+    download,
+    download_csv,
+    drop,
+    drop_snapshot,
+    figure,
+    hold,
+    load_example,
+    rows,
+    wait_for_requests,
+)
 from tests.support.clusters import Shape, make_cluster
+from tests.support.objects import ago, node, pod
 
 OBJECTS = make_cluster(1, Shape(nodes=14, pods=150, drift=0.3, pdbs=True))
 SNAPSHOT = json.dumps({"kind": "List", "items": OBJECTS})
@@ -18,12 +29,8 @@ def is_plan(url):
     return "/deschedule-plan" in url
 
 
-def rows(page, panel):
-    return page.locator(f"#plan-{panel} tbody tr:not(.group)")
-
-
-def read_csv(data):
-    return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+def saved_plan(page):
+    return json.loads(download(button(page, "plan.downloadJson")))
 
 
 def show(page, plan):
@@ -49,17 +56,17 @@ def page(visit):
 
 def test_the_example_shows_waves_forecasts_blocked_pods_and_idle_strategies(page):
     load_example(page, "plan")
-    expect(page.locator("#plan-result .notice")).to_have_count(0)  # it is whole, and not stale
+    expect(page.locator("#plan-result .notice li")).to_have_text([re.compile("Downtime.*“Allow downtime”")])
     expect(page.locator(".group").first).to_contain_text("Wave 1")
-    expect(rows(page, "evictions").filter(has_text="data/mailer-1")).to_contain_text(
-        re.compile("maintenance=tonight.*Moves→ worker-.*Downtime")
+    expect(rows(page, "#plan-evictions").filter(has_text="data/mailer-1")).to_contain_text(
+        re.compile("maintenance=tonight.*Moves→ demo-.*Downtime")
     )
     page.get_by_role("tab", name="Blocked").click()
-    expect(rows(page, "blocked").filter(has_text="shop/cache-1")).to_contain_text("Local storage")
+    expect(rows(page, "#plan-blocked").filter(has_text="shop/cache-1")).to_contain_text("Local storage")
     page.get_by_role("tab", name="Strategies").click()
-    expect(rows(page, "strategies").filter(has_text="Pod anti-affinity")).to_contain_text("No pod")
+    expect(rows(page, "#plan-strategies").filter(has_text="Pod anti-affinity")).to_contain_text("No pod")
 
-    meter = page.locator(".nodes tr", has_text="worker-3").locator(".meter").first
+    meter = page.locator(".nodes tr", has_text="demo-3").locator(".meter").first
     whole, before, after = (
         part.bounding_box()["width"] for part in (meter, meter.locator(".before"), meter.locator(".after"))
     )
@@ -78,7 +85,7 @@ def test_a_changed_option_plans_again_and_its_fault_is_shown_at_the_field(page):
     load_example(page, "plan")
     page.uncheck("[value=LifecycleAndUtilization]")
     page.check("[value=EvictPodsWithLocalStorage]")
-    expect(rows(page, "evictions").filter(has_text="shop/cache-1")).to_be_visible()
+    expect(rows(page, "#plan-evictions").filter(has_text="shop/cache-1")).to_be_visible()
     page.locator("#plan-options summary").click()
     page.get_by_label("Pod lifetime").fill("soon")
     page.keyboard.press("Enter")
@@ -88,10 +95,18 @@ def test_a_changed_option_plans_again_and_its_fault_is_shown_at_the_field(page):
 def test_a_file_is_sent_as_it_is_and_without_the_examples_clock(page, plan):
     load_example(page, "plan")
     page.uncheck("[value=LifecycleAndUtilization]")
-    page.get_by_label("Safe mode").uncheck()
-    with page.expect_request(lambda request: is_plan(request.url) and "now=" not in request.url):
+    page.locator("#plan-options").get_by_label("Safe mode").uncheck()
+    with page.expect_response(lambda reply: is_plan(reply.url) and "now=2026-03-02" not in reply.url):
         drop(page, "#plan-view", {"cluster.json.gz": gzip.compress(SNAPSHOT.encode("utf-16"))})
-    assert json.loads(download(page, "Download the plan as JSON")) == plan
+    expect(page.locator("#plan-result")).to_have_attribute("aria-busy", "false")
+    assert saved_plan(page) == plan
+
+
+def test_an_envelope_keeps_its_own_clock(page):
+    page.check("[value=LifecycleAndUtilization]")
+    envelope = {"snapshot": [node("a"), node("b"), pod("web-1", "a")], "now": ago(0)}
+    drop(page, "#plan-view", {"request.json": json.dumps(envelope).encode()})
+    figure(page, "evictions").to_have_text("0")
 
 
 def test_several_files_make_one_snapshot(page, plan):
@@ -104,7 +119,7 @@ def test_several_files_make_one_snapshot(page, plan):
     drop(
         page, "#plan-view", {"nodes.json": nodes.encode("utf-16"), "pods.gz": gzip.compress(others.encode())}
     )
-    assert json.loads(download(page, "Download the plan as JSON")) == plan
+    assert saved_plan(page) == plan
 
 
 def test_an_upload_shows_its_progress_and_can_be_cancelled(page):
@@ -120,12 +135,12 @@ def test_an_upload_shows_its_progress_and_can_be_cancelled(page):
 def test_a_large_snapshot_is_not_sent_again_unasked(page, plan):
     held = hold(page, is_plan)
     data = SNAPSHOT.encode().ljust(3_000_000)
-    page.set_input_files("#plan-file", {"name": "cluster.json", "mimeType": "", "buffer": data})
+    page.set_input_files("#snapshot-file", {"name": "cluster.json", "mimeType": "", "buffer": data})
     wait_for_requests(page, held, 1)
-    page.get_by_label("Safe mode").check()
+    page.locator("#plan-options").get_by_label("Safe mode").check()
     held[0].fulfill(json=plan)
-    expect(page.locator("#summary-evictions")).to_be_visible()
-    expect(page.get_by_text("The options have changed")).to_be_visible()
+    figure(page, "evictions").to_be_visible()
+    expect(page.locator("#plan-stale")).to_be_visible()
     page.get_by_role("button", name="Make the plan").click()
     wait_for_requests(page, held, 2)
     assert ["safe=true" in route.request.url for route in held] == [False, True]
@@ -142,6 +157,20 @@ def test_any_pod_can_be_explained(page):
     page.keyboard.press("Escape")
     page.get_by_role("button", name="data/mailer-1").click()
     expect(page.locator(".verdict")).to_contain_text("Evicted")
+
+
+def test_a_profile_that_needs_measured_load_asks_for_it_and_takes_it_as_a_file(page):
+    page.check("[value=KubeVirtRelieveAndMigrate]")
+    drop_snapshot(page, [node(name, labels={"kubevirt.io/schedulable": "true"}) for name in "ab"])
+    expect(page.locator("#plan-load-file")).to_have_attribute("aria-invalid", "true")
+    drop(page, "#plan-load", {"load.txt": b"Forbidden"})
+    expect(page.locator("#plan-load")).to_contain_text("load.txt is not JSON")
+    samples = [
+        {"metric": {"instance": name}, "value": [0, load]} for name, load in (("a", "0.9"), ("b", "0.1"))
+    ]
+    reply = {"status": "success", "data": {"resultType": "vector", "result": samples}}
+    drop(page, "#plan-load", {"load.json": json.dumps(reply).encode("utf-16")})
+    expect(rows(page, ".nodes").first).to_contain_text("Measured load: 90%")
 
 
 def test_warnings_cordons_and_the_saving_are_shown(page, plan):
@@ -162,7 +191,7 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(page, plan):
     show(page, plan | {"evictions": [plan["evictions"][0] | {"name": name} for name in formulas + harmless]})
     expect(page.get_by_role("button", name=MARKUP)).to_be_visible()
     expect(page.locator("#planted")).to_have_count(0)
-    names = [row["name"] for row in read_csv(download(page, "Download CSV"))]
+    names = [row["name"] for row in download_csv(page, "#plan-evictions")]
     assert names == [f"'{name}" for name in formulas] + harmless
 
 
@@ -177,18 +206,18 @@ def test_50000_rows_and_5000_nodes_are_all_reachable_from_a_small_page(page, pla
     assert page.locator("*").count() < 3000
     panel = page.locator("#plan-evictions")
     panel.get_by_role("button", name="Last page").click()
-    expect(rows(page, "evictions").last).to_contain_text("web-49999")
+    expect(rows(page, "#plan-evictions").last).to_contain_text("web-49999")
 
     panel.get_by_label("All waves").select_option("3")
     expect(panel.locator(".pager")).to_contain_text("of 10,000")
     panel.get_by_role("searchbox").fill("Shop/web-234")
     expect(panel.locator(".pager")).to_contain_text("of 100")
-    saved = read_csv(download(page, "Download CSV"))
+    saved = download_csv(page, "#plan-evictions")
     assert [(row["wave"], row["name"]) for row in saved] == [("3", f"web-{n}") for n in range(23400, 23500)]
 
 
 def test_a_dropped_folder_is_refused_by_name(page, tmp_path):
-    box = page.locator(".dropzone").bounding_box()
+    box = page.locator("#snapshot .dropzone").bounding_box()
     data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
     session = page.context.new_cdp_session(page)
     for step in ("dragEnter", "dragOver", "drop"):

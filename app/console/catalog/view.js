@@ -6,22 +6,36 @@ import { label, t } from "../common/language.js";
 import { badge, problemCard } from "../common/messages.js";
 import { describeSize, readable } from "../common/quantities.js";
 import { table } from "../common/table.js";
-import { catalogs, describeCatalog, drawCatalogChoice, loadCatalogs } from "./catalogs.js";
+import {
+  catalogs,
+  chooseCatalog,
+  describeCatalog,
+  drawCatalogChoice,
+  loadCatalogs,
+  loadingCard,
+} from "./catalogs.js";
 
 export const scope = "preview";
 const choice = byId("catalog-choice");
-choice.addEventListener("change", () => load(choice.value));
+choice.addEventListener("change", () => {
+  chooseCatalog(choice.value);
+  draw();
+  load();
+});
 
-export async function load(name) {
-  await loadCatalogs(name);
+export async function load() {
+  await loadCatalogs();
   draw();
 }
 
 export function draw() {
   const { chosen, problem } = catalogs;
   drawCatalogChoice(choice);
-  choice.hidden = !chosen;
-  fill(byId("catalog-result"), problem ? problemCard(problem, load) : chosen && catalogCards(chosen));
+  choice.hidden = !catalogs.all.length;
+  fill(
+    byId("catalog-result"),
+    problem ? problemCard(problem, load) : chosen ? catalogCards(chosen) : loadingCard(),
+  );
 }
 
 function catalogCards(catalog) {
@@ -62,7 +76,12 @@ function terms(catalog) {
         .join(", "),
     ],
     ["catalog.prefix", h("code", catalog.annotationPrefix)],
+    ["catalog.selectors", catalog.selectors?.length && catalog.selectors.map(selectorLine)],
   ];
+}
+
+function selectorLine({ nodeSelector, annotation, value, family, plan }) {
+  return h("div", h("code", `${nodeSelector ?? annotation}: ${value}`), ` → ${family ?? plan}`);
 }
 
 function familyCard(family, { currency, rateUnit }) {

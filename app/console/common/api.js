@@ -20,9 +20,12 @@ export async function outcomeOf(promise) {
   }
 }
 
-/** Options: `scope`, `query`, `body` (text or a Blob; makes it a POST), `signal` and `onProgress`. */
+/**
+ * Options: `scope`, `query`, `body` (text or a Blob; makes it a POST), `signal`, `onProgress`,
+ * `isFile` (the reply is a Blob) and `asksForToken` (true by default).
+ */
 export async function call(path, options) {
-  const { scope } = options;
+  const { scope, isFile, asksForToken = true } = options;
   let token = tokenFor(scope);
   let reply = await send(path, options, token);
   if (reply.status === 401 && !token && (token = spareToken())) {
@@ -30,22 +33,25 @@ export async function call(path, options) {
     if (reply.status === 200) saveToken(scope, token);
   }
   if (reply.status === 200 && reply.response) return reply.response;
-  const known = reply.response?.code;
-  const problem = new Problem(known ? reply.response : { code: "unexpected", status: reply.status });
+  const document = isFile ? await new Response(reply.response).json().catch(() => null) : reply.response;
+  const known = document?.code;
+  const problem = new Problem(known ? document : { code: "unexpected", status: reply.status });
   if (known === "unauthorized" || known === "forbidden") {
     problem.scope = scope;
-    onRefusal(scope, token ? known : "missing");
+    if (asksForToken) onRefusal(scope, token ? known : "missing");
   }
   throw problem;
 }
 
 // XMLHttpRequest, because fetch does not report the progress of an upload.
-function send(path, { query = {}, body, signal, onProgress }, token) {
+function send(path, { query = {}, body, signal, onProgress, isFile }, token) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    const search = String(new URLSearchParams(query));
+    const search = String(
+      new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined)),
+    );
     request.open(body === undefined ? "GET" : "POST", search ? `${path}?${search}` : path);
-    request.responseType = "json";
+    request.responseType = isFile ? "blob" : "json";
     if (token) request.setRequestHeader("Authorization", `Bearer ${token}`);
     if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
     request.onload = () => resolve(request);

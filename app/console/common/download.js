@@ -1,4 +1,4 @@
-// Saves JSON and CSV files.
+// Saves files: text, JSON and CSV.
 
 import { h } from "./dom.js";
 
@@ -6,14 +6,14 @@ const RUNS_AS_FORMULA = /^(['\t\r\n]|\s*[=+\-@＝＋－＠])/;
 const BYTE_ORDER_MARK = "\ufeff"; // without it, Excel guesses a legacy encoding
 
 export function downloadJson(name, value) {
-  save(name, JSON.stringify(value, null, 2), "application/json");
+  downloadFile(name, JSON.stringify(value, null, 2), "application/json");
 }
 
 /** `fields` maps each heading to a function of the row. */
 export function downloadCsv(name, fields, rows) {
   const readers = Object.values(fields);
   const lines = [Object.keys(fields), ...rows.map((row) => readers.map((read) => read(row)))];
-  save(
+  downloadFile(
     name,
     BYTE_ORDER_MARK + lines.map((line) => `${line.map(csvField).join(",")}\r\n`).join(""),
     "text/csv",
@@ -26,8 +26,9 @@ function csvField(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
-function save(name, text, type) {
-  const href = URL.createObjectURL(new Blob([text], { type }));
+/** `content` is text or a Blob. */
+export function downloadFile(name, content, type = "application/octet-stream") {
+  const href = URL.createObjectURL(new Blob([content], { type }));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -51,6 +51,16 @@ export async function textOf(files, mostBytes) {
   return text;
 }
 
+/** A file's text as a JSON string. It goes chunk by chunk, as a snapshot can be longer than a string may be. */
+export async function asJsonString({ name, body }) {
+  const text = await joined([new File([body], name)], MOST_UNPACKED_BYTES);
+  const escape = new TransformStream({
+    transform: (chunk, output) => output.enqueue(JSON.stringify(chunk).slice(1, -1)),
+  });
+  const escaped = text.stream().pipeThrough(new TextDecoderStream()).pipeThrough(escape);
+  return new Blob(['"', await new Response(escaped.pipeThrough(new TextEncoderStream())).blob(), '"']);
+}
+
 export const namesOf = (files) => files.map((file) => file.name).join(", ");
 
 function hasFiles(event) {

@@ -11,6 +11,13 @@ export function signedMoney(amount) {
   return isZero(amount) ? digits : `${isNegative(amount) ? "−" : "+"}${digits}`;
 }
 
+/** An exact amount without its trailing zeros, but with at least the places of the `rounded` one. */
+export function trimmed(amount, rounded) {
+  const [whole, fraction = ""] = amount.split(".");
+  const places = fraction.replace(/0+$/, "").padEnd(rounded.split(".")[1]?.length ?? 0, "0");
+  return places ? `${whole}.${places}` : whole;
+}
+
 export function fileSize(bytes) {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${number(bytes / 1000 ** power)} ${["B", "kB", "MB", "GB"][power]}`;

@@ -1,8 +1,8 @@
 // The page's words, in the chosen language.
 
-import en from "../locales/en.js";
-import zh from "../locales/zh.js";
-import zhSteps from "../locales/zh-steps.js";
+import en from "../locales/en/index.js";
+import zh from "../locales/zh/index.js";
+import zhSteps from "../locales/zh/steps.js";
 import { stored } from "./storage.js";
 
 const LANGUAGES = [

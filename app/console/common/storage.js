@@ -14,7 +14,9 @@ export function stored(area, key) {
     get: () => value,
     set(next) {
       value = next;
-      attempt((storage) => (next === null ? storage.removeItem(key) : storage.setItem(key, next)));
+      // Removed first, so that a value too large to store does not leave the older one behind.
+      attempt((storage) => storage.removeItem(key));
+      if (next !== null) attempt((storage) => storage.setItem(key, next));
     },
   };
 }

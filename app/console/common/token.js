@@ -4,10 +4,10 @@ import { byId } from "./dom.js";
 import { t } from "./language.js";
 import { stored } from "./storage.js";
 
-const tokens = {
-  preview: stored("sessionStorage", "podplan.token.preview"),
-  plan: stored("sessionStorage", "podplan.token.plan"),
-};
+const SCOPES = ["preview", "plan", "finance"];
+const tokens = Object.fromEntries(
+  SCOPES.map((scope) => [scope, stored("sessionStorage", `podplan.token.${scope}`)]),
+);
 const dialog = byId("token");
 const secret = byId("token-secret");
 let askedScope;
@@ -16,7 +16,7 @@ let declined = false;
 export const tokenFor = (scope) => tokens[scope].get();
 export const saveToken = (scope, token) => tokens[scope].set(token);
 /** A token given for another scope, which may well carry this one too. */
-export const spareToken = () => Object.keys(tokens).map(tokenFor).find(Boolean);
+export const spareToken = () => SCOPES.map(tokenFor).find(Boolean);
 export const onTokenChange = (listener) => dialog.addEventListener("tokenchange", listener);
 
 export function askForToken(scope, reason = "missing") {
@@ -45,7 +45,7 @@ byId("token-form").addEventListener("submit", (event) => {
   close({ changed: true });
 });
 byId("token-forget").addEventListener("click", () => {
-  for (const scope of Object.keys(tokens)) saveToken(scope, null);
+  for (const scope of SCOPES) saveToken(scope, null);
   close({ changed: true });
 });
 byId("token-cancel").addEventListener("click", () => close({ changed: false }));

@@ -7,12 +7,22 @@ import { badge } from "../common/messages.js";
 import { describeSize } from "../common/quantities.js";
 import { pagedTable } from "../common/table.js";
 
-export function comparisonCard({ before, after, difference, workloads }, currency) {
+export function comparisonCard(
+  { before, after, difference, workloads, complete },
+  { currency, isTaxed },
+  isComplete,
+) {
   const changed = workloads.filter(({ change }) => change !== "unchanged");
   const columns = [
     {
-      title: t("baseline.workload"),
-      cell: (row) => [qualifiedName(row), " ", badge(label("change", row.change))],
+      title: t(isTaxed ? "baseline.workloadBeforeTax" : "baseline.workload"),
+      cell: (row) =>
+        h(
+          "div.row",
+          qualifiedName(row),
+          row.role && badge(row.role, "cool"),
+          badge(label("change", row.change)),
+        ),
     },
     { title: t("before"), cell: (row) => side(row.before), numeric: true },
     { title: t("after"), cell: (row) => side(row.after), numeric: true },
@@ -27,8 +37,14 @@ export function comparisonCard({ before, after, difference, workloads }, currenc
         h("h2", t("baseline.result")),
         h("small", `${money(before.monthlyTotal)} → ${money(after.monthlyTotal)}`),
       ),
-      h("p.price", signed(difference.monthlyTotal), h("small", t("item.aMonth", { currency }))),
+      h(
+        "p.price",
+        signed(difference.monthlyTotal),
+        h("small", t("item.aMonth", { currency })),
+        isTaxed && h("small", t("cost.withTax")),
+      ),
     ),
+    !(complete && isComplete) && h("p.notice", t("baseline.incomplete")),
     changed.length ? pagedTable(columns, changed) : h("small", t("baseline.same")),
   );
 }

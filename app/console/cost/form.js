@@ -1,75 +1,108 @@
-// The small form, which stands for a Deployment. The API checks its values, so they are sent as typed.
+// The small form, which stands for a Deployment.
 
-import { byId, fillSelect, h } from "../common/dom.js";
+import { Problem } from "../common/api.js";
+import { byId, fill, fillSelect, h } from "../common/dom.js";
 import { typed } from "../common/fields.js";
-import { translatePage } from "../common/language.js";
+import { t, translatePage } from "../common/language.js";
 
+// What each kind of field takes. The API's advice would be about a manifest, in which memory is not in GiB.
+const FORMATS = {
+  cores: /^(\d+\.?\d*|\.\d+)m?$/,
+  memory: /^(\d+\.?\d*|\.\d+)([KMGT]i|[kMGT])?$/,
+  count: /^\d{1,15}$/,
+};
 const FIELDS = [
-  { text: "form.cpuRequest", side: "requests", resource: "cpu", initial: "1" },
-  { text: "form.cpuLimit", side: "limits", resource: "cpu" },
-  { text: "form.memoryRequest", side: "requests", resource: "memory", initial: "2" },
-  { text: "form.memoryLimit", side: "limits", resource: "memory" },
-  { text: "form.gpus", side: "limits", resource: "nvidia.com/gpu" },
+  { text: "form.cpuRequest", side: "requests", resource: "cpu", format: "cores" },
+  { text: "form.cpuLimit", side: "limits", resource: "cpu", format: "cores" },
+  { text: "form.memoryRequest", side: "requests", resource: "memory", format: "memory" },
+  { text: "form.memoryLimit", side: "limits", resource: "memory", format: "memory" },
+  { text: "form.gpus", side: "limits", resource: "nvidia.com/gpu", format: "count" },
 ];
+const NEW_CONTAINER = { "requests.cpu": "1", "requests.memory": "2" };
+const INITIAL = { containers: [NEW_CONTAINER], replicas: "1", types: { cpu: "", gpu: "" } };
+
+/** Rewrites a manifest that the form wrote for one catalog, so that it asks another for the same types. */
+export const withAnnotationPrefix = (text, from, to) =>
+  ["cpu", "gpu"].reduce(
+    (rest, kind) => rest.replaceAll(`"${from}${kind}-type"`, `"${to}${kind}-type"`),
+    text,
+  );
 
 export class WorkloadForm {
+  #root = byId("cost-form");
   #list = byId("cost-containers");
-  #types = { cpu: byId("cost-cpu-type"), gpu: byId("cost-gpu-type") };
-  #added = 0;
+  #replicas = byId("cost-replicas");
+  #selects = { cpu: byId("cost-cpu-type"), gpu: byId("cost-gpu-type") };
+  #types;
   #annotationPrefix = "";
   #onChange;
 
-  constructor(onChange) {
+  constructor(onChange, { containers, replicas, types } = INITIAL) {
     this.#onChange = onChange;
-    byId("cost-form").addEventListener("input", onChange);
+    this.#types = { ...types };
+    this.#replicas.value = replicas;
+    for (const values of containers) this.#add(values);
+    for (const [kind, select] of Object.entries(this.#selects))
+      select.addEventListener("input", () => (this.#types[kind] = select.value));
+    this.#root.addEventListener("input", onChange);
     byId("cost-add").addEventListener("click", () => {
-      this.#add().querySelector("input").focus();
+      this.#add(NEW_CONTAINER).querySelector("input").focus();
       onChange();
     });
-    this.#add();
+  }
+
+  /** What is typed in, in the shape that the constructor takes. */
+  get values() {
+    const containers = [...this.#list.children].map((container) =>
+      Object.fromEntries([...container.querySelectorAll("input")].map(({ name, value }) => [name, value])),
+    );
+    return { containers, replicas: this.#replicas.value, types: this.#types };
+  }
+
+  get problem() {
+    const errors = [...this.#root.querySelectorAll("[data-format]")]
+      .filter(({ value, dataset }) => typed(value) && !FORMATS[dataset.format].test(typed(value)))
+      .map(({ dataset }) => ({ path: dataset.path, messageKey: `format.${dataset.format}` }));
+    return errors.length ? new Problem({ code: "invalid_input", errors }) : null;
   }
 
   get text() {
-    const replicas = typed(byId("cost-replicas").value) || "1";
-    const types = Object.entries(this.#types).filter(([, select]) => select.value);
-    const annotations = types.map(([kind, select]) => [
-      `${this.#annotationPrefix}${kind}-type`,
-      select.value,
-    ]);
+    const annotations = Object.entries(this.#types)
+      .filter(([, name]) => name)
+      .map(([kind, name]) => [`${this.#annotationPrefix}${kind}-type`, name]);
     const template = {
       metadata: { annotations: Object.fromEntries(annotations) },
       spec: { containers: [...this.#list.children].map(readContainer) },
     };
-    const spec = { replicas: /^-?\d{1,15}$/.test(replicas) ? Number(replicas) : replicas, template };
-    return JSON.stringify(
-      { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "app" }, spec },
-      null,
-      2,
-    );
+    const spec = { replicas: Number(typed(this.#replicas.value) || 1), template };
+    const deployment = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "app" }, spec };
+    return JSON.stringify(deployment, null, 2);
   }
 
-  /** Offers the catalog's CPU and GPU types, where it has a choice of them. */
+  /** Offers the catalog's CPU and GPU types. A chosen type that it lacks stays chosen, and the API refuses it. */
   offer(catalog) {
-    this.#annotationPrefix = catalog?.annotationPrefix;
-    for (const [kind, select] of Object.entries(this.#types)) {
-      const families = catalog?.families.filter((family) => family.kind === kind) ?? [];
-      fillSelect(
-        select,
-        families.map((family) => [family.default ? "" : family.name, family.name]),
-      );
-      select.closest("label").hidden = families.length < 2;
+    this.#annotationPrefix = catalog.annotationPrefix;
+    for (const [kind, select] of Object.entries(this.#selects)) {
+      const families = catalog.families.filter((family) => family.kind === kind);
+      const names = families.map(({ name }) => name);
+      const wanted = this.#types[kind];
+      const match = names.find((name) => name.toLowerCase() === wanted.toLowerCase());
+      const usual = families.find((family) => family.default);
+      const choices = [
+        ["", usual ? t("form.defaultType", usual) : t("default")],
+        ...names.map((name) => [name, name]),
+        ...(wanted && !match ? [[wanted, t("form.absentType", { name: wanted })]] : []),
+      ];
+      fillSelect(select, choices, match ?? wanted);
+      select.dataset.path = `spec.template.metadata.annotations.${catalog.annotationPrefix}${kind}-type`;
+      select.closest("label").hidden = names.length < 2 && !wanted;
     }
   }
 
-  #add() {
-    const name = `container-${++this.#added}`;
+  #add(values) {
     const remove = h("button.quiet", { "data-text": "form.remove", onclick: () => this.#remove(container) });
-    const container = h(
-      "fieldset.container",
-      { name },
-      h("legend", name),
-      h("div.fields", FIELDS.map(field), remove),
-    );
+    const fields = FIELDS.map((each) => field(each, values));
+    const container = h("fieldset.container", h("legend"), h("div.fields", fields, remove));
     translatePage(container);
     this.#list.append(container);
     this.#renumber();
@@ -86,6 +119,8 @@ export class WorkloadForm {
   #renumber() {
     const containers = [...this.#list.children];
     containers.forEach((container, index) => {
+      container.name = `container-${index + 1}`;
+      fill(container.querySelector("legend"), container.name);
       container.querySelector("button").hidden = containers.length === 1;
       for (const input of container.querySelectorAll("input")) {
         input.dataset.path = `spec.template.spec.containers[${index}].resources.${input.name}`;
@@ -94,8 +129,9 @@ export class WorkloadForm {
   }
 }
 
-function field({ text, side, resource, initial }) {
-  const input = h("input", { name: `${side}.${resource}`, value: initial, autocomplete: "off" });
+function field({ text, side, resource, format }, values) {
+  const name = `${side}.${resource}`;
+  const input = h("input", { name, value: values[name], "data-format": format, autocomplete: "off" });
   return h("div", h("label", h("span", { "data-text": text }), input));
 }
 
@@ -105,7 +141,7 @@ function readContainer(container) {
     const value = typed(container.elements[`${side}.${resource}`].value);
     // The field is labelled GiB, but Kubernetes would read a bare number as bytes.
     if (value)
-      resources[side][resource] = resource === "memory" && /^[+-]?[\d.]+$/.test(value) ? `${value}Gi` : value;
+      resources[side][resource] = resource === "memory" && /[\d.]$/.test(value) ? `${value}Gi` : value;
   }
   return { name: container.name, resources };
 }

@@ -10,7 +10,7 @@ import { resourceBars } from "./bars.js";
 
 const unfolded = new Map(); // by workload, so that typing does not fold the steps up again
 
-export function itemCard(item, currency, isFirst) {
+export function itemCard(item, { currency, isTaxed }, isFirst) {
   const { autoscaling, schedule } = item;
   const share = Math.round(item.unrequested.share * 100);
   return h(
@@ -19,7 +19,7 @@ export function itemCard(item, currency, isFirst) {
       "header.heading",
       h(
         "div",
-        h("div.row", h("h2", qualifiedName(item)), badge(item.kind)),
+        h("div.row", h("h2", qualifiedName(item)), badge(item.kind), item.role && badge(item.role, "cool")),
         h(
           "small",
           t("item.pods", {
@@ -30,8 +30,15 @@ export function itemCard(item, currency, isFirst) {
         ),
         autoscaling && h("small", t("item.autoscaling", autoscaling)),
         schedule && h("small", t("item.schedule", schedule)),
+        item.plan && h("small", t("item.plan", item)),
+        item.addedContainers && sentence(item.addedContainers, "small"),
       ),
-      h("p.price", h("b", money(item.monthlyAmount)), h("small", t("item.aMonth", { currency }))),
+      h(
+        "p.price",
+        h("b", money(item.monthlyAmount)),
+        h("small", t("item.aMonth", { currency })),
+        isTaxed && h("small", t("cost.beforeTax")),
+      ),
     ),
     resourceBars(item),
     h(
@@ -41,24 +48,28 @@ export function itemCard(item, currency, isFirst) {
       h("span.key.rounded", t("item.rounded")),
       share > 0 && h("b.unrequested", t("item.unrequested", { share })),
     ),
-    item.hints.map((hint) => hintLine(hint, currency)),
+    item.hints.map((hint) => hintLine(hint, currency, isTaxed)),
     steps(item, isFirst),
   );
 }
 
-function hintLine({ changes, spec, monthlySaving }, currency) {
+function hintLine({ changes, spec, monthlySaving, usage }, currency, isTaxed) {
   const phrases = changes.map(({ container, field, resource, before, after }) =>
     t(`hint.${field}`, { owner: container ?? "Pod", resource: label("hint", resource), before, after }),
   );
   return h(
     "p.hint",
-    h("span", t("hint.sentence", { changes: phrases.join(t("hint.and")) })),
+    h("span", t("hint.sentence", { changes: phrases.join(t("hint.and")) }), usage && usageNote(usage)),
     h(
       "span.saving",
       h("b", t("hint.saving", { amount: money(monthlySaving), currency })),
-      h("small", t("hint.spec", { spec: describeSize(spec) })),
+      h("small", t("hint.spec", { spec: describeSize(spec) }), isTaxed && ` · ${t("cost.withTax")}`),
     ),
   );
+}
+
+function usageNote({ source, samples, cpu, memory }) {
+  return h("small", t(`hint.${source}`, { count: samples, size: describeSize({ cpu, memory }) }));
 }
 
 function stepItem(step) {
@@ -67,7 +78,7 @@ function stepItem(step) {
 }
 
 function steps(item, isFirst) {
-  const key = `${item.kind}/${qualifiedName(item)}`;
+  const key = `${item.kind}/${qualifiedName(item)}/${item.role}`;
   const open = unfolded.get(key) ?? isFirst;
   const stage = (title, size) => h("li", h("small", title), size);
   const columns = [

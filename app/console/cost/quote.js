@@ -4,7 +4,7 @@ import { describeCatalog } from "../catalog/catalogs.js";
 import { fill, h } from "../common/dom.js";
 import { isZero, money, qualifiedName } from "../common/format.js";
 import { label, t } from "../common/language.js";
-import { warningsCard } from "../common/messages.js";
+import { sentence, shortList, warningsCard } from "../common/messages.js";
 import { pager } from "../common/pager.js";
 import { pagedTable } from "../common/table.js";
 import { comparisonCard } from "./comparison.js";
@@ -14,29 +14,36 @@ const ITEMS_ON_A_PAGE = 10;
 const place = { page: 0 }; // kept while the manifest is edited
 
 export function quoteCards(quote) {
+  const { currency, parts, baseline, unpriced } = quote;
+  const terms = { currency, isTaxed: parts.some(({ taxRate }) => taxRate && !isZero(taxRate)) };
+  const baselineWarnings = baseline?.warnings.map((each) => ({ ...each, about: t("baseline.name") })) ?? [];
+  // The totals already name the objects that are left out.
+  const warnings = quote.warnings.filter(({ code }) => code !== "containers_not_priced" || !unpriced.length);
+  const skipped = quote.skipped.filter(({ code }) => code !== "unpriced");
   const items = h("div.results");
-  const cards = (shown) => shown.map((item) => itemCard(item, quote.currency, item === quote.items[0]));
+  const cards = (shown) => shown.map((item) => itemCard(item, terms, item === quote.items[0]));
   const pages = pager(ITEMS_ON_A_PAGE, (shown) => fill(items, cards(shown)), place);
   pages.show(quote.items);
   return [
-    totalsCard(quote),
-    warningsCard([...quote.warnings, ...(quote.baseline?.warnings ?? [])]),
-    quote.baseline && comparisonCard(quote.baseline, quote.currency),
+    totalsCard(quote, terms),
+    warningsCard([...warnings, ...baselineWarnings]),
+    baseline && comparisonCard(baseline, terms, quote.complete),
     pages.element,
     items,
     quote.namespaces.length > 1 && namespacesCard(quote),
-    quote.skipped.length > 0 && skippedCard(quote.skipped),
+    skipped.length > 0 && skippedCard(skipped),
   ];
 }
 
-function totalsCard(quote) {
-  const { catalog, currency, exactTotal, total, tax, lowTotal, highTotal } = quote;
+function totalsCard(quote, { isTaxed }) {
+  const { catalog, currency, exactTotal, total, tax, lowTotal, highTotal, unpriced } = quote;
   const figure = (id, title, amount, ...notes) =>
     h(
       "div",
       h("dt", title),
       h(
         "dd",
+        unpriced.length > 0 && h("b.at-least", t("cost.atLeast")),
         h("span.figure", { id }, money(amount)),
         " ",
         currency,
@@ -44,10 +51,15 @@ function totalsCard(quote) {
       ),
     );
   return h(
-    "section.card.totals",
+    unpriced.length ? "section.card.totals.incomplete" : "section.card.totals",
     h(
       "dl",
-      figure("monthly-total", t("cost.monthly"), quote.monthlyTotal, t("cost.monthHours")),
+      figure(
+        "monthly-total",
+        t("cost.monthly"),
+        quote.monthlyTotal,
+        t(isTaxed ? "cost.monthHoursWithTax" : "cost.monthHours"),
+      ),
       figure(
         "hourly-total",
         t("cost.hourly"),
@@ -57,10 +69,27 @@ function totalsCard(quote) {
         lowTotal && t("cost.range", { low: money(lowTotal), high: money(highTotal) }),
       ),
     ),
+    unpriced.length > 0 && leftOut(unpriced),
     h(
       "p",
       h("a", { href: "#catalog" }, `${catalog.name} v${catalog.version}`),
       describeCatalog(quote.catalogDescription),
+    ),
+  );
+}
+
+function leftOut(unpriced) {
+  return h(
+    "div.notice.stack",
+    h("b", t("cost.incomplete", { count: unpriced.length })),
+    shortList(unpriced, (object) =>
+      h(
+        "li",
+        h("strong", `${object.kind} ${qualifiedName(object)}`),
+        " · ",
+        label("unpriced", object.code),
+        sentence(object.reason, "small"),
+      ),
     ),
   );
 }

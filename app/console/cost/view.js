@@ -1,39 +1,49 @@
 // The cost view: prices the manifest or the form whenever either changes.
 
-import { catalogs, drawCatalogChoice, loadCatalogs } from "../catalog/catalogs.js";
+import {
+  catalogs,
+  chooseCatalog,
+  drawCatalogChoice,
+  loadCatalogs,
+  loadingCard,
+} from "../catalog/catalogs.js";
 import { call, outcomeOf } from "../common/api.js";
 import { byId, fill, fillSelect, h } from "../common/dom.js";
+import { Editor } from "../editor/editor.js";
 import { markFields, optionsOf } from "../common/fields.js";
 import { money } from "../common/format.js";
 import { t } from "../common/language.js";
 import { problemCard, problemTitle } from "../common/messages.js";
+import { stored } from "../common/storage.js";
 import { connectTabs } from "../common/tabs.js";
-import { Editor } from "./editor.js";
 import { EXAMPLE } from "./example.js";
-import { WorkloadForm } from "./form.js";
+import { withAnnotationPrefix, WorkloadForm } from "./form.js";
 import { quoteCards } from "./quote.js";
 
 export const scope = "preview";
 const TYPING_PAUSE_MS = 150;
 
+const savedDraft = stored("sessionStorage", "podplan.cost");
+const draft = JSON.parse(savedDraft.get() ?? "{}");
 const options = byId("cost-options");
 const result = byId("cost-result");
 const comparison = byId("cost-comparison");
-const manifest = new Editor(byId("cost-manifest"), "cost.manifest", priceSoon);
-const baseline = new Editor(byId("cost-baseline"), "baseline.name", priceSoon);
-const form = new WorkloadForm(priceSoon);
-const selectTab = connectTabs(byId("cost-tabs"), (index) => {
-  source = [manifest, form][index];
-  priceSoon();
-});
+const manifest = new Editor(byId("cost-manifest"), "cost.manifest", priceSoon, draft.manifest);
+const baseline = new Editor(byId("cost-baseline"), "baseline.name", priceSoon, draft.baseline);
+const form = new WorkloadForm(priceSoon, draft.form);
+const sources = [manifest, form];
+const selectTab = connectTabs(byId("cost-tabs"), useSource, draft.tab);
 
-let source = manifest;
+let source = sources[draft.tab ?? 0];
+let ratePlan = draft.options?.plan;
+let pinnedPrefix = draft.pinnedPrefix; // the annotation prefix in a baseline that the form wrote
+let setAside = draft.setAside; // the manifest that the example replaced
 let outcome = {};
 let inFlight = new AbortController();
 let timer;
 
-export async function load(catalogName) {
-  await loadCatalogs(catalogName);
+export async function load() {
+  await loadCatalogs();
   drawChoices();
   await price();
 }
@@ -41,6 +51,19 @@ export async function load(catalogName) {
 export function draw() {
   drawChoices();
   drawOutcome();
+}
+
+function useSource(index) {
+  source = sources[index];
+  priceSoon();
+}
+
+function changeCatalog(name) {
+  inFlight.abort();
+  chooseCatalog(name);
+  outcome = {};
+  draw();
+  load();
 }
 
 function priceSoon() {
@@ -62,20 +85,27 @@ async function price() {
 }
 
 async function ask(signal) {
+  if (catalogs.problem || !catalogs.chosen) return { problem: catalogs.problem };
   const problem = source.problem ?? (comparison.open ? baseline.problem : null);
-  if (problem) return { problem };
-  if (!source.text.trim()) return { problem: catalogs.problem };
+  if (problem || !source.text.trim()) return { problem };
   const isComparing = comparison.open && baseline.text.trim() !== "";
   const body = JSON.stringify({ manifest: source.text, baseline: isComparing ? baseline.text : undefined });
   return outcomeOf(call("quote", { scope, query: optionsOf(options), body, signal }));
 }
 
 function drawChoices() {
-  const plans = Object.keys(catalogs.chosen?.plans ?? {});
+  const { chosen } = catalogs;
   drawCatalogChoice(options.elements.catalog);
-  fillSelect(options.elements.plan, [["", t("cost.listPrice")], ...plans.map((name) => [name, name])]);
+  byId("cost-restore").hidden = !setAside;
+  if (!chosen) return;
+  const plans = Object.keys(chosen.plans ?? {}).map((name) => [name, name]);
+  fillSelect(options.elements.plan, [["", t("cost.listPrice")], ...plans], ratePlan);
   options.elements.plan.disabled = !plans.length;
-  form.offer(catalogs.chosen);
+  form.offer(chosen);
+  if (pinnedPrefix && pinnedPrefix !== chosen.annotationPrefix) {
+    baseline.replace(withAnnotationPrefix(baseline.text, pinnedPrefix, chosen.annotationPrefix));
+    pinnedPrefix = chosen.annotationPrefix;
+  }
 }
 
 function drawOutcome() {
@@ -87,28 +117,53 @@ function drawOutcome() {
   baseline.mark(
     faults.baseline?.map((fault) => ({ ...fault, path: fault.path.replace(/^baseline\.?/, "") })),
   );
-  markFields(byId("cost-inputs"), faults.own);
-  fill(result, quote ? quoteCards(quote) : problem ? problemCard(problem, load) : welcome());
+  const nameOf = markFields(source === form ? byId("cost-inputs") : options, faults.own);
+  fill(result, quote ? quoteCards(quote) : problem ? problemCard(problem, load, nameOf) : placeholder());
   byId("cost-status").textContent = quote ? totalsInWords(quote) : problem ? problemTitle(problem) : "";
 }
 
-function totalsInWords({ total, monthlyTotal, currency }) {
-  return t("cost.status", { hourly: money(total), monthly: money(monthlyTotal), currency });
+function totalsInWords({ total, monthlyTotal, currency, complete }) {
+  const figures = { hourly: money(total), monthly: money(monthlyTotal), currency };
+  return t(complete ? "cost.status" : "cost.incompleteStatus", figures);
 }
 
-function welcome() {
+function placeholder() {
+  if (!catalogs.chosen) return loadingCard();
   return h("div.empty", h("h2", t("cost.emptyTitle")), h("p", t("cost.empty")));
 }
 
+function swapManifest(text, kept) {
+  setAside = kept;
+  selectTab(0);
+  manifest.replace(text);
+  drawChoices();
+}
+
+function saveDraft() {
+  const texts = { manifest: manifest.text, baseline: baseline.text, setAside };
+  const choices = { tab: sources.indexOf(source), isComparing: comparison.open, pinnedPrefix };
+  const fields = { form: form.values, options: { ...optionsOf(options), plan: ratePlan } };
+  savedDraft.set(JSON.stringify({ ...texts, ...choices, ...fields }));
+}
+
+comparison.open = draft.isComparing;
+for (const input of options.querySelectorAll("input")) input.value = draft.options?.[input.name] ?? "";
+document.addEventListener("visibilitychange", saveDraft);
+
+options.elements.plan.addEventListener("input", ({ target }) => (ratePlan = target.value));
 options.addEventListener("input", ({ target }) =>
-  target.name === "catalog" ? load(target.value) : priceSoon(),
+  target.name === "catalog" ? changeCatalog(target.value) : priceSoon(),
 );
 options.addEventListener("submit", (event) => event.preventDefault());
 comparison.addEventListener("toggle", priceSoon);
-byId("cost-pin").addEventListener("click", () => baseline.replace(source.text));
-byId("cost-example").addEventListener("click", () => {
-  selectTab(0);
-  manifest.replace(EXAMPLE);
+byId("cost-pin").addEventListener("click", () => {
+  if (source.problem) return;
+  pinnedPrefix = source === form ? catalogs.chosen?.annotationPrefix : null;
+  baseline.replace(source.text);
 });
+byId("cost-example").addEventListener("click", () =>
+  swapManifest(EXAMPLE, manifest.text.trim() && manifest.text !== EXAMPLE ? manifest.text : setAside),
+);
+byId("cost-restore").addEventListener("click", () => swapManifest(setAside, null));
 manifest.onDrop(byId("cost-view"), () => selectTab(0));
 baseline.onDrop(comparison);

@@ -6,11 +6,11 @@ import { label, t } from "../common/language.js";
 import { badge, problemCard, sentence } from "../common/messages.js";
 import { table } from "../common/table.js";
 import { strategyColumn } from "./strategies.js";
-import { uploadSnapshot } from "./upload.js";
+import { uploadSnapshot } from "../snapshot/upload.js";
 
 const TONES = { evicted: "good", blocked: "warn" };
-const dialog = byId("explain");
-const result = byId("explain-result");
+const dialog = byId("detail");
+const result = byId("detail-result");
 
 export function explainForm(explainPod) {
   const input = h("input", {
@@ -26,20 +26,20 @@ export function explainForm(explainPod) {
   return h("form.row", { onsubmit }, input, h("button", t("explain.run")));
 }
 
-/** Repeats the request of the plan on screen, since the API keeps no snapshot. */
-export async function explain(pod, { body, query }) {
+/** Repeats the request of the plan on screen, clock and all, since the API keeps no snapshot. */
+export async function explain(pod, request) {
   const controller = new AbortController();
-  byId("explain-title").textContent = pod;
+  byId("detail-title").textContent = pod;
   dialog.onclose = () => dialog.open || controller.abort();
   dialog.showModal();
   const { value, problem } = await uploadSnapshot(
-    { body, query: { ...query, explain: pod } },
+    { ...request, query: { ...request.query, explain: pod, script: false } },
     result,
     controller,
   );
   if (problem?.code !== "cancelled")
     fill(result, problem ? problemCard(problem) : verdicts(value.explanation));
-  else if (byId("explain-title").textContent === pod) dialog.close();
+  else if (byId("detail-title").textContent === pod) dialog.close();
 }
 
 function verdicts({ verdict, reason, strategies, protections }) {

@@ -13,12 +13,12 @@ export const strategyColumn = () => ({
   ],
 });
 
-export function strategyTable(strategies) {
+export function strategyTab({ strategies }) {
   const columns = [
     strategyColumn(),
-    { title: t("plan.evictions"), cell: ({ evicted }) => number(evicted), numeric: true },
-    { title: t("plan.blocked"), cell: ({ blocked }) => number(blocked), numeric: true },
+    { title: t("tab.evictions"), cell: ({ evicted }) => number(evicted), numeric: true },
+    { title: t("tab.blocked"), cell: ({ blocked }) => number(blocked), numeric: true },
     { title: t("reason"), cell: ({ reason }) => sentence(reason) },
   ];
-  return table(columns, strategies, "table.stacked");
+  return { name: "strategies", rows: strategies, content: table(columns, strategies, "table.stacked") };
 }

@@ -21,7 +21,33 @@ const SENTENCES = [
     /^Runs: (.*) \((\S+), concurrency (\w+)\) starts (\d+) in the period, of up to (\d+) s each, billed as (\d+) s$/,
     "运行：$1（$2，并发策略 $3）在此期间启动 $4 次，每次最长 $5 秒，计为 $6 秒",
   ],
+  [/^Pods: (\d+) x (\d+) = (\d+)$/, "Pod 数：$1 × $2 = $3"],
+  [/^Pods: its status says that it runs on (\d+) nodes$/, "Pod 数：其状态显示运行在 $1 个节点上"],
+  [/^Pods: (\d+) completions of (\d+) s, (\d+) at a time$/, "Pod 数：需完成 $1 次，每次 $2 秒，并行 $3 个"],
+  [
+    /^Size: the pod's status differs from its spec, .*$/,
+    "用量：Pod 状态与 spec 不一致，以状态中的实际占用为准",
+  ],
+  [/^Type: (.*) selects (.*)$/, "型号：$1 对应 $2"],
+  [/^Plan: (.*) selects (.*)$/, "计费方案：$1 对应 $2"],
+  [
+    /^Time: it is taken to run for the whole period; .*$/,
+    "时长：按整个周期计；填写“Job 单次运行秒数”即可按单次运行计价",
+  ],
+  [
+    /^Time: it runs once, for (\d+) s, billed as (\d+) s; .*$/,
+    "时长：只运行一次，共 $1 秒，计为 $2 秒；每月费用只含这一次",
+  ],
+  [
+    /^Time: activeDeadlineSeconds ends it after (\d+) s, .*$/,
+    "时长：activeDeadlineSeconds 使其在 $1 秒后结束，且只运行一次",
+  ],
+  [
+    /^Monthly: a twelfth of a year's (\d+) runs, billed as (\d+) s$/,
+    "每月：全年运行 $1 次，计为 $2 秒，取其十二分之一",
+  ],
   [/^It is suspended, so it runs no pods$/, "已暂停，不运行 Pod"],
+  [/^Amount: (\d+) pod-seconds at (\S+) an hour = (\S+)$/, "金额：$1 Pod·秒 × 每小时 $2 = $3"],
   [/^Amount: (\d+) pods? x (\d+) s at (\S+) an hour = (\S+)$/, "金额：$1 个 Pod × $2 秒 × 每小时 $3 = $4"],
 ];
 
@@ -38,6 +64,9 @@ const TERMS = [
   [/ and a limit of /, " 和上限 "],
   [/a limit of /, "上限 "],
   [/ CPU and /g, " 核 "],
+  [/the node label /, "节点标签 "],
+  [/the annotation /, "注解 "],
+  [/ or /g, " 或 "],
   [/ GPU, /g, " GPU、"],
   [/ x (\S+) a core-/g, " × $1/核·"],
   [/ x (\S+) a card-/g, " × $1/卡·"],

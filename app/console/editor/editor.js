@@ -8,7 +8,7 @@ import { t } from "../common/language.js";
 import { sentence, shortList } from "../common/messages.js";
 import { jsonLines } from "./json-lines.js";
 
-const MOST_EDITED = 1_000_000; // past this a text area stutters, so the text is priced without being shown
+const MOST_EDITED = 1_000_000; // past this a text area stutters, so the text is used without being shown
 const MOST_READ = 256 * 2 ** 20;
 
 export class Editor {
@@ -22,7 +22,7 @@ export class Editor {
   #fileName = h("small");
   #picker = h("input.unseen", { type: "file", multiple: true });
 
-  constructor(root, nameKey, onChange) {
+  constructor(root, nameKey, onChange, text = "") {
     this.#onChange = onChange;
     this.#faults = h("div.faults", { id: `${root.id}-faults` });
     this.#area = h("textarea", {
@@ -32,7 +32,10 @@ export class Editor {
       wrap: "off",
       spellcheck: "false",
       autocapitalize: "off",
-      oninput: () => this.#changed(),
+      oninput: () => {
+        this.#reset();
+        onChange();
+      },
       onscroll: () => root.style.setProperty("--scrolled", `${this.#area.scrollTop}px`),
     });
     fill(
@@ -42,10 +45,11 @@ export class Editor {
       h(
         "div.row",
         h("label.button", this.#picker, h("span", { "data-text": "editor.open" })),
-        h("button.quiet", { "data-text": "editor.clear", onclick: () => this.replace("") }),
+        h("button.quiet", { type: "button", "data-text": "editor.clear", onclick: () => this.replace("") }),
         this.#fileName,
       ),
     );
+    this.#show(text, "");
   }
 
   get text() {
@@ -53,20 +57,16 @@ export class Editor {
   }
 
   replace(text, name = "") {
-    const isLong = text.length > MOST_EDITED;
-    this.#area.value = isLong ? "" : text;
-    this.#area.scrollTop = 0;
-    this.#changed();
-    this.#held = isLong ? text : null;
-    this.#fileName.textContent = isLong ? t("editor.held", { name, size: fileSize(text.length) }) : name;
+    this.#show(text, name);
+    this.#onChange();
   }
 
   onDrop(target, afterwards) {
     onFiles(target, this.#picker, async (files) => {
       const { value, problem = null } = await outcomeOf(textOf(files, MOST_READ));
-      if (problem) this.#onChange();
-      else this.replace(value, namesOf(files));
+      if (!problem) this.#show(value, namesOf(files));
       this.problem = problem;
+      this.#onChange();
       afterwards?.();
     });
   }
@@ -90,7 +90,11 @@ export class Editor {
   }
 
   #faultItem({ line, message }) {
-    const jump = h("button.link", { onclick: () => this.#select(line) }, t("line", { line: String(line) }));
+    const jump = h(
+      "button.link",
+      { type: "button", onclick: () => this.#select(line) },
+      t("line", { line: String(line) }),
+    );
     return h("li", jump, " ", sentence(message));
   }
 
@@ -103,13 +107,23 @@ export class Editor {
     area.scrollTop = line * parseFloat(getComputedStyle(area).lineHeight) - area.clientHeight / 2;
   }
 
-  #changed() {
+  #show(text, name) {
+    const isLong = text.length > MOST_EDITED;
+    this.#area.value = isLong ? "" : text;
+    this.#area.scrollTop = 0;
+    this.#reset();
+    this.#held = isLong ? text : null;
+    this.#fileName.textContent = isLong
+      ? `${name} ${t("editor.held", { size: fileSize(text.length) })}`
+      : name;
+  }
+
+  #reset() {
     this.#fileName.textContent = "";
     this.#held = this.problem = null;
     this.#numbers.textContent = this.#area.value
       .split("\n")
       .map((_, index) => index + 1)
       .join("\n");
-    this.#onChange();
   }
 }

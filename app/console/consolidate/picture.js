@@ -1,0 +1,63 @@
+// The nodes before and after, each a vessel that is filled as far as its requests go.
+
+import { h } from "../common/dom.js";
+import { number, t } from "../common/language.js";
+
+const MOST_LABELLED = 16;
+const MOST_DRAWN = 240;
+const RESOURCES = ["cpu", "memory"];
+
+export function pictureCard({ nodes, summary }) {
+  const freed = new Set(summary.nodesFreed);
+  const fullness = ({ before }) => Math.max(...RESOURCES.map((resource) => before[resource]));
+  const ranked = nodes.toSorted((a, b) => freed.has(a.name) - freed.has(b.name) || fullness(b) - fullness(a));
+  const drawn = evenSample(ranked, MOST_DRAWN);
+  const side = (name, count, isGone) =>
+    h(
+      "figure",
+      h("figcaption", h("b", t(name)), " ", t("picture.nodes", { count })),
+      h(
+        "div.vessels",
+        { role: "img", "aria-label": t(`picture.${name}`, { count }) },
+        drawn.map((node) => vessel(node, name, freed.has(node.name), isGone)),
+      ),
+    );
+  return h(
+    drawn.length > MOST_LABELLED ? "section.card.picture.many" : "section.card.picture",
+    h(
+      "header.heading",
+      h("div", h("h2", t("picture.title")), h("small", t("nodes.lead"))),
+      h(
+        "p.legend",
+        RESOURCES.map((resource) => h(`span.key.${resource}`, t(`resource.${resource}`))),
+        h("span.key.freed", t("nodes.freed")),
+      ),
+    ),
+    side("before", nodes.length, false),
+    side("after", nodes.length - freed.size, true),
+    drawn.length < nodes.length && h("small", t("picture.sample", { count: drawn.length })),
+  );
+}
+
+function vessel(node, side, isFreed, isAfter) {
+  const isGone = isFreed && isAfter;
+  const shares = RESOURCES.map((resource) => `${t(`resource.${resource}`)} ${number(node[side][resource])}%`);
+  return h(
+    isFreed ? "div.vessel.freed" : "div.vessel",
+    {
+      title: [node.name, node.instanceType, ...(isGone ? [t("nodes.freed")] : shares)]
+        .filter(Boolean)
+        .join(" · "),
+    },
+    h(
+      "div",
+      !isGone && RESOURCES.map((resource) => h(`i.${resource}`, { "--percent": node[side][resource] })),
+    ),
+    h("small", node.name),
+  );
+}
+
+function evenSample(items, most) {
+  if (items.length <= most) return items;
+  return Array.from({ length: most }, (_, index) => items[Math.floor((index * items.length) / most)]);
+}

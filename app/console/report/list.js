@@ -1,0 +1,110 @@
+// A table that can be searched, narrowed, paged and downloaded.
+
+import { fill, fillSelect, h } from "../common/dom.js";
+import { downloadCsv } from "../common/download.js";
+import { label, number, t } from "../common/language.js";
+import { pager } from "../common/pager.js";
+import { table, tableRow } from "../common/table.js";
+import { matcher } from "./filters.js";
+
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+export const fieldsNamed = (...names) => Object.fromEntries(names.map((name) => [name, (row) => row[name]]));
+
+export const nameFacet = (name, value = (row) => row[name]) => ({
+  name,
+  all: t(`all.${name}`),
+  value,
+  text: (each) => each,
+  isName: true,
+});
+
+export const codeFacet = (name, value = (row) => row[name]) => ({
+  name,
+  all: t(`all.${name}`),
+  value,
+  text: (code) => label(name, code),
+});
+
+/**
+ * `fields` are the CSV's columns, and the search looks in the facets' labels and in all but the `unsearched`.
+ * `headings(matches)` may return a function that gives the line to put above a row, from it and the one before.
+ * `state` is a group of `Filters`, and `names` holds the plan's namespaces and nodes.
+ * Nothing is drawn until `refresh`, which returns the number of matches.
+ */
+export function filteredList(list, { state, names, onChange }) {
+  const { name, rows, columns, fields, facets, headings, unsearched = [], pageSize = 50 } = list;
+  const view = table(columns, [], "table.stacked");
+  const nothing = h("p.nothing", t("list.noMatch"));
+  const pages = pager(pageSize, drawPage, (state.places[name] ??= { page: 0 }));
+  const searched = Object.keys(fields).filter((field) => !unsearched.includes(field));
+  const match = matcher(rows, facets, searchText);
+  const search = h("input", {
+    type: "search",
+    placeholder: t("list.search"),
+    "aria-label": t("list.search"),
+    oninput: () => change({ search: search.value }),
+  });
+  const selects = facets.map((facet) =>
+    h("select", {
+      "aria-label": facet.all,
+      oninput: ({ target }) => change({ chosen: { ...state.chosen, [facet.name]: target.value } }),
+    }),
+  );
+  const clear = h("button.quiet", { onclick: () => change({ search: "", chosen: {} }) }, t("list.clear"));
+  const download = h("button", { onclick: () => downloadCsv(`${name}.csv`, fields, matches) });
+  const varies = facets.map(({ value }) => rows.some((row) => value(row) !== value(rows[0])));
+  let matches;
+  let heading;
+
+  function change(changed) {
+    Object.assign(state, changed);
+    for (const place of Object.values(state.places)) place.page = 0;
+    onChange();
+  }
+
+  function refresh() {
+    const result = match(state, names);
+    matches = result.matches;
+    heading = headings?.(matches);
+    if (search.value !== state.search) search.value = state.search;
+    facets.forEach((facet, index) => {
+      const chosen = state.chosen[facet.name] ?? "";
+      fillSelect(selects[index], facetChoices(facet, result.candidates[index], chosen), chosen);
+      selects[index].hidden = !chosen && !varies[index];
+    });
+    clear.hidden = !state.search && !facets.some((facet) => state.chosen[facet.name]);
+    download.textContent = t("list.downloadCsv", { count: matches.length });
+    pages.show(matches);
+    return matches.length;
+  }
+
+  function drawPage(shown) {
+    const lines = shown.map((row, index) => {
+      const title = heading?.(row, shown[index - 1]);
+      return [title && h("tr.group", h("th", { colspan: columns.length }, title)), tableRow(columns, row)];
+    });
+    fill(view.tBodies[0], lines);
+    nothing.hidden = shown.length > 0;
+  }
+
+  function searchText(row) {
+    const values = searched.map((field) => fields[field](row));
+    const labels = facets.map(({ value, text }) => value(row) && text(value(row)));
+    // Joined by slashes, so that namespace/name finds a pod.
+    return [...values, ...labels].join("/");
+  }
+
+  const foot = h("div.heading", download, pages.element);
+  return { elements: [h("div.filters", search, selects, clear), view, nothing, foot], refresh };
+}
+
+/** The chosen value stays on offer even when no row has it. */
+function facetChoices({ all, value, text }, rows, chosen) {
+  const groups = Map.groupBy(rows, value);
+  const values = [...new Set([chosen, ...groups.keys()])].filter(Boolean).sort(inOrder);
+  return [
+    ["", all],
+    ...values.map((each) => [each, `${text(each)} (${number(groups.get(each)?.length ?? 0)})`]),
+  ];
+}
