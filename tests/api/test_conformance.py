@@ -5,8 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from app.store.tokens import SCOPES
 from tests.support.server import serve
 from tests.support.tokens import bearer
+from tests.support.usage import live_pod, usage
 from tests.support.wire import MANIFEST
 
 CHECKS = (
@@ -22,9 +24,11 @@ SEED = os.environ.get("SCHEMATHESIS_SEED", "1")
 
 def test_schemathesis_finds_nothing(tmp_path):
     with serve(workers=1) as server:
-        secret = server.podplan("token", "create", "tester", "--scope", "quotes,plan,catalogs,metrics")
+        secret = server.podplan("token", "create", "tester", "--scope", ",".join(SCOPES))
         headers = bearer(secret) | {"Idempotency-Key": "first"}
         existing = {"name": "example", "id": server.post("/quote", MANIFEST, headers).json["id"]}
+        server.post("/usage", usage(live_pod()), headers)
+        existing |= {"account": "acme", "month": "2025-10", "uid": "a"}
         lines = [f'"path.{name}" = "{value}"' for name, value in existing.items()]
         (tmp_path / "schemathesis.toml").write_text("\n".join(["[parameters]", *lines]))
         options = {

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from marshmallow import ValidationError, fields, post_load, validates_schema
-from marshmallow.validate import Range, Regexp
+from marshmallow.validate import Range
 
-from app.billing.usage.options import NAME, NAME_RULE, ONE_LINE
+from app.billing.usage.options import NAME, check_line, check_name, matching
 from app.intake.option_fields import about
 from app.intake.options import Options, Whole, load
 
-_MONTH = Regexp(r"(19[7-9][0-9]|[2-8][0-9]{3})-(0[1-9]|1[0-2])\Z", error="write a month such as 2030-01")
-_CURSOR = Regexp(NAME, error="use nextCursor from a reply")
+_MONTH = matching(r"(19[7-9][0-9]|[2-8][0-9]{3})-(0[1-9]|1[0-2])", "write a month such as 2030-01")
+_CURSOR = matching(NAME.pattern, "use nextCursor from a reply")
 
 
 class _MonthSchema(Options):
@@ -30,7 +30,7 @@ def check_month(month: str) -> None:
 class StatementOptionsSchema(Options):
     label = fields.String(
         load_default=None,
-        validate=ONE_LINE,
+        validate=check_line,
         **about("Give a line for each value of this label, not for each namespace and spec."),
     )
 
@@ -45,9 +45,7 @@ class ListOptionsSchema(_PageSchema):
 
 
 class ExportOptionsSchema(_MonthSchema):
-    account = fields.String(
-        load_default=None, validate=Regexp(NAME, error=NAME_RULE), **about("Default: every account.")
-    )
+    account = fields.String(load_default=None, validate=check_name, **about("Default: every account."))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,13 @@
 """Options and replies of the routes under /usage."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
 from marshmallow import ValidationError, fields, post_load, validates_schema
-from marshmallow.validate import Regexp
 from msgspec import Meta
 
 from app.errors import Notice
@@ -17,8 +17,21 @@ from app.intake.options import Options, Time
 # Accounts and UIDs stand in URLs.
 NAME = re.compile(r"\w[\w.@:-]{0,252}\Z")
 NAME_RULE = "use up to 253 letters, digits and . _ @ : -, starting with a letter or digit"
-ONE_LINE = Regexp(
-    r"(?=.*\S)[^\x00-\x1f\x7f\ud800-\udfff]{1,500}\Z", error="write one line of 1 to 500 characters"
+
+
+def matching(pattern: str, remedy: str) -> Callable[[str], None]:
+    """A validator. Unlike marshmallow's Regexp, it keeps Python's own syntax out of the OpenAPI document."""
+
+    def check(text: str) -> None:
+        if not re.fullmatch(pattern, text):
+            raise ValidationError(remedy)
+
+    return check
+
+
+check_name = matching(NAME.pattern, NAME_RULE)
+check_line = matching(
+    r"(?=.*\S)[^\x00-\x1f\x7f\ud800-\udfff]{1,500}", "write one line of 1 to 500 characters"
 )
 
 
@@ -37,12 +50,12 @@ class UsageOptions:
 
 class UsageOptionsSchema(Options):
     account = fields.String(
-        validate=Regexp(NAME, error=NAME_RULE),
+        validate=check_name,
         **about("Who pays. Beside `accountFrom`, who pays for the pods that lack the label."),
     )
     account_from = fields.String(
         data_key="accountFrom",
-        validate=Regexp(r"(namespace|label:[\w./-]+)\Z", error="write namespace, or label:KEY"),
+        validate=matching(r"namespace|label:[\w./-]+", "write namespace, or label:KEY"),
         **about("Take each pod's account from its `namespace`, or from a label, as in `label:team`."),
     )
     observed_at = Time(
@@ -68,7 +81,7 @@ class VoidOptionsSchema(Options):
     reason = fields.String(
         required=True,
         error_messages={"required": "missing; say why the pod is not to be charged"},
-        validate=ONE_LINE,
+        validate=check_line,
         **about("Why the pod is not to be charged. Adjustments show it."),
     )
 

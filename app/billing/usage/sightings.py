@@ -82,9 +82,7 @@ class SightingReader:
                 if sighting := self._pod_or_event(raw):
                     sightings.append(sighting)
             except InvalidInputError as error:
-                faults += [replace(each, path=_within(raw.path, each.path)) for each in error.faults[:1]] or [
-                    Fault(raw.path, error.detail)
-                ]
+                faults.append(_first_fault(error, raw.path))
         if faults:
             raise InvalidInputError.of(faults)
         return sightings
@@ -197,6 +195,7 @@ def _check_metadata(metadata: _Metadata, path: str) -> None:
             )
 
 
-def _within(parent: str, path: str) -> str:
-    """Sizing reports paths that start at the pod."""
-    return path if path.startswith(parent) else join_path(parent, path)
+def _first_fault(error: InvalidInputError, pod_path: str) -> Fault:
+    """Sizing gives paths that start at the pod, and some errors have no path."""
+    fault = error.faults[0] if error.faults else Fault("", error.detail)
+    return fault if fault.path.startswith(pod_path) else replace(fault, path=join_path(pod_path, fault.path))
