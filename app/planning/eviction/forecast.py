@@ -6,6 +6,7 @@ import numpy as np
 
 from app.kube.taints import untolerated
 from app.planning.cluster.state import Cluster, replacement_of
+from app.planning.eviction.overlap import while_terminating
 from app.planning.replacement.model import Obstacle, gone, pending, unknown
 from app.planning.replacement.replacements import Replacements
 from app.planning.report.reply import Forecast
@@ -20,6 +21,7 @@ class Prediction(NamedTuple):
     replacement: Pod
     decision: Decision = _UNPLACED
     obstacle: Obstacle | None = None  # set unless the replacement lands on a node
+    alternative: Decision | None = None  # it depends on how soon the old pod stops
 
 
 def why_no_forecast(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Obstacle | None:
@@ -37,7 +39,7 @@ def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Predi
     cluster, replacement = scheduler.cluster, replacements.of(pod)
     template, notes = replacement.template, replacement.notes
     new = pod if template is pod.template else replacement_of(pod, template)
-    obstacle = why_no_forecast(scheduler, replacements, pod)
+    obstacle, alternative = why_no_forecast(scheduler, replacements, pod), None
     if not obstacle and (template.stays_with_node or replacement.spec.node_name):
         node = cluster.nodes.index.get(replacement.spec.node_name or pod.node_name, NOWHERE)
         obstacle = _why_node_refuses(cluster, pod, new, node)
@@ -46,6 +48,13 @@ def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Predi
         notes = (f"{why}, and is recreated there", *notes)
     elif not obstacle:
         decision = scheduler.decide(new)
+        if not template.owned_by("StatefulSet"):
+            alternative = while_terminating(scheduler, pod, new, decision)
+        if alternative and replacement.is_immediate:
+            if decision.node not in alternative.nodes:
+                name = cluster.snapshot.nodes[decision.node].name
+                notes = (f"It lands on {name} instead if this pod has stopped by then", *notes)
+            decision, alternative = alternative, decision
     if obstacle:
         return Prediction(Forecast(obstacle.outcome, None, reason=obstacle.reason), pod, obstacle=obstacle)
     if decision.node == NOWHERE:
@@ -58,7 +67,7 @@ def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Predi
         reason=". ".join(notes) or None,
         preempts=[victim.key for victim in decision.victims] or None,
     )
-    return Prediction(forecast, new, decision)
+    return Prediction(forecast, new, decision, alternative=alternative)
 
 
 def carry_out(scheduler: Scheduler, replacements: Replacements, pod: Pod, prediction: Prediction) -> None:

@@ -1,8 +1,10 @@
 """An evictor that tries each eviction against the forecast, and keeps only those that help."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
+
+import numpy as np
 
 from app.planning.eviction.actions import LATER, Cordon, Evict, Move, MoveCheck, Proposal
 from app.planning.eviction.evictor import Evictor
@@ -104,7 +106,6 @@ class SafeEvictor(Evictor):
         if refusal := self.fixed_refusal(pod):
             return refusal
         with self.cluster.trial() as trial:
-            early_victims = self._early_victims(pod)
             preempted = len(self.scheduler.preempted)
             self.cluster.place(pod, NOWHERE)
             prediction = predict(self.scheduler, self.replacements, pod)
@@ -114,19 +115,13 @@ class SafeEvictor(Evictor):
                 prediction.forecast.node = self.cluster.snapshot.nodes[node].name
                 prediction = prediction._replace(decision=prediction.decision._replace(node=node))
             carry_out(self.scheduler, self.replacements, pod, prediction)
-            if victims := [victim for victim, _ in self.scheduler.preempted[preempted:]] or early_victims:
+            victims = [victim for victim, _ in self.scheduler.preempted[preempted:]]
+            if victims := victims or list(prediction.alternative.victims if prediction.alternative else ()):
                 names = ", ".join(victim.key for victim in victims)
                 return Refusal("would_preempt", f"It would lead to the preemption of {names}")
             self._count_towards_limits(pod)
             trial.keep()
         return prediction
-
-    def _early_victims(self, pod: Pod) -> Sequence[Pod]:
-        """Most controllers replace a pod while it terminates. With no other room, the new one preempts."""
-        replacement = self.replacements.of(pod)
-        template = replacement.template
-        waits = template.owned_by("StatefulSet") or template.stays_with_node or replacement.spec.node_name
-        return () if waits or replacement.obstacle else self.scheduler.early_victims(template)
 
     def commit(self, proposal: Proposal, forecast: Forecast) -> None:
         if self._wave_blocker(proposal.pod) is not None:
@@ -158,6 +153,8 @@ class SafeEvictor(Evictor):
             return Refusal("no_gain", f"It would not move. {forecast.reason}") if proposal.must_move else None
         if obstacle := prediction.obstacle:
             return Refusal(obstacle.code, obstacle.reason)
+        if prediction.alternative:
+            targets = np.union1d(targets, prediction.alternative.nodes)
         move = Move(pod, targets, prediction.replacement.template)
         if not proposal.must_move:
             return _first_objection(self.hard_checks, move)
@@ -168,8 +165,10 @@ class SafeEvictor(Evictor):
         move = move._replace(targets=targets[targets != pod.home])
         if refusal := _first_objection((*self.hard_checks, proposal.check, *self.checks), move):
             return refusal
-        if len(move.targets) < len(targets):
+        if pod.home in prediction.decision.nodes:
             return Refusal("would_return", f"{pod.node_name} ties for the scheduler's best score")
+        if len(move.targets) < len(targets):
+            return Refusal("would_return", f"{pod.node_name} may win, depending on how soon the pod stops")
         return None
 
     def _breaks_others_affinity(self, move: Move) -> str | None:

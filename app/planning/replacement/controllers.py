@@ -55,7 +55,9 @@ class Controllers:
             case "StatefulSet":
                 return self._stateful_sets.consult(pod, owner, replacement)
             case "ReplicaSet" | "ReplicationController":
-                return self._consult_replica_set(pod, identity, replacement)
+                source = self._consult_replica_set(pod, identity, replacement)
+                replacement.is_immediate = source is not None
+                return source
         return self._owners.source(identity, None)
 
     def _why_absent(self, identity: Workload, uid: str) -> Obstacle | None:

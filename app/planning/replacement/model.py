@@ -47,6 +47,7 @@ class Replacement:
     risk: Obstacle | None = None
     notes: tuple[str, ...] = ()  # assumptions and delays, for the forecast's reason
     draws: tuple[tuple[Allowance, int], ...] = ()
+    is_immediate: bool = False  # its controller is in the snapshot, and does not wait for the old pod to stop
     one_per_wave: bool = False  # its peers are not replaced while it is missing
 
     def meet(self, obstacle: Obstacle | None) -> None:

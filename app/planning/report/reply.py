@@ -74,8 +74,8 @@ class NodeRow(Part):
     after: Annotated[dict[str, float], Meta(description="The same after the plan and its forecasts")]
     node_class: NodeClass = msgspec.field(name="class")
     reason: Annotated[str, Meta(description="The measure that decided the class")]
-    instance_type: Annotated[str | None, Meta(description="From its labels; nodePrices goes by this")]
-    zone: str | None
+    instance_type: Annotated[str | None, Meta(description="From its labels; nodePrices goes by this")] = None
+    zone: str | None = None
     used: Annotated[
         dict[str, float] | None,
         Meta(description="Measured cpu and memory as a percentage of allocatable, and load from nodeLoad"),

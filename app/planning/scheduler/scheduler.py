@@ -98,13 +98,6 @@ class Scheduler:
             return Decision(NOWHERE, best[:0], reason)
         return decision
 
-    def early_victims(self, template: Template) -> tuple[Pod, ...]:
-        """Return the pods that a new pod would preempt now, without waiting for any room to be freed."""
-        if not self._preemption.applies_to(template) or self.filters.passing(template).any():
-            return ()
-        candidates = self._preemption.best_candidates(template)
-        return candidates[0].victims if candidates else ()
-
     def best_nodes(self, template: Template) -> Indexes:
         """Return the nodes with the top score, of which the real scheduler picks one at random."""
         feasible = self.feasible(template)

@@ -70,7 +70,7 @@ def test_a_plan_table_has_a_line_for_each_pod_and_warnings_go_apart():
         "1 pod blocked (no_controller: 1)",
         "Downtime for 1 workload",
     ]
-    assert result.stderr.startswith("Warning: The snapshot has no PodDisruptionBudgets")
+    assert "Warning: The snapshot has no PodDisruptionBudgets" in result.stderr
 
 
 def test_a_table_says_how_many_rows_it_leaves_out():

@@ -52,6 +52,7 @@ class Quota:
 
     def _wait_for_release(self, rival: Workload | None, replacement: Replacement) -> None:
         note = f"The ResourceQuota {self._name} admits the replacement only once this pod has terminated"
+        replacement.is_immediate = False
         if rival:
             replacement.meet(unknown(f"{note}, and the {rival.kind} {rival.name} may take the share first"))
         elif note not in replacement.notes:

@@ -1,0 +1,32 @@
+"""A ReplicaSet replaces a pod at once, so the scheduler may see the old one still terminating on its node."""
+
+from msgspec.structs import replace
+
+from app.planning.cluster.state import replacement_of
+from app.planning.scheduler.scheduler import Decision, Scheduler
+from app.planning.snapshot.model import HOSTNAME, NOWHERE, Pod
+
+
+def while_terminating(scheduler: Scheduler, old: Pod, new: Pod, after: Decision) -> Decision | None:
+    """Return the scheduler's choice while the old pod holds its place, if it differs from the one `after`."""
+    if after.node == NOWHERE or old.home == NOWHERE or not _may_differ(scheduler, old, after):
+        return None
+    # It keeps its room, ports and terms, but loses its labels: topology spread no longer counts it.
+    terminating = replacement_of(old, replace(old.template, labels={}))
+    with scheduler.cluster.trial():
+        scheduler.cluster.place(terminating, old.home)
+        during = scheduler.choose(new)
+    waits = during.node == NOWHERE or any(victim.index == old.index for victim in during.victims)
+    return None if waits or set(during.nodes.tolist()) == set(after.nodes.tolist()) else during
+
+
+def _may_differ(scheduler: Scheduler, old: Pod, after: Decision) -> bool:
+    """The old pod makes its node less attractive, unless the scheduler packs or its terms reach further."""
+    template = old.template
+    terms = (*template.anti_affinity, *(term for _, term in template.preferences))
+    attracts = scheduler.scoring == "MostAllocated" or any(weight > 0 for weight, _ in template.preferences)
+    return (
+        old.home in after.nodes
+        or (attracts and not scheduler.cluster.cordoned[old.home])
+        or any(term.topology_key != HOSTNAME for term in terms)
+    )
