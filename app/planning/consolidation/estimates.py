@@ -15,8 +15,8 @@ _SAMPLED_PODS = 128
 _HELD_WEIGHT = 0.75  # of what a node holds, against what it could take
 _NOISE = 0.05
 _LEARNING_RATE = 0.3
-_HURRY = 2.0  # a refused workload then goes with pods this much larger
-_RULES_FACTOR = 4.0  # a pod with rules about other pods goes with those this much larger
+_RULES_FACTOR = 4.0  # a pod with rules about other pods counts as having this many times fewer slots
+_HURRY = 2.0  # and so does a workload, each time that it is refused
 
 
 class Estimates:
@@ -32,8 +32,9 @@ class Estimates:
         self._difficulty = np.ones(len(room))
         self._urgency: dict[Template, float] = defaultdict(lambda: 1.0)
         has_rules = np.array([not simulation.needs_only_room(each) for each in packing.templates], dtype=bool)
-        pool_share = packing.pools.mean(axis=1).clip(1 / len(room))[packing.pool]
-        self._precedence = packing.volume * np.where(has_rules, _RULES_FACTOR, 1) / pool_share
+        examples, kind = packing.kinds
+        slots = np.array([packing.slots(each, room).sum() for each in examples]).clip(1)
+        self._precedence = np.where(has_rules, _RULES_FACTOR, 1) / slots[kind]
 
     def costs(self) -> Floats:
         """Return how much harder it is to place the pods if each node is removed, with a little noise."""
@@ -42,7 +43,7 @@ class Estimates:
         return noisy
 
     def order(self, nodes: Mask, band: float) -> list[Pod]:
-        """Return the nodes' pods, the hardest to place first.
+        """Return the nodes' pods, those that the cluster has the fewest slots for first.
 
         Among pods within a factor of `band`, workloads take turns, so that many fit into one wave.
         """

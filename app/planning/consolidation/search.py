@@ -28,6 +28,7 @@ _LATER_STEPS = (0.3, 0.15, 0.07)
 _SMALLEST_GAIN = 1e-5  # as a share of the bound
 _ORDERS = 3  # tried for one set
 _NEAR_MISS = 0.015  # the share of the pods' volume that another order may yet place
+_PROVABLE_NODES = 100  # a larger cluster has too many ties for a proof to be worth insisting on
 _GOOD_ENOUGH = 0.9  # below this share of the bound, a plan that is only tried may replace a proved one
 _BAND, _WIDER_BANDS = 1.5, (1e12, 8.0)  # see `Estimates.order`
 
@@ -56,13 +57,12 @@ class Search:
 
     def run(self) -> None:
         self._try(self._empty)
-        typical = self._propose(float(self._bound) * _GOOD_ENOUGH)
-        if self._drainer.scores_every_node(self.nodes if typical is None else typical):
-            self._must_prove = True
-            self._save_more((1, *_FIRST_STEPS))
+        self._must_prove = len(self.nodes) <= _PROVABLE_NODES
+        if self._must_prove:
+            self._save_more(iter((1, *_FIRST_STEPS[:3])))
         if not self._must_prove or self.saving < self._bound * _GOOD_ENOUGH:
             self._must_prove, self._failed = False, []
-            self._save_more(_FIRST_STEPS)
+            self._save_more(chain(_FIRST_STEPS, _LATER_STEPS, repeat(0)))
         self._must_prove = self.drain.proved and self._must_prove
         self._evict_fewer()
         self._widen_waves()
@@ -84,12 +84,12 @@ class Search:
                 return
             yield number
 
-    def _save_more(self, first_steps: tuple[float, ...]) -> None:
-        steps = chain(first_steps, _LATER_STEPS, repeat(0))
+    def _save_more(self, steps: Iterator[float]) -> None:
+        """Aim at these steps until a drain holds, and then creep upward."""
         for _ in self._rounds(1):
-            if self.saving >= self._bound:
+            before, step = self.saving, next(steps, None)
+            if before >= self._bound or step is None:
                 return
-            before, step = self.saving, next(steps)
             gain = max(float(self._bound - before) * step, float(self._bound) * _SMALLEST_GAIN)
             if (nodes := self._propose(float(before) + gain)) is not None:
                 self._try_with_fallback(nodes)
@@ -164,7 +164,7 @@ class Search:
             estimates.hurry(run)
             if not estimates.is_near_miss(run, 2 * _NEAR_MISS):
                 return Drain(run.moved, run.refused)
-        for _ in range(_ORDERS if self._drainer.scores_every_node(nodes) else 1):
+        for _ in range(_ORDERS if len(nodes) <= _PROVABLE_NODES else 1):
             drain = self._drainer.attempt(nodes, estimates.order(nodes, _BAND), must_prove=self._must_prove)
             estimates.hurry(drain)
             if not (drain.refused and estimates.is_near_miss(drain, _NEAR_MISS)):

@@ -9,7 +9,8 @@ import numpy as np
 from app.planning.cluster.nodes import Floats, Indexes, Mask
 from app.planning.consolidation.bound.limits import Limit
 
-_MOST_WHOLE_NODES = 150  # with more candidates, nodes may be split: rounding then loses under a percent
+_MOST_WHOLE_NODES = 150  # with more candidates, the bound lets nodes be split
+_DOUBTFUL_NODES = 60
 _SCALE = 1000.0  # the largest value and the largest cost, so that the solver's tolerances are negligible
 _LIMITS_A_ROUND = 4
 _SETTINGS: dict[str, bool | int | str] = {
@@ -47,7 +48,7 @@ class Solver:
     ) -> Solution:
         extra_costs, extra_most = _scaled(also, len(values))
         unit = np.abs(values[candidates]).max(initial=0) / _SCALE or 1
-        shares = np.zeros(len(values))
+        chosen = np.zeros_like(candidates)
         if not candidates.any():
             return Solution(candidates if (extra_most >= 0).all() else None, 0)
         while True:
@@ -56,14 +57,14 @@ class Solver:
             found, bound = _solve(values[candidates] / unit, costs, most, effort)
             if found is None:
                 return Solution(None, bound * unit)
-            shares[candidates] = found
-            if not (broken := [each for each in self._broken(shares).tolist() if each not in self._active]):
-                return Solution(shares > 0.999, bound * unit)
+            chosen[candidates] = found
+            if not (broken := [each for each in self._broken(chosen).tolist() if each not in self._active]):
+                return Solution(chosen, bound * unit)
             self._active += broken[:_LIMITS_A_ROUND]
 
-    def _broken(self, shares: Floats) -> Indexes:
+    def _broken(self, nodes: Mask) -> Indexes:
         """Return the limits that are exceeded, the worst first."""
-        excess = (self._costs @ shares - self._most) / self._most.clip(_SCALE)
+        excess = (self._costs @ nodes - self._most) / self._most.clip(_SCALE)
         return np.argsort(-excess, kind="stable")[: np.count_nonzero(excess > 1e-9)]
 
 
@@ -74,26 +75,48 @@ def _scaled(limits: Sequence[Limit], nodes: int) -> tuple[Floats, Floats]:
     return costs / units[:, None], np.array([limit.most for limit in limits]) / units
 
 
-def _solve(values: Floats, costs: Floats, most: Floats, effort: Effort) -> tuple[Floats | None, float]:
-    """Return the share of each node that is chosen, if a solution is found, and a bound on its value."""
+def _solve(values: Floats, costs: Floats, most: Floats, effort: Effort) -> tuple[Mask | None, float]:
+    """Return the nodes chosen, if a solution is found, and a bound on the value of any solution."""
+    if len(values) <= _MOST_WHOLE_NODES:
+        return _solve_whole(values, costs, most, effort)
+    # Let nodes be split, to get a price for each limit. Any prices give a valid bound, however inexact.
+    split = _run(values, costs, most, None).getSolution()
+    prices, shares = (-np.array(split.row_dual)).clip(0), np.array(split.col_value).round(6)
+    gains = values - prices @ costs
+    bound = prices @ most + gains.clip(0).sum()
+    # Decide again on the nodes that were split, and on those that come nearest to breaking even.
+    doubtful = np.lexsort([np.abs(gains), shares % 1 == 0])[:_DOUBTFUL_NODES]
+    chosen = shares == 1
+    chosen[doubtful] = False
+    found, _ = _solve_whole(values[doubtful], costs[:, doubtful], most - costs @ chosen, effort)
+    if found is None:
+        return None, bound
+    chosen[doubtful] = found
+    return chosen, bound
+
+
+def _solve_whole(values: Floats, costs: Floats, most: Floats, effort: Effort) -> tuple[Mask | None, float]:
+    highs = _run(values, costs, most, effort)
+    info = highs.getInfo()
+    is_found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
+    found = np.array(highs.getSolution().col_value) > 0.5 if is_found else None
+    return found, min(-info.mip_dual_bound, values.clip(0).sum())
+
+
+def _run(values: Floats, costs: Floats, most: Floats, effort: Effort | None) -> highspy.Highs:
+    """Without an `effort` to spend on whole nodes, a share of a node may be chosen."""
     highs = highspy.Highs()  # type: ignore[no-untyped-call]
-    rows, count = costs.shape
-    for name, setting in {**_SETTINGS, "mip_max_nodes": effort.branches, "mip_rel_gap": effort.gap}.items():
+    for name, setting in _SETTINGS.items():
         highs.setOptionValue(name, setting)
-    columns, is_whole = np.arange(count, dtype=np.int32), count <= _MOST_WHOLE_NODES
+    rows, count = costs.shape
+    columns = np.arange(count, dtype=np.int32)
     highs.addVars(count, np.zeros(count), np.ones(count))
     highs.changeColsCost(count, columns, -values)
-    highs.changeColsIntegrality(count, columns, np.full(count, is_whole, dtype=np.uint8))
-    starts = np.arange(rows, dtype=np.int32) * count
-    highs.addRows(
-        rows, np.full(rows, -np.inf), most, costs.size, starts, np.tile(columns, rows), costs.ravel()
-    )
+    if effort:
+        highs.changeColsIntegrality(count, columns, np.ones(count, dtype=np.uint8))
+        highs.setOptionValue("mip_max_nodes", effort.branches)
+        highs.setOptionValue("mip_rel_gap", effort.gap)
+    starts, indexes = np.arange(rows, dtype=np.int32) * count, np.tile(columns, rows)
+    highs.addRows(rows, np.full(rows, -np.inf), most, costs.size, starts, indexes, costs.ravel())
     highs.run()
-    info, solution = highs.getInfo(), highs.getSolution()
-    is_found = info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible
-    if is_whole:
-        bound = -info.mip_dual_bound
-    else:  # any prices of the limits give a bound, however exactly the solver has worked
-        prices = (-np.array(solution.row_dual)).clip(0)
-        bound = prices @ most + (values - prices @ costs).clip(0).sum()
-    return np.array(solution.col_value) if is_found else None, min(bound, values.clip(0).sum())
+    return highs
