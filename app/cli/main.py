@@ -9,6 +9,7 @@ from app.errors import ProblemError, printable, suggestion
 
 _COMMANDS = {
     "catalog": "app.cli.commands.catalog:catalog",
+    "consolidate": "app.cli.commands.consolidate:consolidate",
     "migrate": "app.cli.commands.serve:migrate",
     "plan": "app.cli.commands.plan:plan",
     "quote": "app.cli.commands.quote:quote",

@@ -1,6 +1,6 @@
 import sys
 
-from tests.benchmarks import billing, plans, quotes, replays
+from tests.benchmarks import billing, consolidation, plans, quotes, replays
 
 PARTS = {
     "plans": plans.speed,
@@ -8,6 +8,7 @@ PARTS = {
     "shapes": plans.shapes,
     "yaml": plans.yaml_speed,
     "crowded": plans.crowded,
+    "consolidation": consolidation.run,
     "quotes": quotes.run,
     "sightings": billing.sightings,
     "statements": billing.statements,

@@ -63,7 +63,7 @@ def _best(*measures):
 
 
 @contextmanager
-def _table(title, *columns):
+def server_table(title, *columns):
     table = Table(*columns, title=title)
     with serve() as server:
         yield server, table.add_row
@@ -72,7 +72,7 @@ def _table(title, *columns):
 
 def speed():
     columns = ("Pods", "Body", "json.loads", "Mode", "Request", "Ratio", "Target")
-    with _table("Plans (best of 3)", *columns) as (server, row):
+    with server_table("Plans (best of 3)", *columns) as (server, row):
         for size in (MEDIUM, LARGE):
             path = body(size)
             requests = (partial(_seconds, server, path, query) for query in TARGETS)
@@ -83,35 +83,38 @@ def speed():
                 row(f"{size[1]:,}", f"{path.stat().st_size / MB:.0f} MB", *figures, shown)
 
 
-def _anonymous_memory(pid):
+def anonymous_memory(pid):
     """Add up a process and all below it. Mapped files, which the system can drop, do not count."""
     own = 0
     with suppress(OSError, IndexError):
         own = int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0]) * 1024
-    return own + sum(map(_anonymous_memory, children(pid)))
+    return own + sum(map(anonymous_memory, children(pid)))
 
 
 def memory():
     columns = ("Body", "Size", "Request", "Before", "Peak", "After")
-    with _table("Memory of the whole server, safe=true (target: under 1,500 MB)", *columns) as (server, row):
+    with server_table("Memory of the whole server, safe=true (target: under 1,500 MB)", *columns) as (
+        server,
+        row,
+    ):
         for form in ("compact", "indented", "gzip"):
             path, pid = body(LARGE, form), server.process.pid
-            before = peak = _anonymous_memory(pid)
+            before = peak = anonymous_memory(pid)
             with ThreadPoolExecutor(1) as pool:
                 request = pool.submit(_seconds, server, path, "safe=true")
                 while not request.done():
-                    peak = max(peak, _anonymous_memory(pid))
+                    peak = max(peak, anonymous_memory(pid))
                     time.sleep(0.05)
             time.sleep(1)
             sizes = [
-                f"{each / MB:,.0f} MB" for each in (path.stat().st_size, before, peak, _anonymous_memory(pid))
+                f"{each / MB:,.0f} MB" for each in (path.stat().st_size, before, peak, anonymous_memory(pid))
             ]
             row(form, sizes[0], f"{request.result():.1f} s", *sizes[1:])
 
 
 def shapes():
     columns = ("Shape", "15,000 pods", "150,000 pods", "Growth")
-    with _table("Ten times the pods, forecast=false (target: at most 13)", *columns) as (server, row):
+    with server_table("Ten times the pods, forecast=false (target: at most 13)", *columns) as (server, row):
         for shape in (None, *SHAPES):
             paths = [body(size, shape=shape) for size in (MEDIUM, LARGE)]
             small, large = _best(*(partial(_seconds, server, path, "forecast=false") for path in paths))
@@ -120,7 +123,7 @@ def shapes():
 
 
 def yaml_speed():
-    with _table("YAML, forecast=false (target: 5 MB/s)", "Body", "Request", "Speed") as (server, row):
+    with server_table("YAML, forecast=false (target: 5 MB/s)", "Body", "Request", "Speed") as (server, row):
         path = body(MEDIUM, "yaml")
         size, [seconds] = path.stat().st_size / MB, _best(partial(_seconds, server, path, "forecast=false"))
         row(f"{size:.0f} MB", f"{seconds:.1f} s", f"{size / seconds:.1f} MB/s")
@@ -138,7 +141,7 @@ def _quote_until(server, done):
 def crowded():
     title = "Quotes while four of the largest plans are sent at once (target: p99 under 100 ms)"
     with (
-        _table(title, "Plans", "Quotes", "Failed", "p50", "p99") as (server, row),
+        server_table(title, "Plans", "Quotes", "Failed", "p50", "p99") as (server, row),
         ThreadPoolExecutor(5) as pool,
     ):
         path, done = body(LARGE), threading.Event()

@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from msgspec.structs import astuple
 
+from app.cli.output import consolidation
 from app.cli.output.formats import Field, print_csv
 from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
 from app.errors import counted
+from app.planning.consolidation.reply import ConsolidationSummary
 from app.planning.report.reply import (
     Blocked,
     Eviction,
@@ -47,7 +49,8 @@ def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int | None)
 
 
 def title(summary: Summary) -> tuple[Styled, str]:
-    profiles = ", ".join(summary.profiles) or "What-if"
+    kind = "Consolidation" if isinstance(summary, ConsolidationSummary) else "What-if"
+    profiles = ", ".join(summary.profiles) or kind
     size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
     return Styled(profiles + ", safe" * summary.safe, "bold"), f" on {size}"
 
@@ -154,6 +157,8 @@ SECTIONS: dict[str, Callable[[AnyPage, Plan], None]] = {
     "evictions": _evictions,
     "placements": _placements,
     "workloads": _workloads,
+    "stays": consolidation.print_stays,
+    "obstacles": consolidation.print_obstacles,
 }
 
 
@@ -210,6 +215,8 @@ def print_summary(page: AnyPage, summary: Summary) -> None:
         page.line(f"Frees {counted(len(freed), 'node')}: {names}")
     if summary.monthly_saving:
         page.line("Saves ", *_monthly(summary.monthly_saving))
+    if isinstance(summary, ConsolidationSummary):
+        consolidation.print_bound(page, summary)
     if summary.added_monthly_cost:
         page.line("The added nodes cost ", *_monthly(summary.added_monthly_cost))
     if summary.findings:
@@ -239,6 +246,8 @@ def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]
         )
     if section == "nodes":
         return _nodes_csv(plan.nodes)
+    if section in ("stays", "obstacles"):
+        return consolidation.csv_table(plan, section)
     if section == "placements":
         return "namespace name node added preempts reason", (
             (p.namespace, p.name, p.node, p.added, " ".join(p.preempts or ()), p.reason)

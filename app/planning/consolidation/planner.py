@@ -39,7 +39,7 @@ def consolidate(
                 simulation.evictor.block(simulation.proposal(pod), refusal)
     builder.notices += _notices(problem)
     freed = np.flatnonzero(search.nodes).tolist()
-    plan = builder.build(simulation.evictor, simulation.scoring, options.node_prices, rates, freed)
+    plan = builder.build(simulation.evictor, simulation.scheduler.scoring, options.node_prices, rates, freed)
     plan.summary.safe = True
     plan.placements = placements(simulation.scheduler, simulation.scheduler.pending)
     added: dict[str, Any] = {

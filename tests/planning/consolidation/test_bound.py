@@ -6,7 +6,6 @@ from fractions import Fraction
 from itertools import combinations
 from typing import NamedTuple
 
-
 from app.planning.consolidation.bound import solver
 from tests.support.consolidation import consolidate, priced
 from tests.support.objects import pod, required, term
@@ -78,6 +77,7 @@ def best_saving(layout, options):
             for after in layouts(guests, rest, options["maxFill"])
         ):
             return sum(host.price for host in hosts)
+    return 0
 
 
 def small_cluster(seed, survive):

@@ -56,8 +56,7 @@ class Run:
 class Simulation:
     def __init__(self, cluster: Cluster, options: ConsolidationOptions) -> None:
         self.cluster = cluster
-        self.scoring = options.scoring or "LeastAllocated"
-        self.scheduler = RandomScheduler(cluster, self.scoring)
+        self.scheduler = RandomScheduler(cluster, options.scoring or "LeastAllocated")
         self.evictor = SafeEvictor(self.scheduler, EvictionLimits(), options)
         self.evictor.checks += [self._refills, self._overfills]
         self.placements = 0  # the measure of work done

@@ -1,0 +1,42 @@
+from tests.support.commands import podplan, reply, write
+from tests.support.consolidation import priced
+from tests.support.objects import pod
+
+ITEMS = [
+    priced("a", 3, labels={"pool": "web"}, zone="1"),
+    priced("b", 2, labels={"pool": "web"}, zone="1"),
+    priced("c", 1, zone="2"),
+    priced("d", 1, labels={"pool": "web"}, zone="2"),
+    pod("web-0", "a", metadata={"uid": "1"}),
+    pod("debug", "b", kind=None),
+]
+PRICES = ("--node-prices", "1=1,2=2,3=3")
+
+
+def test_flags_give_the_plan_that_the_options_give(client):
+    options = {"nodeSelector": "pool=web", "maxFill": 70, "survive": "zone", "maxEvictions": 5}
+    body = {"snapshot": ITEMS, "nodePrices": {"1": "1", "2": "2", "3": "3"}, **options}
+    flags = ("-l", "pool=web", "--max-fill", "70", "--survive", "zone", "--max-evictions", "5")
+    made = reply("consolidate", write("cluster.json", ITEMS), *PRICES, *flags)
+    assert made["summary"]["nodesFreed"] == ["a", "d"]
+    assert made == client.post("/consolidation-plan", json=body).json
+
+
+def test_the_tables_say_what_stays_and_how_good_the_plan_is():
+    lines = podplan("consolidate", write("cluster.json", ITEMS), *PRICES).stdout.splitlines()
+    assert lines[0] == "Consolidation, safe on 4 nodes and 2 pods"
+    assert any(line.split()[:4] == ["b", "1460.00", "no_controller", "shop/debug"] for line in lines)
+    assert {"Already empty: 2 of the freed nodes", "No plan within these options saves more"} <= set(lines)
+
+
+def test_csv_holds_the_nodes_that_stay():
+    text = podplan(
+        "consolidate", write("cluster.json", ITEMS), *PRICES, "-o", "csv", "--show", "stays"
+    ).stdout
+    assert text.splitlines()[1].startswith("b,1460.00,no_controller,")
+
+
+def test_the_script_cordons_every_freed_node_before_the_first_eviction():
+    script = podplan("consolidate", write("cluster.json", ITEMS), *PRICES, "-o", "script").stdout
+    steps = [line.split()[:2] for line in script.partition("steps() {")[2].splitlines()]
+    assert all(steps.index(["cordon", name]) < steps.index(["evict", "shop"]) for name in "acd")
