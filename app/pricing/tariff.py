@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -17,6 +18,7 @@ from app.pricing.quantities import CPU, GPU, MEMORY, RESOURCES, ResourceList
 from app.pricing.reply import CatalogName, StandardSize
 
 _LOSSLESS = Context(prec=MAX_PREC)
+_SIZES_REMEMBERED = 2048
 
 
 class PodSize(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -126,6 +128,7 @@ class Tariff:
         self._plans = plans  # this version's tariffs so far, by their plans in lower case
         self.tax_rate = None if catalog.tax_rate is None else plain(catalog.tax_rate)
         self._tax = (catalog.tax_rate or Decimal(0)).as_integer_ratio()
+        self.fit = lru_cache(maxsize=_SIZES_REMEMBERED)(self._fit)
         # By kind, then by name in lower case. The first of each kind is the default.
         self.tables: dict[str, dict[str, SpecTable]] = {"cpu": {}, "gpu": {}}
         for family in catalog.families:
@@ -141,7 +144,7 @@ class Tariff:
                     self._plans.setdefault(key, Tariff(self.catalog, self.name.version, each, self._plans))
         return self._plans.get(key, self)
 
-    def fit(self, size: PodSize) -> PricedSpec | None:
+    def _fit(self, size: PodSize) -> PricedSpec | None:
         if not any((wanted := self.wanted(size)).values()):
             wanted |= {
                 CPU: self.catalog.default_millicores,

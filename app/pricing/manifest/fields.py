@@ -1,8 +1,9 @@
 """Find a field in an object by its path, and decode no more of the object than that takes."""
 
+import json
 import re
 from collections.abc import Container, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -17,7 +18,6 @@ _MAPPING = msgspec.json.Decoder(dict[str, Raw])
 _LIST = msgspec.json.Decoder(list[Raw])
 _ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder()
 _NULL = Raw(b"null")
-_DEEPEST_SEARCH = 16
 
 
 class Field:
@@ -25,8 +25,8 @@ class Field:
 
     __slots__ = ("_children", "json", "path")
 
-    def __init__(self, json: Raw, path: str) -> None:
-        self.json, self.path = json, path
+    def __init__(self, raw: Raw, path: str) -> None:
+        self.json, self.path = raw, path
         self._children: dict[str, Field] | None = None
 
     @property
@@ -50,11 +50,11 @@ class Field:
         if self._children is None:
             found: list[tuple[str, str, Raw]] = []
             if self.is_mapping:
-                found = [(key, key, json) for key, json in self.decode(_MAPPING).items()]
+                found = [(key, key, raw) for key, raw in self.decode(_MAPPING).items()]
             elif self.is_list:
-                found = [(str(index), f"[{index}]", json) for index, json in enumerate(self.decode(_LIST))]
+                found = [(str(index), f"[{index}]", raw) for index, raw in enumerate(self.decode(_LIST))]
             self._children = {
-                key: Field(json, join_path(self.path, step)) for key, step, json in found if json != _NULL
+                key: Field(raw, join_path(self.path, step)) for key, step, raw in found if raw != _NULL
             }
         return self._children
 
@@ -71,17 +71,41 @@ class Field:
         """Return the scalar at a path, or None."""
         return field.scalar if (field := self.get(path)) else None
 
-    def search(
-        self, keys: re.Pattern[bytes], skip: Container[str] = (), depth: int = 0
-    ) -> Iterator[tuple["Field", str, "Field"]]:
-        """Yield the parent, key and value of each entry with one of these keys, but none below `skip`."""
-        if depth < _DEEPEST_SEARCH and keys.search(self.json):
-            for key, child in self.children().items():
-                if keys.fullmatch(b'"%b":' % key.encode()):
-                    yield self, key, child
-                if key not in skip:
-                    yield from child.search(keys, skip, depth + 1)
+    def search(self, keys: "Keys", skip: Container[str] = ()) -> Iterator["Entry"]:
+        """Yield each entry with one of these keys, but none below a key in `skip`. Numbers come as floats."""
+        if keys.pattern.search(self.json):
+            # Unlike msgspec, json reads 1e999 or half a surrogate pair, which an unpriced field may hold.
+            value = json.loads(str(self.json, errors="replace"), parse_int=float)
+            yield from _entries(value, self.path, keys.names, skip)
 
 
-def key_pattern(*keys: str) -> re.Pattern[bytes]:
-    return re.compile(rb'"(?:%b)"\s*:' % "|".join(keys).encode())
+class Keys:
+    """Names of fields, with a pattern that finds them in JSON without decoding it."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = frozenset(names)
+        self.pattern = re.compile(rb'"(?:%b)"\s*:' % "|".join(names).encode())
+
+
+class Entry(NamedTuple):
+    parent_path: str
+    parent: dict[str, Any]
+    key: str
+    value: Any
+
+    @property
+    def path(self) -> str:
+        return join_path(self.parent_path, self.key)
+
+
+def _entries(value: Any, path: str, names: frozenset[str], skip: Container[str]) -> Iterator[Entry]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            if item and isinstance(item, dict | list):
+                yield from _entries(item, f"{path}[{index}]", names, skip)
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            if key in names:
+                yield Entry(path, value, key, child)
+            if child and isinstance(child, dict | list) and key not in skip:
+                yield from _entries(child, join_path(path, key[:300]), names, skip)

@@ -63,6 +63,8 @@ class PodSet(msgspec.Struct, gc=False):
 
     group: str
     kind: str
+    namespace: str
+    name: str
     metadata: Metadata  # the object's, not the template's
     path: str
     shape: PodShape
@@ -83,14 +85,6 @@ class PodSet(msgspec.Struct, gc=False):
     added_containers: str | None = None
     steps: tuple[str, ...] = ()  # for the explanation
     usage: Usage | None = None
-
-    @property
-    def namespace(self) -> str:
-        return self.metadata.namespace_or_default
-
-    @property
-    def name(self) -> str:
-        return self.metadata.shown_name
 
     @property
     def object_name(self) -> str:

@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
+from typing import Any
 
 from app.errors import join_path, shown
 from app.pricing.findings import Findings
-from app.pricing.manifest.fields import Field, key_pattern
+from app.pricing.manifest.fields import Entry, Field, Keys
 from app.pricing.manifest.objects import SIZING_ANNOTATIONS
 from app.pricing.quantities import RESOURCES
 
 _NUMBERS = ("replicas", "parallelism", "completions", "activeDeadlineSeconds")
 _TEXTS = ("runtimeClassName", "timeZone", "concurrencyPolicy")
 _POD_FIELDS = ("initContainers", "nodeSelector", "affinity", "runtimeClassName", "activeDeadlineSeconds")
-PRICED_KEYS = key_pattern(*_NUMBERS, *_TEXTS, *_POD_FIELDS, "resources", "suspend", "annotations")
+PRICED_KEYS = Keys(*_NUMBERS, *_TEXTS, *_POD_FIELDS, "resources", "suspend", "annotations")
 
-_CONTAINER = re.compile(r"(.*\.?(?:containers|initContainers|ephemeralContainers)\[\d+\])(.*)", re.DOTALL)
+_CONTAINER = re.compile(r"(.*(?:containers|initContainers|ephemeralContainers)\[\d+\])(.*)", re.DOTALL)
 _FREE_FORM = ("abels", "annotations", "nodeSelector", "selector", "volumeAttributes", "options")
 _LEAST_LIKENESS = 0.8
 _OTHER_NAMES = {"replicacount": "replicas"}
@@ -26,29 +27,31 @@ def refuse_misplaced(
     within: Field, metadata: str, spec: str, homes: Mapping[str, str], findings: Findings
 ) -> None:
     """`metadata` and `spec` are the pod's paths. `homes` has the parent of each of the workload's fields."""
-    for parent, key, field in within.search(PRICED_KEYS, skip=("status", "managedFields")):
-        if parent.path.endswith("spec.strategy") and key != "replicas":
-            continue  # a DeploymentConfig describes its deployer pod there
-        if _is_priced(parent, key, field) and (home := _home(parent.path, key, metadata, spec, homes)):
-            findings.refuse(field.path, f"{key} is not read here; indent it directly under {home}")
+    for entry in within.search(PRICED_KEYS, skip=("status", "managedFields")):
+        if _is_priced(entry) and (home := _home(entry.parent_path, entry.key, metadata, spec, homes)):
+            findings.refuse(entry.path, f"{entry.key} is not read here; indent it directly under {home}")
 
 
-def holds_priced_resources(field: Field) -> bool:
-    return any(field.get(f"{part}[{name}]") for part in ("requests", "limits") for name in RESOURCES)
+def holds_priced_resources(value: Any) -> bool:
+    parts = (value.get("requests"), value.get("limits")) if isinstance(value, dict) else ()
+    return any(name in part for part in parts if isinstance(part, dict) for name in RESOURCES)
 
 
-def _is_priced(parent: Field, key: str, field: Field) -> bool:
+def _is_priced(entry: Entry) -> bool:
     """Tell the field from a label, a volume's size or anything else that shares its name."""
+    parent, _, key, value = entry
+    if parent.endswith("spec.strategy") and key != "replicas":
+        return False  # a DeploymentConfig describes its deployer pod there
     if key == "resources":
-        return holds_priced_resources(field)
+        return holds_priced_resources(value)
     if key == "annotations":
-        names = (name.partition("/")[2] for name in field.children())
-        return not parent.path.endswith("metadata") and any(name in SIZING_ANNOTATIONS for name in names)
+        is_misplaced = isinstance(value, dict) and not parent.endswith("metadata")
+        return is_misplaced and any(name.partition("/")[2] in SIZING_ANNOTATIONS for name in value)
     if key in _NUMBERS or key == "suspend":
-        return isinstance(field.scalar, int)
+        return isinstance(value, float | bool)
     if key in _TEXTS:
-        return isinstance(field.scalar, str) and not parent.path.endswith(_FREE_FORM)
-    return bool(field.children())
+        return isinstance(value, str) and not parent.endswith(_FREE_FORM)
+    return bool(value) and isinstance(value, dict | list)
 
 
 def _home(parent: str, key: str, metadata: str, spec: str, homes: Mapping[str, str]) -> str | None:
@@ -60,6 +63,8 @@ def _home(parent: str, key: str, metadata: str, spec: str, homes: Mapping[str, s
         if container:
             return container[1] if container[2] else None
         return None if parent == spec else f"a container in {join_path(spec, 'containers')}"
+    if key == "replicas" and "parallelism" in homes:
+        return None  # a Job has no replicas, so none are lost
     if parent == homes.get(key) or (parent == spec and key in (*_POD_FIELDS, "replicas")):
         return None  # sizing has its own message for `replicas` in a pod's spec
     if key in _POD_FIELDS and key not in homes:

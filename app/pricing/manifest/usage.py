@@ -53,6 +53,7 @@ def attach_usage(
 def _containers(reader: ObjectReader, path: str, name: str, amounts: str) -> _Containers:
     reader.check_size()
     listed = reader.object.get(path)
+    reader.check_count(len(listed.children()) if listed else 0, "containers")
     return {
         str(entry.value(name)): _amounts(reader, field)
         for entry in (listed.children().values() if listed else ())

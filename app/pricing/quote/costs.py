@@ -23,10 +23,7 @@ class Cost(msgspec.Struct, gc=False):
     pod: SizedPod  # in the first price period
     charges: Sequence[Charge]  # for one of the run time's copies, in each price period
     amount: int  # for all pods, before tax
-
-    @property
-    def monthly(self) -> int:
-        return self.monthly_for(self.time.copies)
+    monthly: int = 0
 
     def monthly_for(self, copies: int) -> int:
         return self.charges[0].spec.per_second * copies * self.time.yearly_seconds // MONTHS_A_YEAR
@@ -53,7 +50,9 @@ def cost_of(
     charges = rate(intervals, round_up=not time.is_rounded)
     if pods.usage and (excess := usage_above_spec(sized[0], pods.usage)):
         findings.warn("usage_above_spec", pods.path, f"{pods.subject}: {excess}")
-    return Cost(pods, time, sized[0], charges, time.copies * sum([each.amount for each in charges]))
+    cost = Cost(pods, time, sized[0], charges, time.copies * sum([each.amount for each in charges]))
+    cost.monthly = cost.monthly_for(time.copies)
+    return cost
 
 
 def _warn_of_misplaced(pods: PodSet, prefix: str, findings: Findings) -> None:

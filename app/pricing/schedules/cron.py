@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim.cronsim import CronSimError, Field
@@ -107,10 +107,20 @@ def parse_zone(name: str) -> ZoneInfo:
     return ZoneInfo(name)
 
 
+def _initial(zone: str) -> str:
+    return zone.rpartition("/")[2].strip()[:1].lower()
+
+
+@cache
+def _zones_by_initial() -> dict[str, list[str]]:
+    ordered = sorted(sorted(_zone_names()), key=_initial)
+    return {initial: list(zones) for initial, zones in groupby(ordered, _initial)}
+
+
 @lru_cache(maxsize=256)
 def _zone_remedy(name: str) -> str:
-    """Cached, because comparing a name with every zone takes milliseconds."""
-    remedy = suggestion(name, sorted(_zone_names()))
+    """Comparing a name with every zone takes milliseconds, so only cities with its initial are tried."""
+    remedy = suggestion(name, _zones_by_initial().get(_initial(name), ()))
     return remedy if remedy.endswith("?") else "write one such as Asia/Shanghai"
 
 

@@ -31,7 +31,8 @@ def read_requirements(
     if spec.init_container or spec.initcontainers:
         key = "initContainer" if spec.init_container else "initcontainers"
         findings.refuse(key, f"{key} is not a field; did you mean initContainers?")
-    if (pod := _block("pod", spec, "", limits, findings)).requests or pod.limits:
+    pod = _block("pod", spec, "", limits, findings)
+    if any(name in LABELS for name in (*pod.requests, *pod.limits)):
         blocks.append(pod)
     overhead = read_resource_list(spec.overhead, "overhead", limits, findings)
     return PodRequirements(blocks, overhead, shape.limit_ranges or _NO_LIMITS, limit_is_request)

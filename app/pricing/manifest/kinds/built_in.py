@@ -32,12 +32,10 @@ _JOB = "spec.jobTemplate.spec"
 
 # The parent of each priced field of a workload.
 _HOMES = {"replicas": "spec"}
-_JOB_HOMES = dict.fromkeys(
-    ("parallelism", "completions", "activeDeadlineSeconds", "suspend", "replicas"), "spec"
-)
+_JOB_HOMES = dict.fromkeys(("parallelism", "completions", "activeDeadlineSeconds", "suspend"), "spec")
 _CRON_JOB_HOMES = {
     **dict.fromkeys(("parallelism", "completions", "activeDeadlineSeconds"), _JOB),
-    **dict.fromkeys(("timeZone", "concurrencyPolicy", "replicas"), "spec"),
+    **dict.fromkeys(("timeZone", "concurrencyPolicy"), "spec"),
 }
 
 
@@ -140,7 +138,7 @@ def _checked(
     if not pods:
         return []
     read = has_replicas + sum([each.resources is not None for each in pods.shape.spec.containers or ()])
-    if len(PRICED_KEYS.findall(reader.object.json)) > read:
+    if len(PRICED_KEYS.pattern.findall(reader.object.json)) > read:
         whole = {key: reader.at(parent) for key, parent in homes.items()}
         refuse_misplaced(reader.object, pods.paths.metadata, pods.paths.spec, whole, reader.findings)
     return [pods]

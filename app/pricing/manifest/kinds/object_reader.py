@@ -52,9 +52,9 @@ class ObjectReader(msgspec.Struct, gc=False):
             )
             raise self.limits.exceeded("max_workload_bytes", what, remedy, self.object.path)
 
-    def check_count(self, pod_sets: int) -> None:
-        if pod_sets > self.limits.max_pod_containers:
-            what = "The number of pod templates in one object"
+    def check_count(self, count: int, parts: str) -> None:
+        if count > self.limits.max_pod_containers:
+            what = f"The number of {parts} in one object"
             raise self.limits.exceeded("max_pod_containers", what, "split it", self.object.path)
 
     def decode(self, decoder: msgspec.json.Decoder[T]) -> T:
@@ -96,9 +96,8 @@ class ObjectReader(msgspec.Struct, gc=False):
         shape, origin = PodShape(spec, own.annotations), origin or self.object
         if any(each.resources is None for each in spec.containers + (spec.init_containers or [])):
             self._refuse_misspelt_resources(origin.get(paths.spec.removeprefix(origin.path)))
-        return PodSet(
-            self.group, self.kind, self.metadata, self.object.path, shape, paths, origin, own.labels
-        )
+        identity = self.group, self.kind, self.metadata.namespace_or_default, self.metadata.shown_name
+        return PodSet(*identity, self.metadata, self.object.path, shape, paths, origin, own.labels)
 
     def _refuse_misspelt_resources(self, spec: Field | None) -> None:
         for listed in filter(None, map(spec.get, ("containers", "initContainers")) if spec else ()):

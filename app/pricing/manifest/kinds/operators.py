@@ -3,7 +3,7 @@
 import msgspec
 
 from app.errors import join_path
-from app.pricing.manifest.fields import Field, key_pattern
+from app.pricing.manifest.fields import Field, Keys
 from app.pricing.manifest.kinds.built_in import apply_job_spec, check_template
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.operator_pods import read_pods
@@ -15,7 +15,7 @@ from app.pricing.manifest.slips import holds_priced_resources, refuse_near_misse
 
 _JOB_SPEC = msgspec.json.Decoder(ControllerSpec)
 _COUNT = msgspec.json.Decoder(Count)
-_RESOURCES = key_pattern("resources")
+_RESOURCES = Keys("resources")
 _NO_LIMIT = 2**31 - 1
 
 
@@ -27,7 +27,7 @@ def read_by_rule(reader: ObjectReader, rule: KindRule, related: Field | None) ->
     entries = [(each, entry) for each in rule.pods for entry in scope.entries(each)]
     if rule.pods and not entries:
         raise UnpricedError("not_modelled", "Its pods are not where this kind usually has them")
-    reader.check_count(len(entries))
+    reader.check_count(len(entries), "pod templates")
     found = [_pod_set(reader, each, entry) for each, entry in entries if entry.holds(each.when)]
     deadline = scope.find(rule.deadline)
     seconds = reader.seconds(deadline.scalar, deadline.path) if deadline else None
@@ -48,14 +48,11 @@ def _warn_of_unread_resources(reader: ObjectReader, found: list[PodSet]) -> None
     listed = ("containers[", "initContainers[")
     starts = tuple(join_path(pods.paths.spec, name) for pods in found for name in listed)
     parents = {path for pods in found for path in pods.paths.containers or [pods.paths.spec]}
-    for parent, _, field in reader.object.search(_RESOURCES, skip=("metadata", "status")):
-        if (
-            parent.path not in parents
-            and not parent.path.startswith(starts)
-            and holds_priced_resources(field)
-        ):
+    for entry in reader.object.search(_RESOURCES, skip=("metadata", "status")):
+        is_read = entry.parent_path in parents or entry.parent_path.startswith(starts)
+        if not is_read and holds_priced_resources(entry.value):
             message = f"{reader.subject}: these resources are not in the total; check their indentation"
-            reader.findings.warn("unread_resources", field.path, message)
+            reader.findings.warn("unread_resources", entry.path, message)
 
 
 def _pod_set(reader: ObjectReader, rule: PodRule, scope: Scope) -> PodSet | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from app.errors import shown
-from app.pricing.manifest.fields import Field, key_pattern
+from app.pricing.manifest.fields import Field, Keys
 from app.pricing.manifest.kinds import built_in
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.operators import read_by_rule
@@ -25,7 +25,7 @@ BUILT_IN_KINDS: dict[str, Callable[[ObjectReader], list[PodSet]]] = {
 }
 RENDER_FIRST = "the parts of a kustomization are not what runs; render it first, with kubectl kustomize"
 
-_CONTAINERS = key_pattern("containers")
+_CONTAINERS = Keys("containers").pattern
 _KUSTOMIZE_FIELDS = ("resources", "bases", "components", "patches", "patchesStrategicMerge")
 _BY_LOWER_CASE = {
     kind.lower(): kind for kind in (*BUILT_IN_KINDS, "HorizontalPodAutoscaler", "LimitRange", "RuntimeClass")
