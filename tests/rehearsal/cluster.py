@@ -98,4 +98,4 @@ class LiveCluster:
                 versions, since = latest, time.monotonic()
             return time.monotonic() - since >= quiet_seconds
 
-        self.plane.wait(is_quiet, "the pods to settle", interval=0.1)
+        self.plane.wait(is_quiet, "the pods to settle", interval=0.25)

@@ -1,6 +1,7 @@
 """From `podplan snapshot` to the end of the script. Each job goes on from the cluster that the last left."""
 
 import math
+import re
 import subprocess
 import time
 from collections import Counter
@@ -52,7 +53,7 @@ def run_script(cluster, target):
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         while process.poll() is None:
             fewest &= ready_counts(cluster.run_kubelets())
-            time.sleep(0.1)
+            time.sleep(0.25)
     cluster.settle()
     return process.returncode, log.read_text(), fewest
 
@@ -83,11 +84,16 @@ def test_a_snapshot_keeps_all_that_bears_on_a_plan(cluster, target):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "least_moves"),
-    [(["plan", "--safe", "-p", PROFILES], 8)],
-    ids=["rebalance"],
+    ("arguments", "least_moves", "expected_exit_code"),
+    [
+        pytest.param(["plan", "--safe", "-p", PROFILES], 8, 0, id="rebalance"),
+        pytest.param(
+            ["what-if", "--safe", "--drain", "old-1,old-4,old-far"], 1, 1, id="drain that leaves the hazards"
+        ),
+        pytest.param(["consolidate", "--max-evictions", "8"], 1, 0, id="consolidation"),
+    ],
 )
-def test_a_safe_plan_moves_pods_and_harms_none(cluster, target, arguments, least_moves):
+def test_a_safe_plan_moves_pods_and_harms_none(cluster, target, arguments, least_moves, expected_exit_code):
     before = cluster.pods()
     podplan("snapshot", "cluster.json", *target)
     plan = reply(*arguments, "cluster.json")
@@ -96,6 +102,7 @@ def test_a_safe_plan_moves_pods_and_harms_none(cluster, target, arguments, least
     exit_code, output, fewest = run_script(cluster, target)
 
     assert list(harms(before, cluster.pods(), fewest, plan)) == [], output
-    assert exit_code == 0, output
+    assert exit_code == expected_exit_code, output
+    assert not re.search("Stopped:|came back", output), output
     assert output.count("replaced by") == len(plan["evictions"])
     assert plan["summary"]["outcomes"]["moves"] >= least_moves

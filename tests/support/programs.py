@@ -6,18 +6,19 @@ from pathlib import Path
 
 import pytest
 
+# This comes before the PATH, so that kubectl is of the same version as the API server.
+_KUBERNETES = "/opt/podplan-kubernetes/bin"
 # Where Debian and .ci/run put programs that are not on the PATH.
 _FOLDERS = [
     *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),
     "/usr/sbin",
-    "/opt/podplan-kubernetes/bin",
     "/opt/podplan-focus/bin",
 ]
 
 
 def require(program):
     """Return the program's path. Without it the test is skipped, or fails if CI is set."""
-    search_path = os.pathsep.join(map(str, [*os.get_exec_path(), *_FOLDERS]))
+    search_path = os.pathsep.join(map(str, [_KUBERNETES, *os.get_exec_path(), *_FOLDERS]))
     if path := shutil.which(program, path=search_path):
         return path
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
