@@ -38,7 +38,7 @@ MOVED = {
     "cli.kubectl": "cli.inputs.kubectl",
     "cli.members": "cli.inputs.members",
     "cli.plan": "cli.commands.plan",
-    "cli.plan_output": "cli.output.plans",
+    "cli.plan_output": "cli.output.plans cli.output.plan_csv",
     "cli.prices": "cli.inputs.prices",
     "cli.quote": "cli.commands.quote",
     "cli.quote_output": "cli.output.quotes",

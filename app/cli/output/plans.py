@@ -1,11 +1,8 @@
-"""A plan as tables, and as CSV."""
+"""A plan as tables."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-
-from msgspec.structs import astuple
+from collections.abc import Callable, Mapping, Sequence
 
 from app.cli.output import consolidation
-from app.cli.output.formats import Field, print_csv
 from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
 from app.errors import counted
 from app.planning.consolidation.reply import ConsolidationSummary
@@ -14,7 +11,6 @@ from app.planning.report.reply import (
     Eviction,
     Explanation,
     Forecast,
-    NodeRow,
     Placement,
     Plan,
     Saving,
@@ -22,8 +18,8 @@ from app.planning.report.reply import (
     WorkloadRow,
 )
 
-_RESOURCES = ("cpu", "memory", "pods")
-_MEASURES = ("cpu", "memory", "load")
+RESOURCES = ("cpu", "memory", "pods")
+MEASURES = ("cpu", "memory", "load")
 _OUTCOME_STYLES = {
     "moves": "green",
     "returns": "yellow",
@@ -69,8 +65,8 @@ def _nodes(page: AnyPage, plan: Plan) -> None:
             Styled(node.change, "bold")
             if node.change
             else Styled(node.node_class, _CLASS_STYLES.get(node.node_class, "")),
-            *(_change(node.before, node.after, resource) for resource in _RESOURCES),
-            *(_change(node.used, node.used_after, measure) for measure in _MEASURES),
+            *(_change(node.before, node.after, resource) for resource in RESOURCES),
+            *(_change(node.used, node.used_after, measure) for measure in MEASURES),
         ]
         for node in sorted(plan.nodes, key=lambda node: node.before == node.after)
     ]
@@ -215,6 +211,8 @@ def print_summary(page: AnyPage, summary: Summary) -> None:
         page.line(f"Frees {counted(len(freed), 'node')}: {names}")
     if summary.monthly_saving:
         page.line("Saves ", *_monthly(summary.monthly_saving))
+        if description := summary.monthly_saving.catalog_description:
+            page.line(Styled(f"The catalog: {description.strip()}", "dim"))
     if isinstance(summary, ConsolidationSummary):
         consolidation.print_bound(page, summary)
     if summary.added_monthly_cost:
@@ -231,58 +229,3 @@ def _monthly(saving: Saving) -> tuple[Styled, str]:
 
 def _breakdown(counts: Mapping[str, int]) -> str:
     return f" ({', '.join(f'{name}: {count:,}' for name, count in counts.items())})" if counts else ""
-
-
-def print_plan_csv(plan: Plan, section: str) -> None:
-    header, rows = _csv_table(plan, section)
-    print_csv(header.split(), rows)
-
-
-def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]]:
-    if section == "blocked":
-        return "namespace name node profile strategy wantedBecause code reason", (
-            (b.namespace, b.name, b.node, b.profile, b.strategy, b.wanted_because, b.code, b.reason)
-            for b in plan.blocked
-        )
-    if section == "nodes":
-        return _nodes_csv(plan.nodes)
-    if section in ("stays", "obstacles"):
-        return consolidation.csv_table(plan, section)
-    if section == "placements":
-        return "namespace name node added preempts reason", (
-            (p.namespace, p.name, p.node, p.added, " ".join(p.preempts or ()), p.reason)
-            for p in plan.placements
-        )
-    if section == "workloads":
-        return "namespace kind name readyBefore readyAtWorst readyAfter impact", map(astuple, plan.workloads)
-    if section == "strategies":
-        return "profile strategy evicted blocked reason", (
-            (s.profile, s.strategy, s.evicted, s.blocked, s.reason) for s in plan.strategies
-        )
-    header = "wave namespace name uid node ownerKind ownerName profile strategy reason downtime"
-    return f"{header} outcome forecastNode forecastReason", map(_eviction_row, plan.evictions)
-
-
-def _nodes_csv(nodes: Sequence[NodeRow]) -> tuple[str, Iterable[Sequence[Field]]]:
-    header = "name class cpuBefore cpuAfter memoryBefore memoryAfter podsBefore podsAfter reason"
-    measures = _MEASURES if any(node.used for node in nodes) else ()
-    rows = (
-        (
-            node.name,
-            node.node_class,
-            *(side.get(resource) for resource in _RESOURCES for side in (node.before, node.after)),
-            node.reason,
-            *((node.used or {}).get(measure) for measure in measures),
-        )
-        for node in nodes
-    )
-    return header + " cpuUsed memoryUsed load" * bool(measures), rows
-
-
-def _eviction_row(each: Eviction) -> list[Field]:
-    owner = (each.owner.kind, each.owner.name) if each.owner else (None, None)
-    forecast = (
-        (each.forecast.outcome, each.forecast.node, each.forecast.reason) if each.forecast else (None,) * 3
-    )
-    pod = (each.namespace, each.name, each.uid, each.node)
-    return [each.wave, *pod, *owner, each.profile, each.strategy, each.reason, each.downtime, *forecast]
