@@ -33,6 +33,9 @@ class Workloads:
         """Return the top owner, so that the ReplicaSets of one Deployment count as one workload."""
         return self._by_template.get(pod.template) or Workload(pod.template.namespace, "Pod", pod.name)
 
+    def __contains__(self, workload: Workload) -> bool:
+        return workload in self._sizes
+
     def size(self, workload: Workload) -> int:
         """Count the workload's pods that have not finished and are not terminating."""
         return self._sizes.get(workload, 1)

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from app.errors import Notice
 from app.kube.selectors import NodeTerm, Requirement
 from app.planning.cluster.state import Cluster
 from app.planning.cluster.workloads import Workload
 from app.planning.replacement.replacements import Replacements
+from app.planning.report.gaps import some
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 from app.planning.what_if.manifest import Manifest, NewPods
@@ -63,6 +65,13 @@ def add_pods(scheduler: Scheduler, replacements: Replacements, manifest: Manifes
             scheduler.queue.add(each.pod)
     scheduler.run_queue()
     return added
+
+
+def already_running(cluster: Cluster, manifest: Manifest) -> Iterator[Notice]:
+    workloads = (each.workload for each in manifest.pod_sets)
+    if names := [f"{each.namespace}/{each.name}" for each in workloads if each in cluster.workloads]:
+        message = f"The cluster already runs {some(names)}; the new pods are placed beside the old ones"
+        yield Notice("already_running", message, "add")
 
 
 def _replicas(cluster: Cluster, pod_set: NewPods, template: Template) -> Iterator[Pod]:

@@ -8,7 +8,6 @@ from app.errors import Fault, InvalidInputError, Notice, join_path
 from app.intake.objects import RawObject
 from app.planning.cluster.workloads import Workload
 from app.planning.policy.configs import embedded_objects
-from app.planning.report.gaps import some
 from app.planning.snapshot.decoding import decode_object, kind_of
 from app.planning.snapshot.kinds import CLUSTER_SCOPED
 from app.planning.snapshot.model import Pod, Snapshot
@@ -69,7 +68,6 @@ def read_manifest(value: object, snapshot: Snapshot, kind_rules: str) -> Manifes
     if claims or any(b'"volumeClaimTemplates"' in bytes(item.json) for item in objects):
         message = "The placements assume that each new volume can be provisioned for its pod's node"
         snapshot.notices.append(Notice("new_volumes", message, "add"))
-    _warn_of_running(snapshot, pod_sets)
     return Manifest(pod_sets, claims)
 
 
@@ -101,12 +99,3 @@ def _new_pods(source: PodTemplate, classes: dict[str, Any], templates: Templates
     path = source.path if source.kind == "Pod" else join_path(source.path, "spec.template")
     pod = read_pod(RawObject(kind="Pod", path=path, json=msgspec.Raw(msgspec.json.encode(fields))), templates)
     return NewPods(workload, msgspec.structs.replace(pod, node_name=""), source.replicas, pod.node_name)
-
-
-def _warn_of_running(snapshot: Snapshot, pod_sets: list[NewPods]) -> None:
-    workloads = (each.workload for each in pod_sets)
-    if running := [
-        f"{w.namespace}/{w.name}" for w in workloads if snapshot.objects.get(w.kind, w.namespace, w.name)
-    ]:
-        message = f"The cluster already has {some(running)}; the new pods are placed beside the running ones"
-        snapshot.notices.append(Notice("already_running", message, "add"))

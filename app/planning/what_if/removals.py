@@ -101,6 +101,10 @@ def _ask(evictor: SafeEvictor, protections: Protections, proposal: Proposal) -> 
     if refusal and refusal is not LATER:
         if refusal.code == "pdb" and evictor.budgets.never_allows(pod):
             refusal = Refusal("pdb_never", f"{refusal.reason}. Waiting will not change that")
+        elif refusal.code == "system_namespace":
+            refusal = refusal._replace(
+                reason=f"{refusal.reason}, unless they are replicated and moveSystemPods is set"
+            )
         evictor.block(proposal, refusal)
 
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from app.errors import InvalidInputError, shown
+from app.errors import InvalidInputError, Notice, shown
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import Proposal
 from app.planning.eviction.evictor import Evictor
@@ -50,6 +50,7 @@ class Scenario:
         else:
             builder.notices += removals.evict_at_once(evictor, scheduler, proposals)
         added = additions.add_pods(scheduler, evictor.replacements, self._manifest)
+        builder.notices += additions.already_running(cluster, self._manifest)
         to_run = self._pods_to_run(scheduler, added)
         if isinstance(evictor, SafeEvictor):
             builder.notices += RoomMaker(evictor, protections).run(to_run)
@@ -57,8 +58,8 @@ class Scenario:
         new_nodes = [self._snapshot.nodes[node] for node in self._originals]
         added_cost = monthly_saving(new_nodes, options.node_prices, rates, builder.notices)
         plan = builder.build(evictor, self._scoring, options.node_prices, rates, self._drained)
-        if not proposals:  # a node that is emptied to make room was never meant as a saving
-            plan.warnings = [each for each in plan.warnings if each.code != "not_a_saving"]
+        if not proposals:
+            plan.warnings = _without_drain_advice(plan.warnings)
         plan.summary.safe, plan.summary.added_monthly_cost = self._is_safe, added_cost
         self._describe_nodes(plan)
         plan.placements = placements(scheduler, scheduler.pending) + _placements_of(scheduler, added)
@@ -102,7 +103,7 @@ class Scenario:
         return proposals
 
     def _pods_to_run(self, scheduler: Scheduler, added: list[additions.Added]) -> list[Pod]:
-        new = {each.pod.key: each.pod for each in added}
+        new = {each.pod.key: each.pod for each in added if not each.refusal}
         pods = []
         for number, key in enumerate(self._options.make_room):
             path = f"makeRoom[{number}]"
@@ -129,6 +130,15 @@ class Scenario:
             for node in changed:
                 plan.nodes[node].change = change
         plan.nodes.sort(key=lambda row: row.name)
+
+
+def _without_drain_advice(warnings: list[Notice]) -> list[Notice]:
+    """No option prevents what an outage does, and a node that makes room was never meant as a saving."""
+    return [
+        Notice(each.code, each.message) if each.path in ("safe", "allowDowntime") else each
+        for each in warnings
+        if each.code != "not_a_saving"
+    ]
 
 
 def _placements_of(scheduler: Scheduler, added: list[additions.Added]) -> list[Placement]:

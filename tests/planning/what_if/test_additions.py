@@ -117,6 +117,11 @@ def test_replicas_cannot_share_the_manifests_read_write_once_claim():
     assert "new_volumes" in warnings(reply)
 
 
+def test_a_workload_that_already_runs_is_placed_again_with_a_warning():
+    reply = what_if([*CLUSTER, pod("new-1", "a", kind="StatefulSet")], add=workload(1, kind="StatefulSet"))
+    assert "already runs shop/new" in warnings(reply)["already_running"]
+
+
 def test_what_cannot_be_read_is_said_to_be_left_out():
     custom = in_shop("HelmRelease", chart={}) | {"apiVersion": "helm.toolkit.fluxcd.io/v2"}
     reply = what_if(CLUSTER, add=[custom, workload(1)])
