@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.kube.selectors import Selector, matches
-from app.planning.cluster.labels import PodIndex, SelectorIndex
+from app.planning.cluster.labels import PodIndex, SelectorIndex, indexes
 from app.planning.cluster.nodes import Indexes
 from app.planning.snapshot.model import NOWHERE, Pod, PodTerm, Template
 
@@ -53,6 +53,7 @@ class PodGroups:
         self._by_spec = cache(self._find_by_spec)
         self._by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
         self._large_by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
+        self._large_by_index: dict[int, list[PodGroup]] = {}
         self._is_replaced = np.zeros(len(location), dtype=bool)
         # The replaced and added pods, by namespace and template.
         self._newcomers: dict[str, dict[Template, set[int]]] = defaultdict(lambda: defaultdict(set))
@@ -75,6 +76,13 @@ class PodGroups:
                 self._large_by_labels.add(namespace, selector, group)
         return counts
 
+    def of_pods(self, pods: list[Pod]) -> PodGroup:
+        """Return a group of these pods, in which any replacement takes its pod's place."""
+        group = PodGroup(indexes(pods))
+        for pod in pods if len(pods) > _LARGE else ():
+            self._large_by_index.setdefault(pod.index, []).append(group)
+        return group
+
     def containing(self, template: Template) -> list[PodGroup]:
         """Return the template's groups, of those that have been asked for so far."""
         return self._by_spec(template) + self._by_labels.matching(template)
@@ -83,7 +91,8 @@ class PodGroups:
         """Note that a pod has come to a node, or has left it."""
         if node == NOWHERE:
             return
-        for group in self._by_spec(pod.template) + self._large_by_labels.matching(pod.template):
+        groups = self._by_spec(pod.template) + self._large_by_labels.matching(pod.template)
+        for group in (*groups, *self._large_by_index.get(pod.index, ())):
             if group.by_node is not None and (group.counts_terminating or not pod.terminating):
                 group.by_node[node] += change
 
@@ -127,9 +136,9 @@ class PodGroups:
             group.members = group.members[~self._is_replaced[group.members]]
         for namespace, _ in group.selection:
             self._by_labels.add(namespace, selector, group)
-            for template, indexes in self._newcomers.get(namespace, {}).items():
-                if indexes and matches(selector, template.labels):
-                    group.members = np.append(group.members, sorted(indexes))
+            for template, found in self._newcomers.get(namespace, {}).items():
+                if found and matches(selector, template.labels):
+                    group.members = np.append(group.members, sorted(found))
         return group
 
     def _find_by_spec(self, template: Template) -> list[PodGroup]:

@@ -28,15 +28,19 @@ class TaintIndex:
         for taint in self._occurrences:
             for heading in ((), (taint.key,), (taint.key, taint.value)):
                 self._filed[heading].append(taint)
-        self._totals = np.bincount(self._carriers, minlength=self._count)
+        self._counts = lru_cache(_REMEMBERED)(self._count_remaining)
         self._tolerated = lru_cache(_REMEMBERED)(self._find_tolerated)
 
     def count_untolerated(self, tolerations: tuple[Toleration, ...]) -> NDArray[np.intp]:
         """Return the number for each node."""
-        if not tolerations:
-            return self._totals
-        tolerated = np.unique(np.concatenate([self._tolerated(each) for each in tolerations]))
-        return self._totals - np.bincount(self._carriers[tolerated], minlength=self._count)
+        # Workloads often differ only in tolerations that match no taint, and then share the answer.
+        return self._counts(frozenset(each for each in tolerations if len(self._tolerated(each))))
+
+    def _count_remaining(self, tolerations: frozenset[Toleration]) -> NDArray[np.intp]:
+        remaining = np.ones(len(self._carriers), dtype=bool)
+        for each in tolerations:
+            remaining[self._tolerated(each)] = False
+        return np.bincount(self._carriers[remaining], minlength=self._count)
 
     def _find_tolerated(self, toleration: Toleration) -> NDArray[np.intp]:
         heading: tuple[str, ...] = ()

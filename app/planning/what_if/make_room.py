@@ -5,9 +5,8 @@ sets of two, and so on. A set counts only if the whole plan works when it is sim
 """
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 
@@ -17,51 +16,16 @@ from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
 from app.planning.report.reply import Forecast, Refusal
 from app.planning.snapshot.model import NOWHERE, Pod
+from app.planning.what_if.candidates import Candidate, smallest_sets
 from app.planning.what_if.removals import largest_first
 
 STRATEGY = "MakeRoom"
 # The search is bounded by counts, so that a request always gets the same reply.
-_MOST_TRIED_MOVES = 20_000  # for each Pending pod
-_SETS_COMPARED, _SETS_TRIED = 200, 10  # of one size, on one node
-_MOST_STEPS = 20_000  # in listing those sets
+_MOST_WORK = 50_000  # for a whole request, in simulated moves or their like
+_WORK_OF_LOOKING, _WORK_OF_LISTING = 0.25, 10  # at one node, and its sets of one size
+_GAVE_UP = "The search reached its limit first, so a way may exist; name fewer pods"
 
 _Moves = dict[int, list[Proposal]]  # by the node that they leave
-_Amounts = tuple[float, ...]  # of each resource that the Pending pod lacks on a node
-
-
-@dataclass
-class _Candidate:
-    node: int
-    resources: list[str]
-    shortage: _Amounts
-    required: list[Pod]  # their presence alone keeps the Pending pod out
-    optional: list[Pod]
-    refusals: dict[Pod, Refusal] = field(default_factory=dict)
-    is_checked: bool = False  # the pods that no other node would take have been left out
-
-    def sizes(self) -> list[_Amounts]:
-        return [
-            tuple(pod.template.demand.requests.get(name, 0) for name in self.resources)
-            for pod in self.optional
-        ]
-
-    def fewest(self) -> int | None:
-        """Return a lower bound on the number of moves, or None if moving every pod would not be enough."""
-        if any(pod in self.refusals for pod in self.required):
-            return None
-        counts = [0]
-        for name, short in zip(self.resources, self.shortage, strict=True):
-            freed = np.cumsum(
-                sorted((pod.template.demand.requests.get(name, 0) for pod in self.optional), reverse=True),
-                dtype=float,
-            )
-            counts.append(int(np.searchsorted(freed, short)) + 1)
-        return len(self.required) + max(counts) if max(counts) <= len(self.optional) else None
-
-    def refuse(self, pod: Pod, refusal: Refusal) -> None:
-        self.refusals[pod] = refusal
-        if pod in self.optional:
-            self.optional.remove(pod)
 
 
 class RoomMaker:
@@ -70,12 +34,20 @@ class RoomMaker:
         self._scheduler, self._cluster = evictor.scheduler, evictor.cluster
         self._moves: _Moves = {}
         self._served: list[Pod] = []
-        self._tried = 0
+        self._verdicts: dict[Pod, Refusal | None] = {}  # on moving each pod alone
+        self._work = 0.0
 
     def run(self, pods: Sequence[Pod]) -> Iterator[Notice]:
         """Add the moves to the plan. Their nodes are cordoned while they go, so that none comes back."""
-        for pod in pods:
-            if self._scheduler.node_of(pod) == NOWHERE and (reason := self._serve(pod)):
+        named, scheduler = set(pods), self._scheduler
+        lines: dict[object, list[Pod]] = defaultdict(list)
+        for pod in scheduler.queue.waiting():
+            lines[_needs(pod)].append(pod)
+        reasons = {pod: scheduler.why_not_queued(pod) for pod in pods if pod not in scheduler.queue}
+        for line in lines.values():
+            reasons |= self._serve_line(line, named)
+        for pod, reason in reasons.items():
+            if reason:
                 yield Notice("no_room", f"No safe moves let {pod.key} run. {reason}", "makeRoom")
         if self._moves:
             forecasts = self._simulate(self._moves)
@@ -84,10 +56,28 @@ class RoomMaker:
             for proposal, forecast in forecasts.items():
                 self._evictor.commit(proposal, forecast)
 
+    def _serve_line(self, line: list[Pod], named: set[Pod]) -> dict[Pod, str]:
+        """Of pods with the same needs, the first in the queue takes any room, so all go in order.
+
+        Return why each named pod that gets no room does not.
+        """
+        last = max((place for place, pod in enumerate(line) if pod in named), default=-1)
+        moves, served = self._moves, len(self._served)
+        for place, pod in enumerate(line[: last + 1]):
+            if reason := self._serve(pod):
+                self._moves = moves  # without the room that was made only for pods that were not named
+                del self._served[served:]
+                if pod not in named:
+                    reason = f"It waits behind {pod.key}, which has the same needs. {reason}"
+                return {each: reason for each in line[place:] if each in named}
+            if pod in named:
+                moves, served = self._moves, len(self._served)
+        return {}
+
     def _serve(self, pod: Pod) -> str | None:
         """Extend the moves so that the pod runs too, or say why that cannot be done."""
-        if reason := self._scheduler.why_not_queued(pod):
-            return reason
+        if self._work >= _MOST_WORK:
+            return _GAVE_UP
         with self._cluster.trial():
             self._simulate(self._moves)
             if self._scheduler.node_of(pod) != NOWHERE:
@@ -100,18 +90,16 @@ class RoomMaker:
         if not candidates:
             return "No node would take it, even without the pods that it now runs"
         nearest = min(candidates, key=lambda each: each.fewest() or len(self._cluster.pods_on(each.node)))
-        self._tried = 0
         if self._search(pod, candidates):
             self._served.append(pod)
             return None
-        if self._tried >= _MOST_TRIED_MOVES:
-            return f"The search gave up after trying {_MOST_TRIED_MOVES:,} moves"
-        return self._explain(pod, nearest)
+        return _GAVE_UP if self._work >= _MOST_WORK else self._explain(pod, nearest)
 
-    def _candidate(self, pending: Pod, node: int) -> _Candidate | None:
+    def _candidate(self, pending: Pod, node: int) -> Candidate | None:
         """Work out what stands in the pod's way on a node that will be cordoned while the moves are made."""
         cluster, filters, template = self._cluster, self._scheduler.filters, pending.template
         present = cluster.pods_on(node)
+        self._work += _WORK_OF_LOOKING
         own = [
             pod
             for pod in present
@@ -137,7 +125,7 @@ class RoomMaker:
                 if amount > cluster.free[name].item(node)
             }
         optional = sorted((pod for pod in own if pod not in required), key=largest_first)
-        candidate = _Candidate(node, list(short), tuple(short.values()), required, optional)
+        candidate = Candidate(node, list(short), tuple(short.values()), required, optional)
         return None if candidate.fewest() is None else candidate
 
     def _in_the_way(self, pending: Pod, node: int, own: list[Pod]) -> list[Pod] | None:
@@ -159,33 +147,43 @@ class RoomMaker:
                 required.append(pod)
         return required
 
-    def _search(self, pending: Pod, candidates: list[_Candidate]) -> bool:
+    def _search(self, pending: Pod, candidates: list[Candidate]) -> bool:
         queue = [(each.fewest() or 0, each.node, each) for each in candidates]
         heapq.heapify(queue)
-        while queue and self._tried < _MOST_TRIED_MOVES:
+        while queue and self._work < _MOST_WORK:
             count, node, candidate = heapq.heappop(queue)
             following: int | None = count + 1
             if not candidate.is_checked:
                 self._check(pending, candidate)
                 following = candidate.fewest()
-            elif any(self._adopt(pending, candidate, pods) for pods in _sets(candidate, count)):
-                return True
+            else:
+                self._work += _WORK_OF_LISTING
+                if any(self._adopt(pending, candidate, pods) for pods in smallest_sets(candidate, count)):
+                    return True
             if following is not None and following <= len(candidate.required) + len(candidate.optional):
                 # A checked node goes before the unchecked ones with the same number of moves.
                 heapq.heappush(queue, (following, node - self._cluster.nodes.count * (node >= 0), candidate))
         return False
 
-    def _check(self, pending: Pod, candidate: _Candidate) -> None:
+    def _check(self, pending: Pod, candidate: Candidate) -> None:
+        """Leave out the pods that may not move, and then those that no other node would take."""
         candidate.is_checked = True
+        for pod in (*candidate.required, *candidate.optional):
+            if refusal := self._why_fixed(pod):
+                candidate.refuse(pod, refusal)
+        if candidate.fewest() is None:
+            return
         with self._cluster.trial():
             self._cluster.cordon([*self._moves, candidate.node])
             for pod in (*candidate.required, *candidate.optional):
-                self._tried += 1
-                result = self._why_fixed(pod) or self._evictor.assess(_proposal(pod, pending))
-                if isinstance(result, Refusal):
-                    candidate.refuse(pod, result)
+                if pod not in self._verdicts:
+                    self._work += 1
+                    result = self._evictor.assess(_proposal(pod, pending))
+                    self._verdicts[pod] = result if isinstance(result, Refusal) else None
+                if refusal := self._verdicts[pod]:
+                    candidate.refuse(pod, refusal)
 
-    def _adopt(self, pending: Pod, candidate: _Candidate, pods: list[Pod]) -> bool:
+    def _adopt(self, pending: Pod, candidate: Candidate, pods: list[Pod]) -> bool:
         cluster, node = self._cluster, candidate.node
         moves = self._moves | {node: [*self._moves.get(node, ()), *(_proposal(pod, pending) for pod in pods)]}
         with cluster.trial():
@@ -202,7 +200,7 @@ class RoomMaker:
         cluster.cordon(opened)
         proposals = [proposal for each in moves.values() for proposal in each]
         for proposal in sorted(proposals, key=lambda each: largest_first(each.pod)):
-            self._tried += 1
+            self._work += 1
             result = self._evictor.try_move(proposal)
             if isinstance(result, Refusal):
                 return result
@@ -214,7 +212,7 @@ class RoomMaker:
     def _why_fixed(self, pod: Pod) -> Refusal | None:
         return self._protections.refusal(pod) or self._evictor.fixed_refusal(pod)
 
-    def _explain(self, pending: Pod, nearest: _Candidate) -> str:
+    def _explain(self, pending: Pod, nearest: Candidate) -> str:
         name = self._cluster.snapshot.nodes[nearest.node].name
         for pod, refusal in nearest.refusals.items():
             self._evictor.block(_proposal(pod, pending), refusal)
@@ -226,31 +224,17 @@ class RoomMaker:
         )
 
 
+def _needs(pod: Pod) -> tuple[object, ...]:
+    template = pod.template
+    rules = (
+        template.node_rules,
+        template.tolerations,
+        template.affinity,
+        template.anti_affinity,
+        template.spreads,
+    )
+    return *template.demand.requests.items(), *rules, template.host_ports, template.claims
+
+
 def _proposal(pod: Pod, pending: Pod) -> Proposal:
     return Proposal(pod, None, STRATEGY, f"Makes room on {pod.node_name} for {pending.key}", must_move=True)
-
-
-def _sets(candidate: _Candidate, count: int) -> list[list[Pod]]:
-    """Return some sets of `count` pods that free enough. The smallest come first, as they fit best."""
-    pods, sizes = candidate.optional, candidate.sizes()
-    # The most that one pod from each position onwards can free, by resource.
-    largest = [tuple(map(max, zip(*sizes[start:], strict=True))) for start in range(len(pods))]
-    steps = iter(range(_MOST_STEPS))
-
-    def extend(start: int, left: int, short: _Amounts) -> Iterator[list[Pod]]:
-        if not left:
-            if max(short, default=0) <= 0:
-                yield []
-            return
-        for place in range(start, len(pods) - left + 1):
-            if next(steps, None) is None or any(
-                left * most < need for most, need in zip(largest[place], short, strict=True)
-            ):
-                return
-            if place == start or pods[place].template is not pods[place - 1].template:  # replicas are alike
-                rest = tuple(need - size for need, size in zip(short, sizes[place], strict=True))
-                yield from ([pods[place], *more] for more in extend(place + 1, left - 1, rest))
-
-    found = list(islice(extend(0, count - len(candidate.required), candidate.shortage), _SETS_COMPARED))
-    found.sort(key=lambda chosen: [-sum(column) for column in zip(*map(largest_first, chosen), strict=True)])
-    return [candidate.required + chosen for chosen in found[:_SETS_TRIED]]

@@ -66,7 +66,18 @@ def test_several_pods_get_room_together():
 def test_room_that_an_earlier_pending_pod_would_take_does_not_count():
     reply = make_room([*FRAGMENTED, pending("job-1", 8), pending("older-1", 8, hours=5)], "job-1")
     assert (evicted(reply), reply["summary"]["findings"]) == ([], ["pending"])
-    assert "another Pending pod" in warnings(reply)["no_room"]
+    assert "No safe moves let shop/job-1 run" in warnings(reply)["no_room"]
+
+
+def test_pods_with_the_same_needs_that_are_ahead_in_the_queue_get_room_too():
+    items = [
+        *NODES,
+        *(pod(f"{on}-1", on, 2) for on in "abc"),
+        pending("job-1", 8),
+        pending("job-2", 8, hours=5),
+    ]
+    assert places(make_room(items, "job-2")) == {"job-1": None, "job-2": "a"}
+    assert places(make_room(items, "job-1")) == {"job-1": "b", "job-2": "a"}
 
 
 def test_it_says_what_is_in_the_way():

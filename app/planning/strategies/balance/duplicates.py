@@ -4,6 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from app.planning.cluster.groups import PodGroup
 from app.planning.policy.model import ALL_NAMES, NameFilter, StrategyArgs
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod, Template
@@ -26,6 +27,7 @@ class _Replicas:
     templates: list[Template] = field(default_factory=list)
     pods: list[Pod] = field(default_factory=list)
     eligible_nodes: int | None = None
+    group: PodGroup | None = None  # counts the pods by node, once that is needed
 
 
 class Duplicates(Strategy[DuplicatesArgs]):

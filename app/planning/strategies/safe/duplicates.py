@@ -1,6 +1,3 @@
-import numpy as np
-
-from app.planning.cluster.labels import indexes
 from app.planning.eviction.actions import LATER, Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
@@ -25,9 +22,9 @@ class SafeDuplicates(SafeStrategy[DuplicatesArgs], Duplicates):
         replicas = self._by_template.get(move.pod.template)
         if replicas is None or len(replicas.pods) < 2:
             return False, False
-        nodes = self.cluster.nodes_of(indexes(replicas.pods))
-        counts = np.bincount(nodes, minlength=self.cluster.nodes.count)
-        share = self._share(replicas, 1 + int(np.count_nonzero(self.handle.active[nodes])))
+        replicas.group = replicas.group or self.cluster.groups.of_pods(replicas.pods)
+        counts = self.cluster.groups.count_by_node(replicas.group)
+        share = self._share(replicas, 1 + int(counts @ self.handle.active))
         return counts[move.pod.home] >= share, counts[move.targets].max() >= share
 
     def _still_crowded(self, move: Move) -> str | None:

@@ -87,12 +87,9 @@ def _moves_to_balance(counts: Indexes, max_skew: int) -> int:
     """
     if not len(counts) or counts.max() - counts.min() <= max_skew:
         return 0
-    sizes = [(size, times) for size, times in enumerate(np.bincount(counts).tolist()) if times]
+    times = np.bincount(counts)  # how many domains have each number of pods
+    sizes = times.nonzero()[0]
     average = int(counts.sum()) // len(counts)
-    return min(
-        max(
-            sum(times * max(0, size - floor - max_skew) for size, times in sizes),
-            sum(times * max(0, floor - size) for size, times in sizes),
-        )
-        for floor in range(max(0, average - max_skew), average + 1)
-    )
+    floors = np.arange(max(0, average - max_skew), average + 1)[:, None]
+    surplus, shortfall = np.maximum(0, sizes - floors - max_skew), np.maximum(0, floors - sizes)
+    return int(np.maximum(surplus @ times[sizes], shortfall @ times[sizes]).min())

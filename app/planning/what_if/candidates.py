@@ -1,0 +1,77 @@
+"""A node on which room might be made, and the sets of its pods that would free enough."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from app.planning.report.reply import Refusal
+from app.planning.snapshot.model import Pod
+from app.planning.what_if.removals import largest_first
+
+_SETS_COMPARED, _SETS_TRIED = 200, 10  # of one size, on one node
+_MOST_STEPS = 5_000  # in listing those sets
+
+_Amounts = tuple[float, ...]  # of each resource that the Pending pod lacks on the node
+
+
+@dataclass
+class Candidate:
+    node: int
+    resources: list[str]
+    shortage: _Amounts
+    required: list[Pod]  # their presence alone keeps the Pending pod out
+    optional: list[Pod]
+    refusals: dict[Pod, Refusal] = field(default_factory=dict)
+    is_checked: bool = False  # the pods that no other node would take have been left out
+
+    def sizes(self) -> list[_Amounts]:
+        return [
+            tuple(pod.template.demand.requests.get(name, 0) for name in self.resources)
+            for pod in self.optional
+        ]
+
+    def fewest(self) -> int | None:
+        """Return a lower bound on the number of moves, or None if moving every pod would not be enough."""
+        if any(pod in self.refusals for pod in self.required):
+            return None
+        counts = [0]
+        for name, short in zip(self.resources, self.shortage, strict=True):
+            freed = np.cumsum(
+                sorted((pod.template.demand.requests.get(name, 0) for pod in self.optional), reverse=True),
+                dtype=float,
+            )
+            counts.append(int(np.searchsorted(freed, short)) + 1)
+        return len(self.required) + max(counts) if max(counts) <= len(self.optional) else None
+
+    def refuse(self, pod: Pod, refusal: Refusal) -> None:
+        self.refusals[pod] = refusal
+        if pod in self.optional:
+            self.optional.remove(pod)
+
+
+def smallest_sets(candidate: Candidate, count: int) -> list[list[Pod]]:
+    """Return some sets of `count` pods that free enough. The smallest come first, as they fit best."""
+    pods, sizes = candidate.optional, candidate.sizes()
+    # The most that one pod from each position onwards can free, by resource.
+    largest = [tuple(map(max, zip(*sizes[start:], strict=True))) for start in range(len(pods))]
+    steps = iter(range(_MOST_STEPS))
+
+    def extend(start: int, left: int, short: _Amounts) -> Iterator[list[Pod]]:
+        if not left:
+            if max(short, default=0) <= 0:
+                yield []
+            return
+        for place in range(start, len(pods) - left + 1):
+            if next(steps, None) is None or any(
+                left * most < need for most, need in zip(largest[place], short, strict=True)
+            ):
+                return
+            if place == start or pods[place].template is not pods[place - 1].template:  # replicas are alike
+                rest = tuple(need - size for need, size in zip(short, sizes[place], strict=True))
+                yield from ([pods[place], *more] for more in extend(place + 1, left - 1, rest))
+
+    found = list(islice(extend(0, count - len(candidate.required), candidate.shortage), _SETS_COMPARED))
+    found.sort(key=lambda chosen: [-sum(column) for column in zip(*map(largest_first, chosen), strict=True)])
+    return [candidate.required + chosen for chosen in found[:_SETS_TRIED]]
