@@ -14,6 +14,7 @@ from app.planning.cluster.state import Cluster
 from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
+from app.planning.eviction.ties import OtherTies
 from app.planning.options import PlanOptions
 from app.planning.policy.model import Policy
 from app.planning.report.builder import PlanBuilder
@@ -61,6 +62,8 @@ def make_plan(
         if options.safe
         else Evictor(cluster, policy.limits, allow_downtime=options.allow_downtime)
     )
+    if isinstance(evictor, SafeEvictor):
+        evictor.other_ties = OtherTies(evictor, scoring)
     builder.notices += policy_gaps(snapshot, policy, now)
     strategies = _strategies(policy, evictor, active, now)
     explainer = Explainer(snapshot.find_pod(options.explain, "explain"), evictor) if options.explain else None

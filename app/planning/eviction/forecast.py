@@ -48,8 +48,7 @@ def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Predi
         notes = (f"{why}, and is recreated there", *notes)
     elif not obstacle:
         decision = scheduler.decide(new)
-        if not template.owned_by("StatefulSet"):
-            alternative = while_terminating(scheduler, pod, new, decision)
+        alternative = while_terminating(scheduler, pod, new, decision)
         if alternative and replacement.is_immediate:
             if decision.node not in alternative.nodes:
                 name = cluster.snapshot.nodes[decision.node].name

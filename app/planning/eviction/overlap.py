@@ -23,10 +23,12 @@ def while_terminating(scheduler: Scheduler, old: Pod, new: Pod, after: Decision)
 def _may_differ(scheduler: Scheduler, old: Pod, after: Decision) -> bool:
     """The old pod makes its node less attractive, unless the scheduler packs or its terms reach further."""
     template = old.template
+    if template.owned_by("StatefulSet"):  # it waits until the old pod has gone
+        return False
+    if old.home in after.nodes.tolist():
+        return True
     terms = (*template.anti_affinity, *(term for _, term in template.preferences))
     attracts = scheduler.scoring == "MostAllocated" or any(weight > 0 for weight, _ in template.preferences)
-    return (
-        old.home in after.nodes
-        or (attracts and not scheduler.cluster.cordoned[old.home])
-        or any(term.topology_key != HOSTNAME for term in terms)
+    return (attracts and not scheduler.cluster.cordoned[old.home]) or any(
+        term.topology_key != HOSTNAME for term in terms
     )

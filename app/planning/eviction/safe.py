@@ -11,6 +11,7 @@ from app.planning.eviction.evictor import Evictor
 from app.planning.eviction.forecast import Prediction, carry_out, predict, why_no_forecast
 from app.planning.eviction.nodes import Targets
 from app.planning.eviction.overload import would_overload
+from app.planning.eviction.ties import OtherTies
 from app.planning.eviction.waves import Waves
 from app.planning.eviction.wishes import RUNS_ONCE, loses_work, opt_out
 from app.planning.options import SafetyOptions
@@ -29,6 +30,7 @@ class SafeEvictor(Evictor):
         self._waiting: dict[Hashable, deque[Callable[[], object]]] = defaultdict(deque)
         self._blocked_by: Hashable | None = None
         self._refused: dict[tuple[Pod, str, MoveCheck | None], Refusal] = {}
+        self.other_ties: OtherTies | None = None  # for a cluster that only this evictor changes
         # Every eviction has to pass `hard_checks`, and one that is made for placement `checks` too.
         self.hard_checks: list[MoveCheck] = [
             Targets(self.cluster, self.replacements).check,
@@ -72,10 +74,14 @@ class SafeEvictor(Evictor):
         if (blocker := self._wave_blocker(pod)) is not None:
             self._blocked_by = blocker
             return LATER
-        result = self.try_move(proposal)
-        if isinstance(result, Refusal):
-            self._refused[question] = result
-            return result
+        with self.cluster.trial() as trial:
+            result = self.try_move(proposal)
+            if self.other_ties and isinstance(result, Prediction):
+                result = self.other_ties.check(proposal) or result
+            if isinstance(result, Refusal):
+                self._refused[question] = result
+                return result
+            trial.keep()
         self.commit(proposal, result.forecast)
         return None
 
