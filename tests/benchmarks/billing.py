@@ -23,6 +23,7 @@ from tests.support.server import serve
 from tests.support.usage import HOUR, OCTOBER
 
 BATCH, BATCHES, CLIENTS = 500, 40, 2
+STATEMENT_PODS = 100_000, 1_000_000
 GIB = 2**30
 
 
@@ -79,7 +80,7 @@ def _add_pods(url, account, count):
 
     def pod(uid):
         start, size = first + random.randrange(30 * 86400), random.choice(sizes)
-        end = start + random.randrange(3 * 3600)
+        end = start + random.randrange(1, 3 * 3600)
         names = account, "example", None, f"team-{random.randrange(50)}", f"job-{uid[:8]}", '{"app":"job"}'
         return PodFacts(
             uid, *names, end, start, end, end, (Measurement(size, size.cpu, size.memory),), ((0, size),)
@@ -96,7 +97,7 @@ def _timed(server, method, path, count):
     started = time.perf_counter()
     reply = server.request(method, path, timeout=900)
     seconds = time.perf_counter() - started
-    assert sum(each["pods"] for each in reply.json["lines"]) == count, reply.json
+    assert sum(each["pods"] for each in reply.json["lines"]) == count
     return seconds
 
 
@@ -110,7 +111,7 @@ def statements():
     table = Table("Database", "Pods", "Draft", "Closing", "Worker's peak memory", title="Statements")
     for name, url in _databases():
         baseline = None
-        for count in (100_000, 1_000_000):
+        for count in STATEMENT_PODS:
             with serve(database_url=url, workers=1) as server:
                 _add_pods(url, f"pods-{count}", count)
                 path = f"/statements/pods-{count}/2025-10"
