@@ -1,4 +1,4 @@
-"""Write many rows at once."""
+"""Write many rows at once, and page through them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -38,3 +38,12 @@ def write_rows(
         changes = {name: statement.excluded[name] for name in names}
         statement = statement.on_conflict_do_update(index_elements=table.primary_key, set_=changes)
     session.connection().execute(statement, parameters)
+
+
+def follow_indexes(session: Session) -> None:
+    """Have the transaction's queries read in the order of an index.
+
+    Until PostgreSQL has statistics on a new account or month, it would sort all of its rows for each page.
+    """
+    if session.get_bind().dialect.name == "postgresql":
+        session.connection().exec_driver_sql("SET LOCAL enable_sort = off")

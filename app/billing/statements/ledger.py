@@ -14,6 +14,7 @@ from app.billing.usage.facts import PodFacts
 from app.billing.usage.rows import pods_by_uid
 from app.catalogs.versions.cache import Catalogs
 from app.errors import BusyError, InvalidInputError, NoMatchingSpecError, Notice, StatementConflictError
+from app.store.bulk import follow_indexes
 
 _MOST_WARNINGS = 100
 
@@ -51,6 +52,7 @@ class Ledger:
 
     def _closed_page(self, after: str) -> list[ChargedPod]:
         with self._sessions() as session:
+            follow_indexes(session)
             uids, month = rows.billed_uids(session, self.period, after), self.period.month
             pods, charges = pods_by_uid(session, uids), self.billed.read(session, uids, month, month)
         return [(pods[uid], charges[uid]) for uid in uids]
@@ -58,6 +60,7 @@ class Ledger:
     def _draft_page(self, after: str) -> list[ChargedPod]:
         period = self.period
         with self._sessions() as session:
+            follow_indexes(session)
             pods = rows.unsettled_pods(session, period.account, after)
             self._catalogs.catch_up(session)
             uids = [pod.uid for pod in pods if pod.billed and period.takes_adjustments]
