@@ -7,10 +7,13 @@
 - {<<: *not-rendered, group: kustomize.toolkit.fluxcd.io, kinds: [Kustomization]}
 - {<<: *not-rendered, group: argoproj.io, kinds: [Application, ApplicationSet]}
 - {<<: *not-rendered, group: helm.cattle.io, kinds: [HelmChart]}
+- {<<: *not-rendered, group: flow.volcano.sh, kinds: [JobFlow]}
+- {<<: *not-rendered, group: operator.knative.dev, kinds: ["*"]}
 - {<<: *not-rendered, group: operators.coreos.com, kinds: [Subscription]}
 - {<<: *not-rendered, group: template.openshift.io, kinds: [Template]}
 
 # These have fields that look like a workload's, but start no pods.
+- {group: apiregistration.k8s.io, kinds: ["*"]}
 - {group: argoproj.io, kinds: [AnalysisTemplate, ClusterAnalysisTemplate, WorkflowTemplate, ClusterWorkflowTemplate]}
 - {group: admissionregistration.k8s.io, kinds: ["*"]}
 - {group: apiextensions.k8s.io, kinds: ["*"]}

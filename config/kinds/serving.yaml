@@ -41,8 +41,8 @@
       podMetadata: ""
       containers:
         - name: kserve-container
-          at: [model, sklearn, xgboost, tensorflow, pytorch, triton, onnx, huggingface, pmml, lightgbm, paddle, art,
-               "containers[0]"]
+          at: [model, sklearn, xgboost, tensorflow, pytorch, triton, onnx, huggingface, pmml, lightgbm, paddle,
+               art, alibi, aix, "containers[0]"]
           # KServe's own defaults, which its serving runtimes share.
           defaults: {requests: {cpu: 1, memory: 2Gi}, limits: {cpu: 1, memory: 2Gi}}
       replicas: 1
@@ -52,6 +52,16 @@
       adds: KServe may add a storage initializer, an agent and Knative's queue-proxy to each pod
     - {<<: *component, role: transformer, root: spec.transformer}
     - {<<: *component, role: explainer, root: spec.explainer}
+
+- group: serving.kserve.io
+  kinds: [InferenceGraph]
+  pods:
+    - role: router
+      containers: [{name: router}]
+      replicas: 1
+      minReplicas: [minReplicas, 1]
+      maxReplicas: maxReplicas
+      autoscaled: {}
 
 - {group: serving.kserve.io, kinds: [ServingRuntime, ClusterServingRuntime, ClusterStorageContainer]}
 

@@ -63,7 +63,6 @@ class _ManifestReader:
         self._objects: list[ObjectReader] = []
         self._registry = Registry(self._objects, options.rules_path)
         self._pod_sets: list[PodSet] = []
-        self._not_read: list[tuple[ObjectReader, UnpricedError]] = []
         self._usage: list[ObjectReader] = []
         self._skipped: list[Skipped] = []
         self._unpriced = [
@@ -84,13 +83,15 @@ class _ManifestReader:
                 self._read_object(reader)
             except InvalidInputError as error:
                 self._findings.faults += error.faults
-        if not (self._pod_sets or self._not_read or self._findings.faults or self._options.may_be_empty):
+        if not (
+            self._pod_sets or self._registry.unpriced or self._findings.faults or self._options.may_be_empty
+        ):
             found = ", ".join(sorted({shown(raw.kind) for raw in objects})[:10]) or "no objects"
             kinds = ", ".join(BUILT_IN_KINDS)
             self._findings.refuse("", f"there is nothing to price: found {found}; send one of {kinds}")
         replaced = {pods.replaces: pods for pods in self._pod_sets if pods.replaces is not None}
         billed = [pods for pods in self._distinct() if self._is_billed(pods, replaced.get(pods.path))]
-        if self._not_read:
+        if self._registry.unpriced:
             self._list_unpriced(billed)
         self._modifiers.apply(billed)
         if self._usage:
@@ -111,7 +112,7 @@ class _ManifestReader:
             else:
                 self._skip_object(reader, "not_a_workload", "It runs no pods")
         except UnpricedError as error:
-            self._not_read.append((reader, error))
+            self._registry.unpriced.append((reader, error))
         rule = self._registry.rule_for(reader.group, reader.kind)
         self._owners.add(reader.kind, owner, rule.pod_label if rule else None)
 
@@ -177,7 +178,7 @@ class _ManifestReader:
     def _list_unpriced(self, billed: Sequence[PodSet]) -> None:
         """An object that was not read lacks nothing if its owner is priced, or the workloads that it owns."""
         with_pods = {owner.path for pods in billed for owner in self._owners.chain(pods.metadata)}
-        for reader, error in self._not_read:
+        for reader, error in self._registry.unpriced:
             if owner := self._owners.billed_owner(reader.metadata):
                 self._skip_object(reader, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
             elif reader.object.path in with_pods and error.code != "missing_object":

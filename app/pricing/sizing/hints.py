@@ -96,7 +96,8 @@ def reduction_by(pod: SizedPod, edits: list[Edit]) -> Reduction | None:
         path, container = f"{block.path}.{edit.field}.{resource}", None if block.role == "pod" else block.name
         changes.append(Change(path, container, edit.field, resource, before, after))
         phrases.append(f"{block.name}'s {LABELS[resource]} {edit.field[:-1]} from {before} to {after}")
-    return Reduction(f"Lower {' and '.join(phrases)}", changes, spec)
+    listed = " and ".join(filter(None, (", ".join(phrases[:-1]), phrases[-1])))
+    return Reduction(f"Lower {listed}", changes, spec)
 
 
 def edits_for(pod: SizedPod, resource: str, requests: list[int], target: int) -> Iterator[Edit]:

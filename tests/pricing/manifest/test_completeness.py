@@ -13,6 +13,9 @@ from tests.support.operators import RESOURCES, custom, inference_service, kafka,
         (warehouse(engine={"resources": RESOURCES}), "unknown_kind"),
         (warehouse(replicas=3), "unknown_kind"),
         (warehouse(size=3), "unknown_kind"),
+        (warehouse(count=1), "unknown_kind"),
+        (warehouse(version="8.1"), "unknown_kind"),
+        (inference_service(predictor={"newRuntime": {}}), "not_modelled"),
         (warehouse(steps=[{"image": "app:1"}]), "unknown_kind"),
         (custom("rabbitmq.com/v1beta1", "RabbitmqCluster"), "unknown_kind"),
         (custom("sparkoperator.k8s.io/v1beta2", "SparkConnect", server={"cores": 1}), "unknown_kind"),
@@ -57,6 +60,11 @@ def test_an_object_that_only_looks_like_a_workload_does_not(other):
 def test_an_unknown_object_alone_gives_an_empty_incomplete_quote():
     reply = priced(warehouse(replicas=3))
     assert (reply["items"], reply["total"], reply["complete"]) == ([], "0.00", False)
+
+
+def test_an_unknown_kind_with_a_second_template_is_priced_only_in_part():
+    reply = priced(warehouse(template=template(), workers=[{"template": template()}]))
+    assert (reply["total"], reply["complete"]) == ("0.22", False)
 
 
 def test_an_unknown_owner_is_priced_by_the_workloads_that_it_made():

@@ -6,7 +6,7 @@ import msgspec
 
 from app.errors import join_path
 from app.pricing.manifest.fields import Field
-from app.pricing.manifest.kinds.object_reader import ObjectReader
+from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.rules import ContainerRule, PodRule
 from app.pricing.manifest.kinds.scope import Scope
 from app.pricing.manifest.kinds.spark import spark_resources
@@ -43,6 +43,10 @@ def read_pods(reader: ObjectReader, rule: PodRule, scope: Scope, template: Field
             _add_container(reader, each, holder, placed)
     if sidecars := scope.find(rule.sidecars):
         placed += _listed(sidecars.decode(_CONTAINERS), sidecars.path)
+    if rule.containers and not (placed or template):
+        raise UnpricedError(
+            "not_modelled", f"The containers of its {rule.role or 'pods'} are of an unknown sort"
+        )
     if rule.containers or rule.spark or sidecars:
         spec.containers = [each.container for each in placed]
         derived = tuple(index for index, each in enumerate(placed) if each.is_derived)

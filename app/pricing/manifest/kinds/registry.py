@@ -8,7 +8,7 @@ from app.pricing.manifest.kinds import built_in
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.operators import read_by_rule
 from app.pricing.manifest.kinds.rules import KindRule, Related, load_rules
-from app.pricing.manifest.kinds.unknown import sign_of_pods
+from app.pricing.manifest.kinds.unknown import has_other_containers, sign_of_pods
 from app.pricing.manifest.objects import BUILT_IN
 from app.pricing.manifest.pod_sets import PodSet
 
@@ -39,6 +39,7 @@ class Registry:
         self._objects, self._rules_path = objects, rules_path
         self._indexes: dict[str | None, dict[tuple[str, str, str], Field]] = {}
         self.unknown: set[str] = set()  # the paths of objects that were priced by a guess
+        self.unpriced: list[tuple[ObjectReader, UnpricedError]] = []  # wholly or in part
 
     def rule_for(self, group: str, kind: str) -> KindRule | None:
         rules = load_rules(self._rules_path) if group != BUILT_IN else {}
@@ -75,6 +76,9 @@ class Registry:
             return BUILT_IN_KINDS[reader.kind](reader)
         if has_template:
             self.unknown.add(field.path)
+            if has_other_containers(reader):
+                reason = "No rule knows this kind, and only the pods of its spec.template are priced"
+                self.unpriced.append((reader, UnpricedError("unknown_kind", reason)))
             return built_in.read_unknown(reader)
         if sign := sign_of_pods(reader):
             raise UnpricedError("unknown_kind", f"No rule knows this kind, but it seems to run pods: {sign}")

@@ -1,4 +1,4 @@
-"""Rules that say where an operator's resource keeps its pods. docs/kinds.md describes the format."""
+"""Rules that say where an operator's resource keeps its pods. See docs/kind-rules.md."""
 
 from functools import cache
 from pathlib import Path

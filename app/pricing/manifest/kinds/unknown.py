@@ -4,10 +4,41 @@ from app.pricing.manifest.fields import Entry, Keys
 from app.pricing.manifest.kinds.object_reader import ObjectReader
 from app.pricing.quantities import RESOURCES
 
-_COUNTS = ("replicas", "replicaCount", "instances", "minReplicas", "maxReplicas", "numNodes", "parallelism")
+_COUNTS = (
+    *(
+        "replicas",
+        "replicaCount",
+        "minReplicas",
+        "maxReplicas",
+        "instances",
+        "numberOfInstances",
+        "parallelism",
+    ),
+    *(
+        "count",
+        "activeCount",
+        "active",
+        "nodeCount",
+        "numNodes",
+        "nodes",
+        "workers",
+        "members",
+        "clusterSize",
+    ),
+)
 _IMAGES = ("image", "imageName", "containerImage", "dockerImage")
-_PODS = ("containers", "podTemplate", "podSpec", "jobTemplate", "workloadRef", "nodeSets")
-_SIGNS = Keys(*_COUNTS, *_IMAGES, *_PODS, "requests", "limits", "cpu", "cores", "size")
+_PODS = (
+    "containers",
+    "podTemplate",
+    "podSpec",
+    "jobTemplate",
+    "workloadRef",
+    "nodeSets",
+    "daemonSet",
+    "predictor",
+)
+_SIGNS = Keys(*_COUNTS, *_IMAGES, *_PODS, "requests", "limits", "cpu", "cores", "size", "version")
+_CONTAINERS = Keys("containers")
 _ENDINGS = ("Cluster", "Job", "Workflow", "Deployment", "StatefulSet", "DaemonSet")
 # These describe pods, or hold other objects' text, but start nothing.
 _BUILT_IN_WITHOUT_PODS = frozenset(
@@ -26,10 +57,18 @@ def sign_of_pods(reader: ObjectReader) -> str | None:
     return "its name suggests a workload" if reader.kind.endswith(_ENDINGS) else None
 
 
+def has_other_containers(reader: ObjectReader) -> bool:
+    """Whether an object has more pods than those of its `spec.template`."""
+    found = reader.object.search(_CONTAINERS, skip=("metadata", "status"))
+    return sum(isinstance(entry.value, list) for entry in found) > 1
+
+
 def _is_sign(entry: Entry) -> bool:
     path, parent, key, value = entry
     if key == "size":  # deeper down, it is more often that of a disk
         return isinstance(value, float) and path.endswith("spec")
+    if key == "version":  # of the software that an operator is to run
+        return bool(value) and path.endswith("spec")
     if key in _COUNTS or key == "cores":
         return isinstance(value, float) or (key == "instances" and isinstance(value, list) and bool(value))
     if key in ("requests", "limits"):
