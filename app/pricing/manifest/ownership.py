@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from app.pricing.manifest.objects import Metadata, OwnerReference, group_of
+from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS
+from app.pricing.manifest.objects import BUILT_IN, Metadata, OwnerReference, group_of
 from app.pricing.manifest.pod_sets import PodSet
 
 _LONGEST_CHAIN = 16
+
+_MADE_BY = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController", "CronJob": "Job"}
 
 _Key = tuple[str, str, str]  # kind, namespace and name
 
@@ -43,18 +46,22 @@ class Owners:
             metadata = owner.metadata
         return chain
 
-    def billed_owner(self, metadata: Metadata) -> Owner | None:
-        """Return the topmost owner that is priced. A suspended CronJob leaves its last Job running."""
-        for owner in reversed(self.chain(metadata)):
-            if owner.pod_sets and not (owner.pod_sets[0].suspended and owner.pod_sets[0].kind == "CronJob"):
-                return owner
-        return None
+    def billed_owner(self, kind: str, metadata: Metadata) -> Owner | None:
+        """Return the topmost owner whose price includes this object's pods."""
+        billed, below = None, [kind]
+        for owner in self.chain(metadata):
+            if owner.pod_sets:
+                billed = owner if _includes(owner.pod_sets[0], below) else billed
+                below.append(owner.pod_sets[0].kind)
+        return billed
 
     def _owners_of(self, metadata: Metadata) -> Iterator[Owner]:
         namespace = metadata.namespace_or_default
         for reference in sorted(metadata.owner_references or (), key=lambda each: not each.controller):
             if named := self._objects.get((reference.kind or "", namespace, str(reference.name))):
-                yield from (owner for owner in named.values() if _is_meant(reference, owner))
+                # A Knative Service shares its kind and name with the plain Service that it makes.
+                meant = [owner for owner in named.values() if _is_meant(reference, owner)]
+                yield from sorted(meant, key=lambda owner: not owner.pod_sets)
             else:
                 yield from self._objects.get(_implied_owner(reference, metadata), {}).values()
         # A dump may leave out the objects between an operator's resource and its pods.
@@ -64,6 +71,16 @@ class Owners:
                 yield from (
                     each for each in named.values() if each.pod_sets and each.metadata is not metadata
                 )
+
+
+def _includes(owner: PodSet, below: list[str]) -> bool:
+    """`below` are the kinds from an object up to this owner. Some owners only tie its life to their own."""
+    if owner.group != BUILT_IN or owner.kind not in BUILT_IN_KINDS:
+        return True
+    if owner.kind == "Pod" or (owner.kind == "CronJob" and owner.suspended):  # its last Job runs on
+        return False
+    between = below[1:] if below[0] == "Pod" else below
+    return all(kind == _MADE_BY.get(owner.kind) for kind in between)
 
 
 def _is_meant(reference: OwnerReference, owner: Owner) -> bool:

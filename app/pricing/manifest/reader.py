@@ -1,5 +1,6 @@
 """From a manifest's objects to the sets of pods that are billed, each of them once."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -11,7 +12,7 @@ from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS, Registry
 from app.pricing.manifest.modifiers import Modifiers
-from app.pricing.manifest.objects import Header, Metadata, NamesOnly, group_of
+from app.pricing.manifest.objects import BUILT_IN, Header, Metadata, NamesOnly, group_of
 from app.pricing.manifest.ownership import Owner, Owners
 from app.pricing.manifest.pod_sets import PodSet
 from app.pricing.manifest.priced_fields import priced_fields
@@ -94,6 +95,8 @@ class _ManifestReader:
         if self._registry.unpriced:
             self._list_unpriced(billed)
         self._modifiers.apply(billed)
+        if self._owned_pods:
+            self._warn_of_extra_pods()
         if self._usage:
             attach_usage(self._usage, billed, self._owned_pods, self._findings)
         return Manifest(billed, self._skipped, self._unpriced, self._findings)
@@ -145,7 +148,7 @@ class _ManifestReader:
     def _is_billed(self, pods: PodSet, replacement: PodSet | None) -> bool:
         if pods.finished:
             self._skip(pods, "finished", "It has finished")
-        elif owner := self._owners.billed_owner(pods.metadata):
+        elif owner := self._owners.billed_owner(pods.kind, pods.metadata):
             self._skip(pods, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
             if pods.kind == "Pod":
                 self._owned_pods[pods.namespace, pods.name] = owner.pod_sets
@@ -179,7 +182,7 @@ class _ManifestReader:
         """An object that was not read lacks nothing if its owner is priced, or the workloads that it owns."""
         with_pods = {owner.path for pods in billed for owner in self._owners.chain(pods.metadata)}
         for reader, error in self._registry.unpriced:
-            if owner := self._owners.billed_owner(reader.metadata):
+            if owner := self._owners.billed_owner(reader.kind, reader.metadata):
                 self._skip_object(reader, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
             elif reader.object.path in with_pods and error.code != "missing_object":
                 self._skip_object(
@@ -191,6 +194,16 @@ class _ManifestReader:
                 self._skip_object(reader, "unpriced", error.reason)
                 message = f"{reader.subject} is left out of the total. {error.reason}"
                 self._findings.warn("containers_not_priced", reader.object.path, message)
+
+    def _warn_of_extra_pods(self) -> None:
+        """An operator may run more pods than its resource states, as when it scales by itself."""
+        owners = {pod_sets[0].path: pod_sets for pod_sets in self._owned_pods.values()}
+        for path, live in Counter(pod_sets[0].path for pod_sets in self._owned_pods.values()).items():
+            running = [pods for pods in owners[path] if not (pods.finished or pods.suspended)]
+            priced = sum(pods.scaled_replicas() * pods.pods_per_replica for pods in running)
+            if live > priced and owners[path][0].group != BUILT_IN and not owners[path][0].per_node:
+                message = f"{owners[path][0].object_name} is priced for {priced} pods, but {live} are running"
+                self._findings.warn("more_pods_running", path, message)
 
     def _skip(self, pods: PodSet, code: SkipCode, reason: str) -> None:
         skipped = Skipped(pods.kind, pods.namespace, pods.name, code, reason)

@@ -18,7 +18,16 @@ _POD_FIELDS = ("initContainers", "nodeSelector", "affinity", "runtimeClassName",
 PRICED_KEYS = Keys(*_NUMBERS, *_TEXTS, *_POD_FIELDS, "resources", "suspend", "annotations")
 
 _CONTAINER = re.compile(r"(.*(?:containers|initContainers|ephemeralContainers)\[\d+\])(.*)", re.DOTALL)
-_FREE_FORM = ("abels", "annotations", "nodeSelector", "selector", "volumeAttributes", "options")
+# Mappings whose keys are the user's own.
+_FREE_FORM = (
+    "labels",
+    "matchLabels",
+    "annotations",
+    "nodeSelector",
+    "selector",
+    "volumeAttributes",
+    "options",
+)
 _LEAST_LIKENESS = 0.8
 _OTHER_NAMES = {"replicacount": "replicas"}
 

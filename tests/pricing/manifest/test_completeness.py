@@ -4,7 +4,16 @@ import pytest
 
 from app.settings import Limits
 from tests.support.manifests import codes, container, pod, priced, refusal, resource, size, template, workload
-from tests.support.operators import RESOURCES, custom, inference_service, kafka, owned, rollout, warehouse
+from tests.support.operators import (
+    RESOURCES,
+    custom,
+    inference_service,
+    kafka,
+    knative,
+    owned,
+    rollout,
+    warehouse,
+)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +80,24 @@ def test_an_unknown_owner_is_priced_by_the_workloads_that_it_made():
     owner = warehouse(replicas=3)
     reply = priced([owner, owned(workload("StatefulSet", replicas=3), owner)], strict=True)
     assert (reply["total"], reply["skipped"][0]["code"]) == ("0.66", "priced_by_its_pods")
+
+
+def test_an_owner_that_only_ties_lifetimes_together_includes_nothing():
+    operator = workload(name="operator")
+    driver = owned(pod(name="driver"), operator)
+    others = [owned(pod(name="executor"), driver), owned(workload("StatefulSet", "db"), operator)]
+    assert [each["name"] for each in priced([operator, driver, *others])["items"]] == [
+        "operator",
+        "executor",
+        "db",
+    ]
+
+
+def test_more_live_pods_than_a_resource_states_are_pointed_out():
+    service = knative(max_scale="9")
+    pods = [owned(pod(name=f"p-{number}"), service) for number in range(2)]
+    assert codes(priced([service, pods[0]])) == []
+    assert codes(priced([service, *pods])) == ["more_pods_running"]
 
 
 def test_one_page_of_a_list_is_incomplete():

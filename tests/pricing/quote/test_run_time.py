@@ -39,6 +39,7 @@ def nightly(**job):
         (nightly(parallelism=2, completions=12), 3600, (12, 365)),
         (nightly(completions=24, activeDeadlineSeconds=43200), 3600, (12, 365)),
         (nightly(activeDeadlineSeconds=43200), None, (12, 365)),
+        (nightly(activeDeadlineSeconds=10**30), None, (24, 730)),
         (workload(), 60, (24, 730)),
     ],
 )

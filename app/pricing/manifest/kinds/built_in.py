@@ -47,7 +47,7 @@ def read_pod_spec(reader: ObjectReader) -> list[PodSet]:
 def read_pod(reader: ObjectReader) -> list[PodSet]:
     pod = reader.decode(_POD)
     if pods := reader.pod_set(pod, PodPaths(reader.at("metadata"), reader.at("spec"))):
-        deadline = reader.seconds(
+        deadline = reader.deadline(
             pods.shape.spec.active_deadline_seconds, reader.at("spec.activeDeadlineSeconds")
         )
         pods.batch = None if deadline is None else Batch(None, deadline)
@@ -115,7 +115,7 @@ def apply_job_spec(reader: ObjectReader, pods: PodSet, job: ControllerSpec, path
     completions = (
         parallel if job.completions is None else _count(reader, job.completions, path, "completions")
     )
-    deadline = reader.seconds(job.active_deadline_seconds, f"{path}.activeDeadlineSeconds")
+    deadline = reader.deadline(job.active_deadline_seconds, f"{path}.activeDeadlineSeconds")
     pods.replicas, pods.suspended = min(parallel, completions), bool(job.suspend)
     pods.batch = Batch(completions if completions > parallel else None, deadline)
 

@@ -76,9 +76,10 @@ class ObjectReader(msgspec.Struct, gc=False):
             return int(value)
         return 0
 
-    def seconds(self, value: Any, path: str) -> int | None:
+    def deadline(self, value: Any, path: str) -> int | None:
+        """Read a deadline. One beyond the longest period is as good as none."""
         if value is None or (type(value) is int and value >= 0):
-            return value
+            return None if value is None or value > self.limits.max_period_seconds else value
         self.findings.refuse(path, f"{shown(value)} is not a number of seconds; write a whole number")
         return None
 

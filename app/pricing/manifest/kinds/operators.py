@@ -30,7 +30,7 @@ def read_by_rule(reader: ObjectReader, rule: KindRule, related: Field | None) ->
     reader.check_count(len(entries), "pod templates")
     found = [_pod_set(reader, each, entry) for each, entry in entries if entry.holds(each.when)]
     deadline = scope.find(rule.deadline)
-    seconds = reader.seconds(deadline.scalar, deadline.path) if deadline else None
+    seconds = reader.deadline(deadline.scalar, deadline.path) if deadline else None
     for pods in filter(None, found):
         pods.suspended |= scope.holds(rule.suspended)
         pods.finished = scope.holds(rule.finished)
@@ -63,6 +63,8 @@ def _pod_set(reader: ObjectReader, rule: PodRule, scope: Scope) -> PodSet | None
     named = scope.find(rule.role_from)
     role = (named and named.scalar) or scope.key or rule.role
     pods.role, pods.added_containers = role and str(role)[:LONGEST_NAME], rule.adds
+    if rule.spark:
+        pods.steps = ("Memory: the request is Spark's heap together with its overhead",)
     pods.pods_per_replica = max((_number(reader, scope, rule.times) or 0) - rule.times_less, 0)
     if job := scope.find(rule.job):
         apply_job_spec(reader, pods, job.decode(_JOB_SPEC), job.path)
