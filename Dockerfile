@@ -7,6 +7,7 @@ COPY pyproject.toml README.md ./
 COPY app app
 COPY migrations migrations
 COPY config/catalogs config/catalogs
+COPY config/kinds config/kinds
 RUN /opt/podplan/bin/pip install --no-cache-dir --no-deps .
 
 FROM python:3.11-slim-bookworm
