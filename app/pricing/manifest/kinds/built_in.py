@@ -54,6 +54,8 @@ def read_pod(reader: ObjectReader) -> list[PodSet]:
         if pod.status:
             pods.finished = pod.status.phase in ("Succeeded", "Failed")
             _take_size_from_status(pods, pod.status)
+            if pod.status.phase and reader.metadata.uid:  # the API server has dropped any misplaced field
+                return [pods]
     return _checked(reader, pods, {})
 
 
