@@ -37,6 +37,7 @@ class Owners:
     def __init__(self, cluster: Cluster) -> None:
         self.objects = cluster.snapshot.objects
         self.workloads = cluster.workloads
+        self.nodes = cluster.snapshot.nodes
         self._pods = cluster.snapshot.pods
         self.source = cache(self._source)
         self.newest_pod = cache(self._newest_pod)

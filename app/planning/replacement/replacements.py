@@ -32,6 +32,9 @@ _PLUGINS = (
     admit_pod_security,
 )
 _QUEUE_LABELS = ("kueue.x-k8s.io/queue-name", "kueue.x-k8s.io/managed", "scheduling.x-k8s.io/pod-group")
+_CHANGED_IN_PLACE = unknown(
+    "Its spec has been changed in place, and the template that its replacement follows is not in the snapshot"
+)
 _NO_SPEC = details.PodSpec()
 
 
@@ -102,6 +105,8 @@ class Replacements:
         replacement = Replacement(pod.template.as_specified or pod.template, running.spec)
         source = self._controllers.consult(pod, replacement)
         self._create(pod, running, source, replacement)
+        if source is None and (running.metadata.generation > 1 or pod.template.as_specified):
+            replacement.doubt(_CHANGED_IN_PLACE)
         is_as_before = source is None or source.is_same_revision is not False
         self._webhooks.admit(pod, self._last_admitted(pod) if is_as_before else None, replacement)
         replacement.meet(self._why_unschedulable(replacement) or self._why_not_modelled(pod, replacement))

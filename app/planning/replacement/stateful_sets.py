@@ -6,7 +6,7 @@ from itertools import count
 from app.planning.cluster.workloads import Workload
 from app.planning.replacement.model import Replacement, gone, unknown
 from app.planning.replacement.owners import Owners, Source, identity_of
-from app.planning.snapshot.model import Pod
+from app.planning.snapshot.model import NOWHERE, Pod
 from app.planning.snapshot.owners import StatefulSet
 
 _REVISION_LABEL = "controller-revision-hash"
@@ -23,7 +23,7 @@ class StatefulSets:
         if owner is None:
             return None
         if ordinal is not None:
-            self._check_ordinal(identity, owner, ordinal, replacement)
+            self._check_turn(pod, owner, ordinal, replacement)
         if self._is_updating(identity):
             reason = f"Its StatefulSet {identity.name} is in a rollout, and is replacing pods itself"
             replacement.meet(unknown(reason, "rollout"))
@@ -40,14 +40,14 @@ class StatefulSets:
         )
         return self._owners.source(identity, revision == status.update_revision if is_known else None)
 
-    def _check_ordinal(
-        self, identity: Workload, owner: StatefulSet, ordinal: int, replacement: Replacement
-    ) -> None:
-        spec, start = owner.spec, owner.spec.ordinals.start
+    def _check_turn(self, pod: Pod, owner: StatefulSet, ordinal: int, replacement: Replacement) -> None:
+        identity, spec, start = identity_of(pod), owner.spec, owner.spec.ordinals.start
         # A StatefulSet without its template has been trimmed, and may have lost these settings too.
         report = replacement.meet if self._owners.source(identity, None) else replacement.doubt
         if spec.replicas is not None and not start <= ordinal < start + spec.replicas:
             report(gone(f"Its StatefulSet {identity.name} no longer wants the ordinal {ordinal}"))
+        if pod.home != NOWHERE and not self._owners.nodes[pod.home].ready:
+            report(gone(f"{pod.node_name} is not Ready, and its StatefulSet waits until the pod has stopped"))
         if spec.pod_management_policy != "Parallel":
             replacement.one_per_wave = True
             if (first := self._first_unready(identity, start)) < ordinal:

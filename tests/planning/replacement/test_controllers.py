@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.objects import ago, blocked, evicted, plan, pod, what_if
+from tests.support.objects import ago, blocked, evicted, node, plan, pod, what_if
 from tests.support.workloads import (
     IN_ROLLOUT,
     MOVES,
@@ -122,6 +122,12 @@ def test_a_stateful_sets_newer_revision(strategy, newer, expected):
     pods, status = [member(0, "new"), member(1, "old")], {"currentRevision": "v1", "updateRevision": "v2"}
     controller = owner(pods[1], {"containers": [newer]}, replicas=2, updateStrategy=strategy, status=status)
     assert fate(*pods, controller) == expected
+
+
+def test_a_stateful_set_waits_for_a_pod_on_a_node_that_is_not_ready():
+    stuck = member(1, "down")
+    items = node("down", ready=False), member(0, "new"), stuck, owner(stuck, replicas=2)
+    assert forecast(*items)["outcome"] == "gone"
 
 
 def test_a_daemon_set_recreates_its_pod_from_its_template():
