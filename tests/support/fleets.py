@@ -103,6 +103,8 @@ def _quantities(size):
 def _pod(workload, name, host, kind):
     metadata = {"uid": name, "labels": {"app": workload.name}}
     made = pod(f"{workload.name}-{name}", host.name, kind=kind, metadata=metadata)
+    for owner in made["metadata"]["ownerReferences"]:
+        owner["apiVersion"] = "apps/v1"
     limits = {GPU: str(workload.size[2])} if workload.size[2] else {}
     made["spec"]["containers"][0]["resources"] = {"requests": _quantities(workload.size), "limits": limits}
     if workload.one_a_node:

@@ -45,6 +45,8 @@ class Explanation:
             if len({pin.refusal.code for pin in pins}) == 1:
                 self._kept_only_by[pins[0].refusal.code].append(node)
         self._worth = {code: worth for code in _REMEDIES if (worth := self._worth_of(code)) is not None}
+        but_for_survive = problem.could_join(search.nodes, replace(problem.options, survive=None))
+        self._needed_to_survive = but_for_survive & ~problem.could_join(search.nodes, problem.options)
         self.pins = {node: problem.pins[node] for node in np.flatnonzero(~search.nodes).tolist()}
         unpinned = [node for node, pins in self.pins.items() if not pins]
         for number, node in enumerate(unpinned):
@@ -98,17 +100,17 @@ class Explanation:
             return Refusal(
                 "max_evictions", f"Evicting its {counted(own, 'pod')} too would exceed maxEvictions"
             )
-        nodes = search.nodes | (np.arange(len(search.nodes)) == node)
-        if problem.has_room(nodes, replace(options, survive=None)) and not problem.has_room(nodes, options):
+        if self._needed_to_survive[node]:
             return Refusal("survive", f"Without it, the loss of a {options.survive} would strand more pods")
-        takes = (
-            f"It takes {counted(self._arrivals[node], 'evicted pod')}, and no"
-            if self._arrivals[node]
-            else "No"
+        kept = [f"maxFill {options.max_fill}"] * (options.max_fill < 100) + ["survive"] * bool(
+            options.survive
         )
-        within = f" within maxFill {options.max_fill}" if options.max_fill < 100 else ""
-        room = f"room{within}{f', and for the loss of a {options.survive},' if options.survive else ''}"
-        return Refusal("no_room", f"{takes} plan was found that leaves {room} without it")
+        reason = "No plan was found that has enough room without it"
+        if kept:
+            reason += f", given {' and '.join(kept)}"
+        if arrivals := self._arrivals[node]:
+            reason = f"It takes {counted(arrivals, 'evicted pod')}. {reason}"
+        return Refusal("no_room", reason)
 
 
 def assurance(drain: Drain) -> Assurance:

@@ -48,8 +48,12 @@ class Problem:
             limits.append(Limit(self.packing.counts.astype(float), options.max_evictions))
         return limits
 
-    def has_room(self, nodes: Mask, options: ConsolidationOptions) -> bool:
-        return all(limit.costs @ nodes <= limit.most for limit in self.limits(options))
+    def could_join(self, removed: Mask, options: ConsolidationOptions) -> Mask:
+        """Return the nodes of which any one could be removed too, as far as the limits tell."""
+        allowed = ~removed
+        for costs, most in self.limits(options):
+            allowed &= costs <= most - costs @ removed
+        return allowed
 
     def bound_for(self, candidates: Mask, options: ConsolidationOptions) -> Fraction:
         """Return the most that a plan can save an hour, if it moves only the pods of removed nodes."""

@@ -11,9 +11,22 @@ from app.errors import InvalidInputError
 from app.planning import requests as planning
 from app.planning.consolidation.reply import ConsolidationPlan
 from app.planning.report.saving import UnitRates
+from tests.support.clusters import ZONE
 from tests.support.consolidation import consolidate, consolidate_fleet, freed, priced, stays
 from tests.support.fleets import make_fleet
-from tests.support.objects import answer, budget, evicted, node, plan, pod, required, term, warnings
+from tests.support.objects import (
+    answer,
+    budget,
+    carried_out,
+    evicted,
+    node,
+    plan,
+    pod,
+    required,
+    term,
+    warnings,
+    what_if,
+)
 
 
 def test_one_dear_node_is_worth_more_than_two_cheap_ones():
@@ -128,6 +141,22 @@ def test_survive_counts_anti_affinity_and_not_only_room():
         pod("web-1", "b", affinity=apart),
     ]
     assert [len(freed(consolidate(items, **options))) for options in ({}, {"survive": "node"})] == [2, 1]
+
+
+def test_no_loss_of_a_zone_strands_more_pods_in_a_what_if():
+    def stranded(items, zone):
+        return what_if(items, fail=[f"{ZONE}={zone}"])["summary"]["outcomes"].get("pending", 0)
+
+    fleet = make_fleet("web", 2, 9, 0.3)
+    reply = consolidate_fleet(fleet, survive="zone")
+    after = [
+        item
+        for item in carried_out(fleet["snapshot"], reply)
+        if item["spec"].get("nodeName", item["metadata"]["name"]) not in freed(reply)
+    ]
+    zones = {row["zone"] for row in reply["nodes"] if "staysBecause" in row}
+    assert reply["evictions"]
+    assert all(stranded(after, zone) <= stranded(fleet["snapshot"], zone) for zone in zones)
 
 
 def test_survive_zone_warns_when_there_is_one_zone():

@@ -10,7 +10,7 @@ import numpy as np
 from app.planning.cluster.nodes import Floats, Indexes, Mask, highest
 from app.planning.cluster.state import Cluster
 from app.planning.consolidation.options import ConsolidationOptions
-from app.planning.eviction.actions import Move, Proposal
+from app.planning.eviction.actions import Move, MoveCheck, Proposal
 from app.planning.eviction.forecast import Prediction, carry_out
 from app.planning.eviction.safe import SafeEvictor
 from app.planning.policy.model import EvictionLimits
@@ -81,6 +81,14 @@ class Simulation:
             self._removed = nodes
             yield
 
+    @contextmanager
+    def checking(self, *checks: MoveCheck) -> Iterator[None]:
+        """Have each move pass these checks too, after the others."""
+        usual = self.evictor.checks
+        self.evictor.checks = [*usual, *checks]
+        yield
+        self.evictor.checks = usual
+
     def move(self, pod: Pod, node: int | None = None) -> Prediction | Refusal:
         """Evict the pod if that is safe on every node that ties for it. `node` chooses among those."""
         self.placements += 1
@@ -125,7 +133,7 @@ class Simulation:
 
     def _needs_only_room(self, template: Template) -> bool:
         """Tell whether other pods can keep this one off a node only by using its resources up."""
-        return next(self.scheduler.filters.between_pods(template), None) is None
+        return not template.claims and next(self.scheduler.filters.between_pods(template), None) is None
 
     def _refills(self, move: Move) -> Refusal | None:
         if not self._removed[move.targets].any():

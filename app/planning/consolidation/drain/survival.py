@@ -7,6 +7,7 @@ import numpy as np
 from app.planning.cluster.nodes import Mask
 from app.planning.consolidation.drain.simulation import Simulation
 from app.planning.consolidation.options import Survive
+from app.planning.eviction.actions import Move
 from app.planning.eviction.forecast import carry_out, predict
 from app.planning.snapshot.model import NOWHERE, ZONE
 
@@ -16,26 +17,29 @@ class Survival:
 
     def __init__(self, simulation: Simulation, survive: Survive) -> None:
         self._simulation, self._cluster = simulation, simulation.cluster
-        self.domains: dict[str, list[int]] = defaultdict(list)
+        self._survive = survive
+        self.domains: dict[str, list[int]] = defaultdict(list)  # nodes without a zone count as one zone
         for place, node in enumerate(self._cluster.snapshot.nodes):
-            if survive == "node":
-                self.domains[node.name].append(place)
-            else:
-                zone = node.labels.get(ZONE)
-                self.domains[f"the zone {zone}" if zone else "the nodes without a zone"].append(place)
+            self.domains[node.name if survive == "node" else node.labels.get(ZONE, "")].append(place)
         self.stranded_today = {name: self._stranded(nodes) for name, nodes in self.domains.items()}
 
-    def objection(self, removed: Mask) -> str | None:
-        """Say which loss would do more harm, once these emptied nodes are deleted."""
-        cluster = self._cluster
-        with cluster.trial():
+    def shifts_the_risk(self, move: Move) -> str | None:
+        """A pod that is spread over zones may be stranded with its zone, and so add to the new one's loss."""
+        is_spread = any(each.hard and each.topology_key == ZONE for each in move.template.spreads)
+        if self._survive != "zone" or not is_spread:
+            return None
+        zone = self._cluster.nodes.domains(ZONE).of_node
+        return "It could change zones" if (zone[move.targets] != zone[move.pod.home]).any() else None
+
+    def holds(self, removed: Mask) -> bool:
+        """Tell whether no loss does more harm than today, once these emptied nodes are deleted."""
+        with self._cluster.trial():
             for node in np.flatnonzero(removed).tolist():
-                cluster.remove_node(node)
-            for name, nodes in self.domains.items():
-                today = self.stranded_today[name]
-                if (after := self._stranded([node for node in nodes if not removed[node]])) > today:
-                    return f"Losing {name} would then strand {after} of the pods, against {today} today"
-        return None
+                self._cluster.remove_node(node)
+            return all(
+                self._stranded([node for node in nodes if not removed[node]]) <= self.stranded_today[name]
+                for name, nodes in self.domains.items()
+            )
 
     def _stranded(self, nodes: list[int]) -> int:
         """Count the pods that run nowhere after the nodes fail, those preempted by the others included."""
@@ -52,7 +56,7 @@ class Survival:
             earlier = len(scheduler.preempted)
             for node in nodes:
                 cluster.fail_node(node)
-            for pod in sorted(lost, key=lambda pod: (-(pod.template.priority or 0), pod.index)):
+            for pod in sorted(lost, key=lambda pod: -(pod.template.priority or 0)):
                 original = cluster.snapshot.pods[pod.index]
                 carry_out(scheduler, replacements, original, predict(scheduler, replacements, original))
             lost += [victim for victim, _ in scheduler.preempted[earlier:] if not victim.terminating]
