@@ -2,13 +2,14 @@
 
 import { label } from "./language.js";
 
-// Advice on how to send a request, which the page does itself.
+// Advice on requests and commands, which the page makes itself, and codes for which it has labels.
 const REWRITES = [
   [/ \(with curl: [^)]*\)/g, ""],
   [/, so with curl use [^;]*/g, ""],
   [/,(?: and send it)? with --data-binary/g, ""],
   [/,? or(?:, if this is)? an envelope[^;]*/g, ""],
   [/; (?:for emptyDir, )?kubectl drain asks for \S+/g, ""],
+  [/(?<=also kept by: ).*/g, (codes) => codes.replace(/\w+/g, (code) => label("code", code))],
   [/given in both the query and the body/g, "given both here and in the dropped file"],
   [/\b([Aa])dd the output of:/g, "$1dd a file to those that you drop, with the output of:"],
 ];

@@ -159,7 +159,7 @@ export default {
   "staying.more": "What stands in the way of saving more",
   "staying.obstacle": "Obstacle",
   "staying.nodes": "Nodes",
-  "staying.worth": "Worth a month, at most",
+  "staying.worth": "Raises the bound by",
   "remedy.not_selected": "Widen “Only nodes with these labels”.",
   "remedy.system_namespace": "Tick “Move system pods”, which moves those that have other replicas.",
   "remedy.critical": "Lower the pod's priority or, in a system namespace, tick “Move system pods”.",

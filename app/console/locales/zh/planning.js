@@ -152,7 +152,7 @@ export default {
   "staying.more": "是什么妨碍了进一步节省",
   "staying.obstacle": "障碍",
   "staying.nodes": "节点数",
-  "staying.worth": "每月最多可再省",
+  "staying.worth": "可使上界提高",
   "remedy.not_selected": "放宽“仅限带这些标签的节点”。",
   "remedy.system_namespace": "勾选“允许迁移系统 Pod”，有其他副本的即可迁移。",
   "remedy.critical": "降低该 Pod 的优先级；若在系统命名空间，可勾选“允许迁移系统 Pod”。",
