@@ -1,1 +1,1 @@
-"""What a billing system keeps: recorded quotes and their export."""
+"""Recorded quotes, usage, statements and the admission webhook."""
