@@ -3,6 +3,7 @@
 import gzip
 import json
 import tempfile
+import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -63,7 +64,37 @@ def a_constraint_for_every_pod(items):
         pod["spec"]["topologySpreadConstraints"] = [constraint]
 
 
-SHAPES = [one_namespace, one_replica_a_node, a_budget_for_every_workload, a_constraint_for_every_pod]
+def one_workload_spread_by_host(items):
+    """Every pod of a ReplicaSet becomes a replica of the first, and stays where it is."""
+    pods = [pod for pod in _pods(items) if pod["metadata"].get("ownerReferences", [{}])[0].get("kind") == "ReplicaSet"]
+    first = next(pod for pod in pods if pod["metadata"]["namespace"] == "shop")
+    metadata = {key: first["metadata"][key] for key in ("namespace", "labels", "ownerReferences")}
+    constraints = [spread(metadata["labels"]["app"], HOST)]
+    spec = {"containers": [{"name": "app", "image": "app", "resources": {"requests": {"cpu": "10m"}}}]}
+    for pod in pods:
+        pod["metadata"] |= metadata
+        pod["spec"] = {**spec, "nodeName": pod["spec"]["nodeName"], "topologySpreadConstraints": constraints}
+
+
+def twenty_taints_a_node(items):
+    """No two nodes have a taint in common. A tenth of the workloads tolerate none of them."""
+    keys = [f"example.com/taint-{number}" for number in range(20)]
+    for item in items:
+        spec, name = item.get("spec", {}), item["metadata"]["name"]
+        if item["kind"] == "Node":
+            spec["taints"] = [*spec.get("taints", ()), *({"key": key, "value": name, "effect": "NoSchedule"} for key in keys)]
+        elif item["kind"] == "Pod" and zlib.crc32(item["metadata"]["labels"]["app"].encode()) % 10:
+            spec["tolerations"] = [*spec.get("tolerations", ()), *({"key": key, "operator": "Exists"} for key in keys)]
+
+
+SHAPES = [
+    one_namespace,
+    one_replica_a_node,
+    a_budget_for_every_workload,
+    a_constraint_for_every_pod,
+    one_workload_spread_by_host,
+    twenty_taints_a_node,
+]
 
 
 @cache
