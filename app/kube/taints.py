@@ -17,7 +17,7 @@ class Taint(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
 
 
-class Toleration(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Toleration(msgspec.Struct, frozen=True, cache_hash=True, omit_defaults=True, gc=False):
     key: str = ""
     operator: Literal["", "Equal", "Exists", "Lt", "Gt"] = ""
     value: str = ""
@@ -37,4 +37,11 @@ UNREACHABLE = Taint("node.kubernetes.io/unreachable", "NoSchedule")
 
 
 def untolerated(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> list[Taint]:
-    return [taint for taint in taints if not any(each.tolerates(taint) for each in tolerations)]
+    remaining = list(taints)
+    for each in tolerations:
+        if not remaining:
+            break
+        remaining = [
+            taint for taint in remaining if each.key not in ("", taint.key) or not each.tolerates(taint)
+        ]
+    return remaining

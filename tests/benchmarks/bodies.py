@@ -66,7 +66,11 @@ def a_constraint_for_every_pod(items):
 
 def one_workload_spread_by_host(items):
     """Every pod of a ReplicaSet becomes a replica of the first, and stays where it is."""
-    pods = [pod for pod in _pods(items) if pod["metadata"].get("ownerReferences", [{}])[0].get("kind") == "ReplicaSet"]
+    pods = [
+        pod
+        for pod in _pods(items)
+        if pod["metadata"].get("ownerReferences", [{}])[0].get("kind") == "ReplicaSet"
+    ]
     first = next(pod for pod in pods if pod["metadata"]["namespace"] == "shop")
     metadata = {key: first["metadata"][key] for key in ("namespace", "labels", "ownerReferences")}
     constraints = [spread(metadata["labels"]["app"], HOST)]
@@ -82,9 +86,15 @@ def twenty_taints_a_node(items):
     for item in items:
         spec, name = item.get("spec", {}), item["metadata"]["name"]
         if item["kind"] == "Node":
-            spec["taints"] = [*spec.get("taints", ()), *({"key": key, "value": name, "effect": "NoSchedule"} for key in keys)]
+            spec["taints"] = [
+                *spec.get("taints", ()),
+                *({"key": key, "value": name, "effect": "NoSchedule"} for key in keys),
+            ]
         elif item["kind"] == "Pod" and zlib.crc32(item["metadata"]["labels"]["app"].encode()) % 10:
-            spec["tolerations"] = [*spec.get("tolerations", ()), *({"key": key, "operator": "Exists"} for key in keys)]
+            spec["tolerations"] = [
+                *spec.get("tolerations", ()),
+                *({"key": key, "operator": "Exists"} for key in keys),
+            ]
 
 
 SHAPES = [

@@ -24,7 +24,7 @@ URL = (
 )
 MB = 10**6
 ROUNDS = 3
-TARGETS = {"forecast=false": 2.5, "forecast=true": 6, "safe=true": 12}
+TARGETS = {"forecast=false": 1.5, "forecast=true": 3, "safe=true": 5}  # for the large cluster
 
 
 def _loads_seconds(path):
@@ -79,7 +79,7 @@ def speed():
             yardstick, *times = _best(partial(in_subprocess, _loads_seconds, path), *requests)
             for (query, target), seconds in zip(TARGETS.items(), times, strict=True):
                 figures = (f"{yardstick:.2f} s", query, f"{seconds:.2f} s", f"{seconds / yardstick:.1f}")
-                shown = "" if (size, target) == (MEDIUM, 12) else str(target)
+                shown = str(target) if size == LARGE else ""
                 row(f"{size[1]:,}", f"{path.stat().st_size / MB:.0f} MB", *figures, shown)
 
 
@@ -113,13 +113,16 @@ def memory():
 
 
 def shapes():
-    columns = ("Shape", "15,000 pods", "150,000 pods", "Growth")
-    with server_table("Ten times the pods, forecast=false (target: at most 13)", *columns) as (server, row):
+    """The large plans are sent once each: they are long enough to even the noise out."""
+    columns = ("Shape", "Mode", "15,000 pods", "150,000 pods", "Growth")
+    with server_table("Ten times the pods (target: at most 15 times the time)", *columns) as (server, row):
         for shape in (None, *SHAPES):
-            paths = [body(size, shape=shape) for size in (MEDIUM, LARGE)]
-            small, large = _best(*(partial(_seconds, server, path, "forecast=false") for path in paths))
             name = shape.__name__.replace("_", " ") if shape else "as generated"
-            row(name, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}")
+            medium, large = (body(size, shape=shape) for size in (MEDIUM, LARGE))
+            for query in TARGETS:
+                [before] = _best(partial(_seconds, server, medium, query))
+                after = _seconds(server, large, query)
+                row(name, query, f"{before:.2f} s", f"{after:.1f} s", f"{after / before:.1f}")
 
 
 def yaml_speed():

@@ -13,7 +13,7 @@ from app.planning.cluster.labels import PodIndex, SelectorIndex, indexes
 from app.planning.cluster.nodes import Indexes
 from app.planning.snapshot.model import NOWHERE, Pod, PodTerm, Template
 
-_LARGE = 64  # a group with more members keeps its counts by node; a smaller one is quick to count again
+_LARGE = 256  # a group with more members keeps its counts by node; a smaller one is quick to count again
 _REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
 
 
@@ -75,6 +75,15 @@ class PodGroups:
             for namespace, selector in group.selection:
                 self._large_by_labels.add(namespace, selector, group)
         return counts
+
+    def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | int]:
+        """Return the nodes of the group's pods, which may repeat, and how many pods each stands for."""
+        if len(group.members) > _LARGE:
+            by_node = self.count_by_node(group)
+            nodes = by_node.nonzero()[0]
+            return nodes, by_node.take(nodes)
+        nodes = self._location.take(group.members)
+        return nodes[nodes != NOWHERE], 1
 
     def of_pods(self, pods: list[Pod]) -> PodGroup:
         """Return a group of these pods, in which any replacement takes its pod's place."""
@@ -143,6 +152,9 @@ class PodGroups:
 
     def _find_by_spec(self, template: Template) -> list[PodGroup]:
         """Return the groups that a pod is in for its affinity terms, host ports and claims."""
+        terms = template.anti_affinity or template.affinity or template.preferences
+        if not (terms or template.host_ports or template.claims):
+            return []
         groups = [
             *(self._carriers(self.repelling, term, 0) for term in template.anti_affinity),
             *(self._carriers(self.requiring, term, _REQUIRED_WEIGHT) for term in template.affinity),

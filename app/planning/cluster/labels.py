@@ -127,12 +127,18 @@ class SelectorIndex(Generic[T]):
 
     def matching(self, template: Template) -> list[T]:
         """Return the values in the order in which they were added."""
-        found = self._found[template.namespace].get(template)
+        if not self._added:
+            return []
+        namespace, labels = template.namespace, template.labels
+        found = self._found[namespace].get(template)
         if found is None:
-            namespace, labels = template.namespace, template.labels
-            keys = [(namespace,), *((namespace, *label) for label in labels.items())]
-            entries = sorted(entry for key in keys for entry in self._filed.get(key, ()))
-            found = self._found[namespace][template] = [
-                value for _, selector, value in entries if matches(selector, labels)
-            ]
+            entries = list(self._filed.get((namespace,), ()))
+            for key, value in labels.items():
+                entries += self._filed.get((namespace, key, value), ())
+            found = (
+                [value for _, selector, value in sorted(entries) if matches(selector, labels)]
+                if entries
+                else []
+            )
+            self._found[namespace][template] = found
         return found

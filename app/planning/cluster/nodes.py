@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Tolerations = tuple[Toleration, ...]
 
 _REMEMBERED = 2048  # answers of each sort: bounds the memory when every pod has rules of its own
+_SAMPLE = 24
 
 
 class Domains(NamedTuple):
@@ -26,6 +27,15 @@ class Domains(NamedTuple):
     of_node: Indexes
     names: list[str | None]
     labelled: Mask
+    is_complete: bool  # every node has the label
+
+    def count_among(self, nodes: Indexes) -> int:
+        """Count the domains that these nodes are in."""
+        # There are usually a few zones, and a sample of the nodes then has them all.
+        sample, most = nodes[:: len(nodes) // _SAMPLE + 1], len(self.names) - self.is_complete
+        if len(set(self.of_node.take(sample).tolist())) == most:
+            return most
+        return int(np.count_nonzero(np.bincount(self.of_node.take(nodes))))
 
     def add_up(self, by_node: Indexes | Mask) -> Floats:
         """Turn a count for each node into a count for each domain."""
@@ -89,7 +99,7 @@ class NodeTable:
         names: list[str | None] = [None, *sorted({value for value in values if value is not None})]
         numbers = {name: number for number, name in enumerate(names)}
         of_node = np.array([numbers[value] for value in values], dtype=np.intp)
-        return Domains(of_node, names, of_node > 0)
+        return Domains(of_node, names, of_node > 0, bool(of_node.all()))
 
     def _matches_requirement(self, requirement: Requirement) -> Mask:
         domains = self.domains(requirement.key)

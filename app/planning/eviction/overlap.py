@@ -1,10 +1,14 @@
 """A ReplicaSet replaces a pod at once, so the scheduler may see the old one still terminating on its node."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from app.planning.cluster.state import replacement_of
 from app.planning.scheduler.scheduler import Decision, Scheduler
-from app.planning.snapshot.model import HOSTNAME, NOWHERE, Pod
+from app.planning.snapshot.model import HOSTNAME, NOWHERE, Pod, Template
+
+_TEMPLATES_KEPT = 4096
 
 
 def while_terminating(scheduler: Scheduler, old: Pod, new: Pod, after: Decision) -> Decision | None:
@@ -12,12 +16,18 @@ def while_terminating(scheduler: Scheduler, old: Pod, new: Pod, after: Decision)
     if after.node == NOWHERE or old.home == NOWHERE or not _may_differ(scheduler, old, after):
         return None
     # It keeps its room, ports and terms, but loses its labels: topology spread no longer counts it.
-    terminating = replacement_of(old, replace(old.template, labels={}))
+    terminating = replacement_of(old, _unlabelled(old.template))
     with scheduler.cluster.trial():
         scheduler.cluster.place(terminating, old.home)
         during = scheduler.choose(new)
     waits = during.node == NOWHERE or any(victim.index == old.index for victim in during.victims)
     return None if waits or set(during.nodes.tolist()) == set(after.nodes.tolist()) else during
+
+
+@lru_cache(_TEMPLATES_KEPT)
+def _unlabelled(template: Template) -> Template:
+    """Replicas share the copy, since the cluster keeps indexes for each template that it sees."""
+    return replace(template, labels={})
 
 
 def _may_differ(scheduler: Scheduler, old: Pod, after: Decision) -> bool:

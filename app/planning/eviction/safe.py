@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class SafeEvictor(Evictor):
         self._blocked_by: Hashable | None = None
         self._refused: dict[tuple[Pod, str, MoveCheck | None], Refusal] = {}
         self.other_ties: OtherTies | None = None  # for a cluster that only this evictor changes
+        self._wishes = cache(self._wish_to_stay)
+        self._refused_alike: dict[Hashable, Refusal] = {}
         # Every eviction has to pass `hard_checks`, and one that is made for placement `checks` too.
         self.hard_checks: list[MoveCheck] = [
             Targets(self.cluster, self.replacements).check,
@@ -65,6 +67,7 @@ class SafeEvictor(Evictor):
     def reconsider(self) -> None:
         """Forget what was refused, so that it is tried against the cluster as it now stands."""
         self._refused.clear()
+        self._refused_alike.clear()
 
     def evict(self, proposal: Proposal) -> Refusal | None:
         pod = proposal.pod
@@ -74,12 +77,15 @@ class SafeEvictor(Evictor):
         if (blocker := self._wave_blocker(pod)) is not None:
             self._blocked_by = blocker
             return LATER
+        # Replicas on one node get the same answer until something moves, unless each has its own usage.
+        is_own = self.cluster.measured or pod.finished or pod.terminating
+        alike = (pod if is_own else id(self.replacements.of(pod)), pod.home, *question[1:])
         with self.cluster.trial() as trial:
-            result = self.try_move(proposal)
+            result = self._refused_alike.get(alike) or self._move(proposal)
             if self.other_ties and isinstance(result, Prediction):
                 result = self.other_ties.check(proposal) or result
             if isinstance(result, Refusal):
-                self._refused[question] = result
+                self._refused[question] = self._refused_alike[alike] = result
                 return result
             trial.keep()
         self.commit(proposal, result.forecast)
@@ -87,14 +93,14 @@ class SafeEvictor(Evictor):
 
     def fixed_refusal(self, pod: Pod) -> Refusal | None:
         """Say why the pod stays, wherever its replacement might land and whichever wave it is in."""
-        if refusal := self.wish_to_stay(pod) or self.budget_or_limit(pod, recovered=True):
+        if refusal := self._wishes(pod) or self.budget_or_limit(pod, recovered=True):
             return refusal
         if pod.finished or pod.terminating:
             return None
         obstacle = why_no_forecast(self.scheduler, self.replacements, pod) or self.replacements.of(pod).risk
         return Refusal(obstacle.code, obstacle.reason) if obstacle else None
 
-    def wish_to_stay(self, pod: Pod) -> Refusal | None:
+    def _wish_to_stay(self, pod: Pod) -> Refusal | None:
         work = RUNS_ONCE if loses_work(pod) and not self.options.evict_jobs else None
         return opt_out(self.cluster, pod) or work or self.last_replica(pod, recovered=True)
 
@@ -108,9 +114,10 @@ class SafeEvictor(Evictor):
 
         `node` chooses among the nodes that tie for the best score.
         """
+        return self.fixed_refusal(proposal.pod) or self._move(proposal, node)
+
+    def _move(self, proposal: Proposal, node: int | None = None) -> Prediction | Refusal:
         pod = proposal.pod
-        if refusal := self.fixed_refusal(pod):
-            return refusal
         with self.cluster.trial() as trial:
             preempted = len(self.scheduler.preempted)
             self.cluster.place(pod, NOWHERE)
@@ -133,6 +140,7 @@ class SafeEvictor(Evictor):
         if self._wave_blocker(proposal.pod) is not None:
             self._next_wave()
         self._waves.add(proposal.pod)
+        self._refused_alike.clear()
         self.record(Evict(proposal, self._waves.number, forecast))
 
     def _wave_blocker(self, pod: Pod) -> Hashable | None:
@@ -150,6 +158,7 @@ class SafeEvictor(Evictor):
     def require_cordons(self, nodes: list[int]) -> None:
         """Begin a wave with these nodes cordoned; the forecasts before it did without."""
         self._next_wave()
+        self._refused_alike.clear()
         self.actions += [Cordon(node, self._waves.number) for node in nodes]
 
     def _judge(self, proposal: Proposal, prediction: Prediction) -> Refusal | None:

@@ -1,7 +1,7 @@
 """Work out each pod's replacement: ask its controller, then pass the new pod through admission."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import cache, partial
 
@@ -55,10 +55,11 @@ class Replacements:
         self._limit_ranges = cache(lambda namespace: LimitRanges(snapshot, namespace))
         self._quotas = cache(self._quotas_in)
         self._on_rollback = cluster.on_rollback
+        self.of: Callable[[Pod], Replacement] = cache(self._find)
         self._drawn: Counter[Allowance] = Counter()
         self._known: dict[tuple[Template | Pod, bool], Replacement] = {}
 
-    def of(self, pod: Pod) -> Replacement:
+    def _find(self, pod: Pod) -> Replacement:
         template = pod.template
         if pod.finished:
             return Replacement(template, _NO_SPEC, gone("It has finished, so nothing replaces it"))

@@ -2,24 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from app.kube.taints import CORDON, untolerated
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Mask
+from app.planning.cluster.nodes import Mask, Tolerations
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler import reasons
 from app.planning.scheduler.affinity import PodAffinity
 from app.planning.scheduler.claims import node_filters
 from app.planning.scheduler.spread import TopologySpread
 from app.planning.scheduler.volumes import Volumes
-from app.planning.snapshot.model import Template
+from app.planning.snapshot.model import NodeRules, Template
 
 Verdicts = Iterator[tuple[reasons.Reason, Mask]]  # the nodes that pass, and the reason for the others
-_TEMPLATES_KEPT = 2048
+_TEMPLATES_KEPT, _RULES_KEPT = 32_768, 2048
 
 
 class _Fixed(NamedTuple):
@@ -34,10 +34,7 @@ class Filters:
         self.spread = TopologySpread(cluster)
         self.volumes = Volumes(cluster)
         self._kept = lru_cache(_TEMPLATES_KEPT)(self._work_out_fixed)
-
-    def fixed(self, template: Template) -> Mask:
-        """Return the nodes that pass the filters that no move, cordon or failure changes."""
-        return self._kept(template).passing
+        self._by_rules = lru_cache(_RULES_KEPT)(self._work_out_by_rules)
 
     def unresolvable(self, template: Template) -> Mask:
         """Return the nodes that pass the filters that do not depend on other pods."""
@@ -97,10 +94,17 @@ class Filters:
         yield from self.between_pods(template)
 
     def _work_out_fixed(self, template: Template) -> _Fixed:
-        passing = reduce(np.logical_and, (mask for _, mask in self._fixed_verdicts(template)))
+        fixed = self._by_rules(template.node_rules, template.tolerations)
         if self._unusable_claim(template):
-            passing = ~self._cluster.nodes.everywhere
-        return _Fixed(passing, not untolerated([CORDON], template.tolerations))
+            return fixed._replace(passing=~self._cluster.nodes.everywhere)
+        for _, passing in node_filters(self._cluster.nodes, self.volumes.claims(template)):
+            fixed = fixed._replace(passing=fixed.passing & passing)
+        return fixed
+
+    def _work_out_by_rules(self, rules: NodeRules, tolerations: Tolerations) -> _Fixed:
+        nodes = self._cluster.nodes
+        passing = nodes.passes_taint_filter(tolerations) & nodes.matches_affinity(rules)
+        return _Fixed(passing, not untolerated([CORDON], tolerations))
 
     def _fixed_verdicts(self, template: Template) -> Verdicts:
         nodes, terms = self._cluster.nodes, template.node_rules.required

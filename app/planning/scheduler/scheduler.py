@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.cluster.nodes import Floats, Indexes, Mask, highest
+from app.planning.cluster.nodes import Floats, Indexes, highest
 from app.planning.cluster.state import Cluster, replacement_of
 from app.planning.scheduler.filters import Filters
 from app.planning.scheduler.preemption import Preemption
@@ -109,12 +109,6 @@ class Scheduler:
 
     def feasible(self, template: Template) -> Indexes:
         return self.filters.passing(template).nonzero()[0]
-
-    def fixed_filters(self, template: Template) -> Mask:
-        return self.filters.fixed(template)
-
-    def why_pending(self, template: Template) -> str:
-        return self.filters.why_pending(template)
 
     def scores(self, template: Template, feasible: Indexes) -> Floats:
         return self._scores.total(template, feasible)

@@ -44,6 +44,8 @@ class Scores:
 @dataclass(slots=True)
 class _Scored:
     scores: Floats
+    load: Floats  # `Demand.load` as a column
+    is_balanced: bool  # a pod that requests neither CPU nor memory gets no score for balance
     version: int = -1
 
 
@@ -57,31 +59,38 @@ class _ResourceScores:
         self._cluster = cluster
         self._packs = scoring == "MostAllocated"
         self._allocatable = np.maximum([cluster.nodes.allocatable(name) for name in ("cpu", "memory") * 2], 1)
-        self._kept = lru_cache(_SIZES_KEPT)(lambda _: _Scored(np.zeros(cluster.nodes.count)))
+        self._kept = lru_cache(_SIZES_KEPT)(self._unscored)
 
     def score(self, demand: Demand, feasible: Indexes) -> Floats:
         cluster, kept = self._cluster, self._kept(demand)
         stale = (cluster.changed_at > kept.version).nonzero()[0]
-        kept.scores[stale], kept.version = self._work_out(demand, stale), cluster.version
-        return kept.scores[feasible]
+        kept.scores[stale], kept.version = self._work_out(kept, stale), cluster.version
+        return kept.scores.take(feasible)
 
-    def _work_out(self, demand: Demand, nodes: Indexes) -> Floats:
-        allocatable = self._allocatable.take(nodes, axis=1)
-        load = np.minimum(
-            self._cluster.load.take(nodes, axis=1) + np.array(demand.load)[:, None], allocatable
+    def _unscored(self, demand: Demand) -> _Scored:
+        is_balanced = "cpu" in demand.requests or "memory" in demand.requests
+        return _Scored(
+            np.zeros(self._cluster.nodes.count), np.array(demand.load, dtype=float)[:, None], is_balanced
         )
-        counted = load[2:] if self._packs else allocatable[2:] - load[2:]
-        fit = np.floor(counted * 100 / allocatable[2:])
+
+    def _work_out(self, kept: _Scored, nodes: Indexes) -> Floats:
+        allocatable, load = self._allocatable.take(nodes, axis=1), self._cluster.load.take(nodes, axis=1)
+        load += kept.load
+        np.minimum(load, allocatable, out=load)
+        if not self._packs:
+            np.subtract(allocatable[2:], load[2:], out=load[2:])
+        load[2:] *= 100
+        load /= allocatable  # now the shares as requested, and the fit's percentages
+        fit = np.floor(load[2:])
         total: Floats = np.floor((fit[0] + fit[1]) * 0.5)
-        if "cpu" in demand.requests or "memory" in demand.requests:
-            shares = load[:2] / allocatable[:2]
-            total += np.floor((1 - np.abs(shares[0] - shares[1]) * 0.5) * 100)
+        if kept.is_balanced:
+            total += np.floor((1 - np.abs(load[0] - load[1]) * 0.5) * 100)
         return total
 
 
 def _taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
     counts = nodes.soft_taints(template.tolerations)
-    scaled = None if counts is None else _scaled(counts[feasible])
+    scaled = None if counts is None else _scaled(counts.take(feasible))
     return None if scaled is None else np.negative(scaled, out=scaled)  # 100 minus this, for every node
 
 
@@ -113,7 +122,7 @@ class _ImageScores:
 
     def score(self, template: Template, feasible: Indexes) -> Floats | None:
         scores = self._kept(template.images + template.init_images)
-        return None if scores is None else scores[feasible]
+        return None if scores is None else scores.take(feasible)
 
     def _work_out(self, images: tuple[str, ...]) -> Floats | None:
         found = [self._cached[name] for name in map(_tagged, images) if name in self._cached]

@@ -2,46 +2,63 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from app.kube.selectors import matches
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Domains, Floats, Indexes, Mask, highest, lowest, percent_of
+from app.planning.cluster.nodes import (
+    Domains,
+    Floats,
+    Indexes,
+    Mask,
+    Tolerations,
+    highest,
+    lowest,
+    percent_of,
+)
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler import reasons
-from app.planning.snapshot.model import HOSTNAME, ZONE, Spread, Template
+from app.planning.snapshot.model import HOSTNAME, ZONE, NodeRules, Spread, Template
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
-_TEMPLATES_KEPT = 1024
+_TEMPLATES_KEPT, _SCOPES_KEPT = 32_768, 2048
 
 
 class _Constraint(NamedTuple):
     """What stays the same for a constraint while pods move."""
 
     spread: Spread
-    domains: Domains
     group: PodGroup
+    counts_itself: bool
+    domains: Domains
     labelled: Mask  # the nodes that have the labels of all the constraints of its sort
     counted: Mask  # the nodes whose pods count
     present: Indexes  # the domains that have such a node
-    counts_itself: bool
 
 
 def included_nodes(cluster: Cluster, template: Template, spread: Spread) -> Mask:
     """Return the nodes that count under the constraint's node inclusion policies."""
-    mask = cluster.present
-    if spread.honors_affinity:
-        mask = mask & cluster.nodes.matches_affinity(template.node_rules)
-    return mask & cluster.tolerated(template.tolerations) if spread.honors_taints else mask
+    return _included(cluster, *_inclusion(template, spread))
+
+
+def _inclusion(template: Template, spread: Spread) -> tuple[NodeRules | None, Tolerations | None]:
+    rules = template.node_rules if spread.honors_affinity else None
+    return rules, template.tolerations if spread.honors_taints else None
+
+
+def _included(cluster: Cluster, rules: NodeRules | None, tolerations: Tolerations | None) -> Mask:
+    mask = cluster.present if rules is None else cluster.present & cluster.nodes.matches_affinity(rules)
+    return mask if tolerations is None else mask & cluster.tolerated(tolerations)
 
 
 class TopologySpread:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._kept = lru_cache(_TEMPLATES_KEPT)(self._prepare)
+        self._scope = lru_cache(_SCOPES_KEPT)(self._find_scope)
 
     def groups(self, template: Template) -> Iterator[PodGroup]:
         """Yield the groups whose places decide the filters."""
@@ -69,18 +86,21 @@ class TopologySpread:
         return scores
 
     def _score(self, constraints: list[_Constraint], feasible: Indexes) -> Floats:
-        crowding = np.full(len(feasible), 0.5)  # so that the floor below rounds
-        for spread, domains, group, _, counted, _, _ in constraints:
-            by_node = self._cluster.groups.count_by_node(group)
+        by_node = np.full(self._cluster.nodes.count, 0.5)  # so that the floor below rounds
+        places: dict[PodGroup, tuple[Indexes, Indexes | int]] = {}
+        for spread, group, _, domains, _, counted, _ in constraints:
+            nodes, pods = places[group] = places.get(group) or self._cluster.groups.occupied(group)
             if spread.topology_key == HOSTNAME:
-                costs = by_node * math.log(len(feasible) + 2) + (spread.max_skew - 1)
-                crowding += (costs * domains.labelled)[feasible]
+                labelled = 1 if domains.is_complete else domains.labelled
+                by_node += labelled * (spread.max_skew - 1)
+                pods = pods if domains.is_complete else pods * domains.labelled.take(nodes)
+                np.add.at(by_node, nodes, pods * math.log(len(feasible) + 2))
                 continue
-            places = domains.of_node[feasible]
-            weight = math.log(np.count_nonzero(np.bincount(places)) + 2)
-            costs = domains.add_up(by_node * counted) * weight + (spread.max_skew - 1)
+            counts = np.bincount(domains.of_node.take(nodes), pods * counted.take(nodes), len(domains.names))
+            costs = counts * math.log(domains.count_among(feasible) + 2) + (spread.max_skew - 1)
             costs[0] = 0
-            crowding += costs[places]
+            by_node += costs.take(domains.of_node)
+        crowding = by_node.take(feasible)
         np.floor(crowding, out=crowding)
         least, most = lowest(crowding), highest(crowding)
         return percent_of(most + least - crowding, most) if most else np.full(len(feasible), 100.0)
@@ -95,22 +115,33 @@ class TopologySpread:
             template, hard, cluster.node_version if by_taints or cluster.has_removed_nodes else 0
         )
 
-    def _prepare(self, template: Template, hard: bool, _node_version: int) -> list[_Constraint]:
-        cluster, labelled = self._cluster, self._cluster.nodes.everywhere
+    def _prepare(self, template: Template, hard: bool, node_version: int) -> list[_Constraint]:
+        cluster = self._cluster
         spreads = [spread for spread in template.spreads if spread.hard == hard]
-        for spread in spreads:
-            labelled = labelled & cluster.nodes.domains(spread.topology_key).labelled
+        keys = tuple(spread.topology_key for spread in spreads)
         if not template.spreads and (selector := cluster.workloads.default_selector(template)):
             spreads = [Spread(key, selector, skew, hard=False) for key, skew in _DEFAULT_SKEWS.items()]
-        return [self._constraint(template, spread, labelled) for spread in spreads]
+        constraints = []
+        for spread in spreads:
+            selector = spread.selector
+            # The scheduler counts no pod for an empty selector.
+            group = cluster.groups.of_spread(template.namespace, selector) if selector else PodGroup()
+            scope = self._scope(spread.topology_key, keys, *_inclusion(template, spread), node_version)
+            constraints.append(
+                _Constraint(spread, group, hard and matches(selector, template.labels), *scope)
+            )
+        return constraints
 
-    def _constraint(self, template: Template, spread: Spread, labelled: Mask) -> _Constraint:
-        cluster, selector = self._cluster, spread.selector
-        domains = cluster.nodes.domains(spread.topology_key)
-        # The scheduler counts no pod for an empty selector.
-        group = cluster.groups.of_spread(template.namespace, selector) if selector else PodGroup()
-        counted = labelled & included_nodes(cluster, template, spread)
-        present = domains.add_up(counted).nonzero()[0] if spread.hard else group.members[:0]
-        return _Constraint(
-            spread, domains, group, labelled, counted, present, matches(selector, template.labels)
-        )
+    def _find_scope(
+        self,
+        key: str,
+        keys: tuple[str, ...],
+        rules: NodeRules | None,
+        tolerations: Tolerations | None,
+        _version: int,
+    ) -> tuple[Domains, Mask, Mask, Indexes]:
+        """Work out the part of a constraint that does not depend on its selector, and so is widely shared."""
+        nodes = self._cluster.nodes
+        labelled = reduce(np.logical_and, (nodes.domains(each).labelled for each in keys), nodes.everywhere)
+        domains, counted = nodes.domains(key), labelled & _included(self._cluster, rules, tolerations)
+        return domains, labelled, counted, domains.add_up(counted).nonzero()[0]

@@ -46,7 +46,10 @@ class Volumes:
             return f"It attaches a {template.inline_disks[0]} disk without a claim, which is not modelled"
         if template.has_ephemeral_claims:
             return "It has an ephemeral volume, whose provisioning is not modelled"
-        return next((claim.not_modelled for claim in self.claims(template) if claim.not_modelled), None)
+        for name in template.claims:
+            if reason := self._claim(template.namespace, name).not_modelled:
+                return reason
+        return None
 
     def groups(self, template: Template) -> Iterator[PodGroup]:
         """Yield the groups whose places decide whether the pod can have its volumes."""

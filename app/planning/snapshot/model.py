@@ -131,23 +131,24 @@ class Template(msgspec.Struct, eq=False, gc=False):
     restarts_in_place: bool  # its restartPolicy is Always
     # During a resize, `demand` is what the node still holds, and this is the template by the spec alone.
     as_specified: "Template | None" = None
+    # These follow from the fields above. A plan asks for them several times for each eviction.
+    runs_once: bool = False
+    is_static: bool = False
+    stays_with_node: bool = False
 
-    @property
-    def runs_once(self) -> bool:
-        return not self.restarts_in_place or self.owned_by("Job")
-
-    @property
-    def is_static(self) -> bool:
-        return (
-            self.annotations.mirror is not None or self.annotations.source != "api" or self.owned_by("Node")
+    def __post_init__(self) -> None:
+        annotations = self.annotations
+        self.runs_once = not self.restarts_in_place or self.owned_by("Job")
+        self.is_static = (
+            annotations.mirror is not None or annotations.source != "api" or self.owned_by("Node")
         )
-
-    @property
-    def stays_with_node(self) -> bool:
-        return self.is_static or self.owned_by("DaemonSet")
+        self.stays_with_node = self.is_static or self.owned_by("DaemonSet")
 
     def owned_by(self, *kinds: str) -> bool:
-        return any(owner.kind in kinds for owner in self.owners)
+        for owner in self.owners:  # noqa: SIM110 (three times as fast as `any`)
+            if owner.kind in kinds:
+                return True
+        return False
 
 
 class Pod(msgspec.Struct, eq=False, gc=False):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar, Generic, TypeVar
 
 from app.planning.policy.model import EvictionLimits, StrategyArgs
@@ -47,7 +47,7 @@ class PodRule(Strategy[A]):
 
     @abstractmethod
     def candidates(self) -> Iterable[Pod]:
-        """Return every pod that may break the rule; a quick guess will do."""
+        """Return every pod of the snapshot that may break the rule, wherever other pods go."""
 
     @abstractmethod
     def violation(self, pod: Pod) -> str | None: ...
@@ -57,8 +57,13 @@ class PodRule(Strategy[A]):
             self.handle.attempt(partial(self._consider, pod))
 
     def violators(self) -> list[Pod]:
-        candidates = (pod for pod in self.candidates() if self.sees_finished or not pod.finished)
-        return self.in_order([pod for pod in candidates if self.handle.sees(pod) and self.violation(pod)])
+        return self.in_order(
+            [pod for pod in self._candidates if self.handle.sees(pod) and self.violation(pod)]
+        )
+
+    @cached_property
+    def _candidates(self) -> list[Pod]:
+        return [pod for pod in self.candidates() if self.sees_finished or not pod.finished]
 
     def urgency(self, pod: Pod) -> tuple[int, ...]:
         return pod.expendability()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Handle:
         self.evicted: set[Pod] = set()
         self.refused: dict[Pod, tuple[str, Refusal]] = {}  # why it was wanted, and why it stays
         self._terminating: dict[str, Floats] = defaultdict(lambda: np.zeros(self.cluster.nodes.count))
+        self._in_order = cache(self._sort)
         self._namespaces, labels = self._args.scope()
         self._selector = wire.selector(labels) if labels else EVERYTHING
 
@@ -47,8 +49,13 @@ class Handle:
 
     def running_on(self, node: int) -> list[Pod]:
         """Return the node's own pods that still run, the most expendable first."""
-        pods = self.cluster.residents[node]
-        return sorted((pod for pod in pods if not pod.finished and self.sees(pod)), key=Pod.expendability)
+        evicted = self._evictor.evictions
+        return [pod for pod in self._in_order(node) if pod not in evicted] if self.active[node] else []
+
+    def _sort(self, node: int) -> list[Pod]:
+        return sorted(
+            (pod for pod in self.cluster.residents[node] if not pod.finished), key=Pod.expendability
+        )
 
     def out_of_scope(self, template: Template) -> Refusal | None:
         if self._namespaces is not ALL_NAMES and not self._namespaces.admits(template.namespace):
@@ -76,9 +83,8 @@ class Handle:
 
     def _add_eviction(self, pod: Pod) -> None:
         self.evicted.add(pod)
-        if (
-            not pod.finished and self.cluster.node_of(pod) == NOWHERE
-        ):  # a safe plan waits for it to be replaced
+        # A safe plan has placed the replacement by now, and waits for the pod to go.
+        if not pod.finished and self.cluster.node_of(pod) == NOWHERE:
             for resource, amount in pod.template.demand.requests.items():
                 self._terminating[resource][pod.home] += float(amount)
 
@@ -86,8 +92,9 @@ class Handle:
         return Proposal(pod, self.profile.name, self.strategy, reason, self.for_placement, check)
 
     def block(self, pod: Pod, reason: str, refusal: Refusal) -> None:
-        self.refused[pod] = reason, refusal
-        self._evictor.block(self.propose(pod, reason), refusal)
+        if self.refused.get(pod) != (reason, refusal):  # a safe plan asks again in each wave
+            self.refused[pod] = reason, refusal
+            self._evictor.block(self.propose(pod, reason), refusal)
 
     def evict(self, pod: Pod, reason: str, check: MoveCheck | None = None) -> Refusal | None:
         """Ask for the pod. Return why it stays, or None if it is evicted."""

@@ -3,6 +3,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
+from app.planning.cluster import groups
 from app.planning.cluster.state import Cluster, replacement_of
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE
@@ -17,7 +18,8 @@ def verdicts(cluster, templates):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_after_replacements_the_scheduler_sees_what_a_new_snapshot_would_show_it(seed):
+def test_after_replacements_the_scheduler_sees_what_a_new_snapshot_would_show_it(seed, monkeypatch):
+    monkeypatch.setattr(groups, "_LARGE", 8)  # so that there are groups of both sorts
     rng, items = random.Random(seed), make_cluster(seed, Shape(30, 500, rules=0.5))
     snapshot, rebuilt = snapshot_of(items), snapshot_of(items)
     cluster = Cluster(snapshot)

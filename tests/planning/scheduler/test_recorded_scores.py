@@ -24,5 +24,5 @@ def test_filters_scores_and_messages_are_the_schedulers(case):
                 == 1
             )
         if not names:
-            assert probe["message"].startswith(scheduler.why_pending(pod.template))
+            assert probe["message"].startswith(scheduler.filters.why_pending(pod.template))
         cluster.place(pod, pod.home)

@@ -98,8 +98,8 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
             self.handle.attempt(partial(self._relieve, node, pool))
 
     def _excesses(self, node: int) -> list[str]:
-        used, ceilings = self.usage.meter.used, self.usage.ceilings
-        return [name for name, ceiling in ceilings.items() if used(name).item(node) > ceiling.item(node)]
+        used, ceilings = self.usage.meter.used_on, self.usage.ceilings
+        return [name for name, ceiling in ceilings.items() if used(name, node) > ceiling.item(node)]
 
     def _relieve(self, node: int, pool: Pool) -> None:
         handle = self.handle
@@ -107,7 +107,7 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
             return
         reason = self._overload(node, excesses[0])
         for pod in handle.running_on(node):
-            if refusal := handle.protection(pod) or self._obstacle(pod, pool):
+            if refusal := handle.protection(pod) or self._obstacle(pod, pool, excesses):
                 handle.block(pod, reason, refusal)
             elif not self.evict(pod, reason):
                 pool.take(pod)
@@ -115,7 +115,7 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
                     return
                 reason = self._overload(node, excesses[0])
 
-    def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
+    def _obstacle(self, pod: Pod, pool: Pool, excesses: list[str]) -> Refusal | None:
         limit, evicted = self.args.eviction_limits.node, self.handle.evicted
         if limit is None and self.args.metrics_utilization.from_prometheus:
             limit = 1  # nothing says when the node is relieved
@@ -128,7 +128,7 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
 
     def _overload(self, node: int, resource: str) -> str:
         name, meter = self.cluster.snapshot.nodes[node].name, self.usage.meter
-        share = 100 * meter.used(resource)[node] / max(1, meter.capacity(resource)[node])
+        share = 100 * meter.used_on(resource, node) / max(1, meter.capacity(resource).item(node))
         return (
             f"{name} is overused: {meter.adjective}{label(resource)} is at {percent(share)}, "
             f"above {percent(self.usage.high.get(resource, 100))}"

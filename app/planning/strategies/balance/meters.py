@@ -26,6 +26,9 @@ class RequestsMeter:
     def used(self, resource: str) -> Floats:
         return self.cluster.used(resource)
 
+    def used_on(self, resource: str, node: int) -> float:
+        return self.capacity(resource).item(node) - self.cluster.free[resource].item(node)
+
     def percent_used(self, resource: str) -> Floats:
         return self.cluster.percent_of_allocatable(resource, self.used(resource))
 
@@ -55,6 +58,9 @@ class MetricsMeter(RequestsMeter):
             return self._measured.used(resource) - self._uncounted[resource]
         return super().used(resource)
 
+    def used_on(self, resource: str, node: int) -> float:
+        return self.used(resource).item(node)
+
     def of_pod(self, pod: Pod) -> Mapping[str, float] | None:
         metrics = self._measured.pod_metrics(pod)
         return metrics and {**metrics, "pods": 1}
@@ -78,6 +84,9 @@ class LoadMeter(RequestsMeter):
 
     def used(self, resource: str) -> Floats:
         return self._load
+
+    def used_on(self, resource: str, node: int) -> float:
+        return self._load.item(node)
 
     def percent_used(self, resource: str) -> Floats:
         return self._load

@@ -1,3 +1,6 @@
+import math
+
+from app.planning.cluster.nodes import Indexes
 from app.planning.eviction.actions import Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
@@ -12,10 +15,10 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
     def evict(self, pod: Pod, reason: str) -> Refusal | None:
         return self.handle.evict(pod, reason, self._overloads_target)
 
-    def _obstacle(self, pod: Pod, pool: Pool) -> Refusal | None:
-        if refusal := super()._obstacle(pod, pool):
+    def _obstacle(self, pod: Pod, pool: Pool, excesses: list[str]) -> Refusal | None:
+        if refusal := super()._obstacle(pod, pool, excesses):
             return refusal
-        excesses, amounts = self._excesses(pod.home), self.usage.meter.of_pod(pod)
+        amounts = self.usage.meter.of_pod(pod)
         if amounts and not any(amounts.get(resource) for resource in excesses):
             verb = "uses" if self.args.metrics_utilization.is_set else "requests"
             reason = f"It {verb} no {label(excesses[0])}, so its node would be no less overused"
@@ -23,18 +26,23 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
         return None
 
     def _overloads_target(self, move: Move, *, only_newly: bool = False) -> str | None:
-        meter, targets = self.usage.meter, move.targets
-        amounts = meter.of_replacement(move.pod)
+        meter, amounts = self.usage.meter, self.usage.meter.of_replacement(move.pod)
         for resource, threshold in self.usage.high.items():
-            spare = (self.usage.ceilings[resource] - meter.used(resource))[targets]
-            over = spare < amounts.get(resource, 0)
-            if only_newly:
-                over &= spare >= 0
-            if over.any():
-                name = self.cluster.snapshot.nodes[targets[over.argmax()]].name
+            node = self._first_overloaded(move.targets, resource, amounts.get(resource, 0), only_newly)
+            if node is not None:
                 level = f"{percent(threshold)} of {meter.adjective}{label(resource)}"
-                return f"It would overload {name}, taking it above {level}"
+                return f"It would overload {self.cluster.snapshot.nodes[node].name}, taking it above {level}"
         return None
+
+    def _first_overloaded(self, nodes: Indexes, resource: str, amount: float, only_newly: bool) -> int | None:
+        meter, ceilings = self.usage.meter, self.usage.ceilings[resource]
+        least = 0 if only_newly else -math.inf
+        if len(nodes) == 1:  # as it nearly always is, and then arrays only cost time
+            node: int = nodes.item()
+            return node if least <= ceilings.item(node) - meter.used_on(resource, node) < amount else None
+        spare = (ceilings - meter.used(resource))[nodes]
+        over = nodes[(least <= spare) & (spare < amount)]
+        return over.item(0) if len(over) else None
 
     def harm(self, move: Move) -> str | None:
         # A full node is an imbalance only while another one is underused.

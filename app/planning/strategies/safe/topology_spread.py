@@ -1,4 +1,5 @@
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -36,22 +37,38 @@ class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):
 
     def _improve(self, constraint: Constraint, untried: _Untried, check: MoveCheck) -> None:
         """Move one pod at a time, each time from the fullest domain and the fullest node in it."""
-        domain_of = constraint.domains.of_node
         while True:
-            counts, present = constraint.counts()
-            by_node = constraint.by_node()
-            crowding = (counts[domain_of] * (by_node.max() + 1) + by_node) * untried.nodes
-            node = int(crowding.argmax())
-            if not (untried.nodes[node] and present.any()):
+            for pod, reason in self._crowded(constraint, untried):
+                refusal = self.handle.evict(pod, reason, check)
+                if refusal is LATER:
+                    return
+                untried.drop_first(pod.home)
+                if refusal is None:
+                    break
+            else:
                 return
-            domain, least = domain_of.item(node), int(counts[present].min())
+
+    def _crowded(self, constraint: Constraint, untried: _Untried) -> Iterator[tuple[Pod, str]]:
+        """Yield the next pod to try, for as long as each is dropped from `untried` and none has moved."""
+        counts, present = constraint.counts()
+        if not present.any():
+            return
+        domain_of, by_node, least = (
+            constraint.domains.of_node,
+            constraint.by_node(),
+            int(counts[present].min()),
+        )
+        crowding = (counts[domain_of] * (by_node.max() + 1) + by_node) * untried.nodes
+        while crowding[node := int(crowding.argmax())]:
+            domain, crowding[node] = domain_of.item(node), 0
             if counts[domain] - least <= constraint.spread.max_skew:
                 return
             reason = constraint.describe(domain, counts.item(domain), least)
-            pod = untried.pods[node][0]
-            if self.handle.sees(pod) and self.handle.evict(pod, reason, check) is LATER:
-                return
-            untried.drop_first(node)
+            while pods := untried.pods[node]:
+                if self.handle.sees(pods[0]):
+                    yield pods[0], reason
+                else:
+                    untried.drop_first(node)
 
     def harm(self, move: Move) -> str | None:
         for constraint in self._selecting.matching(move.pod.template):
