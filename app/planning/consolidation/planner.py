@@ -35,7 +35,7 @@ def consolidate(
     simulation.commit(search.nodes, search.drain.moved)
     for pins in explanation.pins.values():
         for refusal, pod in pins:
-            if pod and pins[0].refusal.code != "not_selected":
+            if pod and pins[0].pod:  # no pod is wanted from a node that stays for a reason of its own
                 simulation.evictor.block(simulation.proposal(pod), refusal)
     builder.notices += _notices(problem)
     freed = np.flatnonzero(search.nodes).tolist()

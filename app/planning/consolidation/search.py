@@ -76,20 +76,22 @@ class Search:
             self._drained_alone[node] = run if with_empty.refused else with_empty
         return self._drained_alone[node]
 
-    def _rounds(self, share: float) -> Iterator[int]:
-        """Count rounds until this share of the budget is spent, or twice that while no drain has held."""
+    def _rounds(self, share: float) -> Iterator[float]:
+        """Yield how much of this share of the budget is spent, until all is and some drain has held."""
         first = self._simulation.placements
-        for number in range(int(_ROUNDS * share)):
-            if self._simulation.placements - first >= self._budget * share * (1 if self.drain.moved else 2):
+        for _ in range(int(_ROUNDS * share)):
+            spent = (self._simulation.placements - first) / (self._budget * share)
+            if spent >= 1 and self.drain.moved:
                 return
-            yield number
+            yield spent
 
     def _save_more(self, steps: Iterator[float]) -> None:
         """Aim at these steps until a drain holds, and then creep upward."""
-        for _ in self._rounds(1):
+        for spent in self._rounds(1):
             before, step = self.saving, next(steps, None)
             if before >= self._bound or step is None:
                 return
+            step /= max(1, spent)  # past the budget with no plan yet, settle for less
             gain = max(float(self._bound - before) * step, float(self._bound) * _SMALLEST_GAIN)
             if (nodes := self._propose(float(before) + gain)) is not None:
                 self._try_with_fallback(nodes)
