@@ -32,6 +32,7 @@
 
 - group: kafka.strimzi.io
   kinds: [Kafka]
+  otherContainers: [tlsSidecar, jmxTrans]
   related: {kind: KafkaNodePool, label: strimzi.io/cluster}
   unpriced:
     - when:
@@ -61,6 +62,7 @@
 
 - group: kafka.strimzi.io
   kinds: [KafkaConnect, KafkaMirrorMaker2]
+  otherContainers: [build]
   pods:
     - &connect
       replicas: [replicas, 3]

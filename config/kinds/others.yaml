@@ -12,6 +12,24 @@
 - {<<: *not-rendered, group: operators.coreos.com, kinds: [Subscription]}
 - {<<: *not-rendered, group: template.openshift.io, kinds: [Template]}
 
+# These start pods even when none of their fields shows it.
+- &by-default
+  group: tekton.dev
+  kinds: [PipelineRun, TaskRun]
+  unpriced:
+    - {code: unknown_kind, reason: "Its operator starts pods for it, and no rule says how many or how large"}
+- {<<: *by-default, group: argoproj.io, kinds: [ArgoCD, EventBus, EventSource, Sensor]}
+- {<<: *by-default, group: grafana.integreatly.org, kinds: [Grafana]}
+- {<<: *by-default, group: install.istio.io, kinds: [IstioOperator]}
+- {<<: *by-default, group: jaegertracing.io, kinds: [Jaeger]}
+- {<<: *by-default, group: k8s.keycloak.org, kinds: [Keycloak]}
+- {<<: *by-default, group: kiali.io, kinds: [Kiali]}
+- {<<: *by-default, group: loki.grafana.com, kinds: [LokiStack]}
+- {<<: *by-default, group: maistra.io, kinds: [ServiceMeshControlPlane]}
+- {<<: *by-default, group: opentelemetry.io, kinds: [OpenTelemetryCollector]}
+- {<<: *by-default, group: operator.victoriametrics.com, kinds: [VMSingle, VMAgent, VMAlert, VMAlertmanager, VMAuth]}
+- {<<: *by-default, group: tempo.grafana.com, kinds: [TempoStack, TempoMonolithic]}
+
 # These have fields that look like a workload's, but start no pods.
 - {group: apiregistration.k8s.io, kinds: ["*"]}
 - {group: argoproj.io, kinds: [AnalysisTemplate, ClusterAnalysisTemplate, WorkflowTemplate, ClusterWorkflowTemplate]}

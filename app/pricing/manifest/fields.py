@@ -84,7 +84,7 @@ class Keys:
 
     def __init__(self, *names: str) -> None:
         self.names = frozenset(names)
-        self.pattern = re.compile(rb'"(?:%b)"\s*:' % "|".join(names).encode())
+        self.pattern = re.compile(rb'"(?:%b)"\s*:' % "|".join(map(re.escape, names)).encode())
 
 
 class Entry(NamedTuple):

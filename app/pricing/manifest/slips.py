@@ -1,7 +1,7 @@
 """Find priced fields that are misspelt or wrongly indented, which Kubernetes would drop."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Container, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
@@ -29,7 +29,7 @@ _FREE_FORM = (
     "options",
 )
 _LEAST_LIKENESS = 0.8
-_OTHER_NAMES = {"replicacount": "replicas"}
+_OTHER_NAMES = {"replicas": ("replicacount",), "instances": ("replicas", "replicacount")}
 
 
 def refuse_misplaced(
@@ -38,7 +38,37 @@ def refuse_misplaced(
     """`metadata` and `spec` are the pod's paths. `homes` has the parent of each of the workload's fields."""
     for entry in within.search(PRICED_KEYS, skip=("status", "managedFields")):
         if _is_priced(entry) and (home := _home(entry.parent_path, entry.key, metadata, spec, homes)):
-            findings.refuse(entry.path, f"{entry.key} is not read here; indent it directly under {home}")
+            refuse_indentation(entry, home, findings)
+
+
+def refuse_misplaced_counts(
+    within: Field, missing: Collection[tuple[str, str]], findings: Findings, read: Container[str] = ()
+) -> None:
+    """Look around the places of `missing` counts, each a key and its parent. `read` are counts in place."""
+    keys = Keys(*sorted({key for key, _ in missing}))
+    for entry in within.search(keys, skip=("status", "managedFields")) if missing else ():
+        homes = (home for key, home in missing if key == entry.key and _is_meant_for(entry, home))
+        if entry.path not in read and (home := next(homes, None)):
+            refuse_indentation(entry, home, findings)
+
+
+def _is_meant_for(entry: Entry, home: str) -> bool:
+    if "/" in entry.key:  # an annotation with a prefix has one meaning, wherever it stands
+        return entry.parent_path.endswith("annotations") and entry.parent_path != home
+    return isinstance(entry.value, float) and is_wrong_level(entry.parent_path, home)
+
+
+def refuse_indentation(entry: Entry, home: str, findings: Findings) -> None:
+    findings.refuse(entry.path, f"{entry.key} is not read here; indent it directly under {home}")
+
+
+def is_within(path: str, parent: str) -> bool:
+    return not parent or f"{path}.".startswith((f"{parent}.", f"{parent}["))
+
+
+def is_wrong_level(parent: str, home: str) -> bool:
+    """Whether `parent` is above `home`, or directly below it. Deeper down, a name may mean anything."""
+    return parent != home and (is_within(home, parent) or parent.rpartition(".")[0] == home)
 
 
 def holds_priced_resources(value: Any) -> bool:
@@ -72,7 +102,7 @@ def _home(parent: str, key: str, metadata: str, spec: str, homes: Mapping[str, s
         if container:
             return container[1] if container[2] else None
         return None if parent == spec else f"a container in {join_path(spec, 'containers')}"
-    if key == "replicas" and "parallelism" in homes:
+    if key == "replicas" and key not in homes and "parallelism" in homes:
         return None  # a Job has no replicas, so none are lost
     if parent == homes.get(key) or (parent == spec and key in (*_POD_FIELDS, "replicas")):
         return None  # sizing has its own message for `replicas` in a pod's spec
@@ -94,5 +124,6 @@ def _is_near(key: str, name: str) -> bool:
     if key in (f"min{name}", f"max{name}"):
         return False
     return (
-        _OTHER_NAMES.get(key) == name or SequenceMatcher(None, key, name.lower()).ratio() >= _LEAST_LIKENESS
+        key in _OTHER_NAMES.get(name, ())
+        or SequenceMatcher(None, key, name.lower()).ratio() >= _LEAST_LIKENESS
     )

@@ -11,6 +11,7 @@ from tests.support.operators import (
     kafka,
     knative,
     owned,
+    ray,
     rollout,
     warehouse,
 )
@@ -33,6 +34,12 @@ from tests.support.operators import (
             "unknown_kind",
         ),
         (custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"), "not_rendered"),
+        (warehouse(pods={"securityContext": {"runAsUser": 1000}}), "unknown_kind"),
+        (custom("tekton.dev/v1", "PipelineRun", pipelineRef={"name": "build"}), "unknown_kind"),
+        (
+            ray(headGroupSpec={"template": template()}, workerGroupSpec=[{"template": template()}]),
+            "not_modelled",
+        ),
         (rollout(), "missing_object"),
         (kafka(kafka={}), "missing_object"),
         (inference_service(predictor={"model": {}, "workerSpec": {}}), "not_modelled"),

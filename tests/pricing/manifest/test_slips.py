@@ -4,7 +4,23 @@ import pytest
 import yaml
 
 from tests.support.manifests import container, cron_job, pod, priced, refusal, size, template, workload
-from tests.support.operators import RESOURCES, training_job
+from tests.support.operators import (
+    LARGE,
+    RESOURCES,
+    custom,
+    inference_service,
+    job_set,
+    kafka,
+    knative,
+    leader_worker_set,
+    node_pool,
+    postgres,
+    prometheus,
+    ray,
+    ray_spec,
+    spark,
+    training_job,
+)
 
 BARE = {"name": "app"}
 
@@ -17,6 +33,21 @@ def misplaced_worker_count():
     job = training_job()
     job["spec"]["pytorchReplicaSpecs"]["Worker"] = {"template": template() | {"replicas": 3}}
     return job
+
+
+def with_spec(manifest, **fields):
+    return manifest | {"spec": manifest["spec"] | fields}
+
+
+def autoscaled(api_version, kind, target, **spec):
+    return [
+        workload(),
+        custom(api_version, kind, scaleTargetRef={"kind": "Deployment", "name": "web", **target}, **spec),
+    ]
+
+
+MIN_SCALE = "autoscaling.knative.dev/min-scale"
+JOB = {"name": "train", "template": {"spec": {"template": LARGE}}}
 
 
 @pytest.mark.parametrize(
@@ -38,6 +69,24 @@ def misplaced_worker_count():
         (workload("Job", template=template(parallelism=4)), "template.spec.parallelism"),
         (cron_job("@daily", completions=4), "spec.completions"),
         (misplaced_worker_count(), "Worker.template.replicas"),
+        (with_spec(leader_worker_set(), size=4), "spec.size"),
+        (with_spec(leader_worker_set(replicas=4), replicas=None), "leaderWorkerTemplate.replicas"),
+        (with_spec(job_set(), replicatedJobs=[JOB | {"parallelism": 4}]), "replicatedJobs[0].parallelism"),
+        (postgres(instances=None, postgresql={"instances": 3}), "postgresql.instances"),
+        (postgres(instances=None, replicas=3), "spec.replicas"),
+        (prometheus(shard=3), "spec.shard"),
+        (spark(instances=10), "spec.instances"),
+        (inference_service(predictor={"model": {"minReplicas": 4}}), "model.minReplicas"),
+        (knative() | {"metadata": {"annotations": {MIN_SCALE: "3"}}}, f"metadata.annotations.{MIN_SCALE}"),
+        (
+            autoscaled("autoscaling/v2", "HorizontalPodAutoscaler", {"minReplicas": 5}, maxReplicas=9),
+            "Ref.minReplicas",
+        ),
+        (autoscaled("keda.sh/v1alpha1", "ScaledObject", {"minReplicaCount": 5}), "Ref.minReplicaCount"),
+        (postgres(resources=None, storage={"resources": RESOURCES}), "storage.resources"),
+        (inference_service(predictor={"model": {}, "resources": RESOURCES}), "predictor.resources"),
+        (ray(**ray_spec({"resources": RESOURCES})), "workerGroupSpecs[0].resources"),
+        ([kafka(kafka={}), node_pool(storage={"resources": RESOURCES})], "storage.resources"),
     ],
 )
 def test_a_misplaced_field_is_refused_at_its_line(manifest, path):
@@ -58,6 +107,13 @@ def test_a_misplaced_field_is_refused_at_its_line(manifest, path):
         workload("Job", activeDeadlineSeconds=9000, template=template(activeDeadlineSeconds=9000)),
         pod(BARE, resources={"requests": size(1, "2Gi")}, nodeSelector={"timeZone": "east"}),
         pod(ephemeralContainers=[container(size(1, "1Gi"))]),
+        custom(
+            "argoproj.io/v1alpha1",
+            "Rollout",
+            template=template(),
+            strategy={"canary": {"steps": [{"setCanaryScale": {"replicas": 3}}]}},
+        ),
+        prometheus(status={"shards": 3}, podMetadata={"labels": {"replicas": "3"}}),
     ],
 )
 def test_a_field_of_the_same_name_elsewhere_is_no_slip(manifest):

@@ -72,7 +72,7 @@ def read_unknown(reader: ObjectReader) -> list[PodSet]:
     if not (pods := _template(reader, spec.template, "spec")):
         return []
     pods.replicas = reader.count(spec.replicas, reader.at("spec.replicas"))
-    check_template(reader, pods, reader.object.get("spec.template"))
+    check_template(reader, pods, reader.object.get("spec.template"), {"replicas": reader.at("spec")})
     return [pods]
 
 
@@ -122,10 +122,10 @@ def apply_job_spec(reader: ObjectReader, pods: PodSet, job: ControllerSpec, path
     pods.batch = Batch(completions if completions > parallel else None, deadline)
 
 
-def check_template(reader: ObjectReader, pods: PodSet, template: Field | None) -> None:
+def check_template(reader: ObjectReader, pods: PodSet, template: Field | None, homes: dict[str, str]) -> None:
     """Of a custom kind, only the template has known fields."""
     if template:
-        refuse_misplaced(template, pods.paths.metadata, pods.paths.spec, {}, reader.findings)
+        refuse_misplaced(template, pods.paths.metadata, pods.paths.spec, homes, reader.findings)
 
 
 def _template(reader: ObjectReader, template: Pod | None, parent: str) -> PodSet | None:

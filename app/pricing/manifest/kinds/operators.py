@@ -2,8 +2,8 @@
 
 import msgspec
 
-from app.errors import join_path
-from app.pricing.manifest.fields import Field, Keys
+from app.pricing.manifest.fields import Field
+from app.pricing.manifest.kinds import unread
 from app.pricing.manifest.kinds.built_in import apply_job_spec, check_template
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
 from app.pricing.manifest.kinds.operator_pods import read_pods
@@ -11,11 +11,10 @@ from app.pricing.manifest.kinds.rules import KindRule, Number, PodRule
 from app.pricing.manifest.kinds.scope import Scope
 from app.pricing.manifest.objects import LONGEST_NAME, ControllerSpec, Count
 from app.pricing.manifest.pod_sets import Batch, PodSet
-from app.pricing.manifest.slips import holds_priced_resources, refuse_near_misses
+from app.pricing.manifest.slips import refuse_near_misses
 
 _JOB_SPEC = msgspec.json.Decoder(ControllerSpec)
 _COUNT = msgspec.json.Decoder(Count)
-_RESOURCES = Keys("resources")
 _NO_LIMIT = 2**31 - 1
 
 
@@ -38,28 +37,20 @@ def read_by_rule(reader: ObjectReader, rule: KindRule, related: Field | None) ->
             pods.batch = Batch(None, seconds)
         if related and rule.related and scope.holds(rule.related.replaced):
             pods.replaces = related.path
-    if rule.pods and not related and all(found):
-        _warn_of_unread_resources(reader, list(filter(None, found)))
+    if not reader.metadata.uid:  # the API server has dropped any misplaced field
+        unread.check_counts(reader, entries)
+    if rule.pods and all(found):
+        if not related:
+            unread.check_templates(reader, entries)
+        unread.check_resources(reader, rule, entries, list(filter(None, found)))
     return [pods for pods in found if pods and pods.pods_per_replica]
 
 
-def _warn_of_unread_resources(reader: ObjectReader, found: list[PodSet]) -> None:
-    """They are wrongly indented, or are for pods that the rule does not know."""
-    listed = ("containers[", "initContainers[")
-    starts = tuple(join_path(pods.paths.spec, name) for pods in found for name in listed)
-    parents = {path for pods in found for path in pods.paths.containers or [pods.paths.spec]}
-    for entry in reader.object.search(_RESOURCES, skip=("metadata", "status")):
-        is_read = entry.parent_path in parents or entry.parent_path.startswith(starts)
-        if not is_read and holds_priced_resources(entry.value):
-            message = f"{reader.subject}: these resources are not in the total; check their indentation"
-            reader.findings.warn("unread_resources", entry.path, message)
-
-
 def _pod_set(reader: ObjectReader, rule: PodRule, scope: Scope) -> PodSet | None:
-    template = scope.find(rule.template or (rule.job and f"{rule.job}.template"))
+    template = scope.find(rule.template_paths)
     if not (pods := read_pods(reader, rule, scope, template)):
         return None
-    check_template(reader, pods, template)
+    check_template(reader, pods, template, dict(map(scope.place, reversed(rule.count_paths))))
     named = scope.find(rule.role_from)
     role = (named and named.scalar) or scope.key or rule.role
     pods.role, pods.added_containers = role and str(role)[:LONGEST_NAME], rule.adds
@@ -80,7 +71,8 @@ def _pod_set(reader: ObjectReader, rule: PodRule, scope: Scope) -> PodSet | None
 def _count_replicas(reader: ObjectReader, rule: PodRule, scope: Scope, pods: PodSet) -> None:
     pods.is_scalable = rule.replicas is not None
     replicas = _number(reader, scope, 1 if rule.replicas is None else rule.replicas)
-    _refuse_misspelt_replicas(reader, rule, scope)
+    for number in (rule.replicas, rule.times):
+        _refuse_misspelt(reader, number, scope)
     least = _number(reader, scope, rule.min_replicas) or 0
     most = _number(reader, scope, rule.max_replicas)
     is_autoscaled = scope.holds(rule.autoscaled)
@@ -97,8 +89,8 @@ def _count_replicas(reader: ObjectReader, rule: PodRule, scope: Scope, pods: Pod
         reader.findings.warn("autoscaler_unbounded", pods.path, message)
 
 
-def _refuse_misspelt_replicas(reader: ObjectReader, rule: PodRule, scope: Scope) -> None:
-    path = rule.replicas[0] if isinstance(rule.replicas, list) and rule.replicas else rule.replicas
+def _refuse_misspelt(reader: ObjectReader, number: Number | None, scope: Scope) -> None:
+    path = number[0] if isinstance(number, list) and number else number
     if isinstance(path, str) and not scope.find(path):
         parent, dot, name = path.rpartition(".")
         refuse_near_misses(scope.find(parent or dot), name, reader.findings)

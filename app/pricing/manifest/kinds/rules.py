@@ -57,6 +57,18 @@ class PodRule(_Rule):
     suspended: Condition = []
     adds: str | None = None
 
+    @property
+    def template_paths(self) -> Paths:
+        return self.template or (f"{self.job}.template" if self.job else [])
+
+    @property
+    def count_paths(self) -> list[str]:
+        """The paths of the object's own fields that bear on the number of pods."""
+        numbers = (self.replicas, self.at_least, self.min_replicas, self.max_replicas, self.times)
+        paths = [each for number in numbers for each in (number if isinstance(number, list) else [number])]
+        paths += [f"{self.job}.parallelism", f"{self.job}.completions"] if self.job else []
+        return [path for path in paths if isinstance(path, str) and not path.startswith("related.")]
+
 
 class Related(_Rule):
     """Another object of the namespace, found by its name or by a label of one that names the other."""
@@ -85,6 +97,7 @@ class KindRule(_Rule):
     runs_once: Condition = []
     deadline: str | None = None
     pod_label: str | None = None
+    other_containers: list[str] = []  # the keys of mappings whose resources are for unpriced containers
 
 
 Rules = dict[tuple[str, str], KindRule]  # by API group and kind; the kind * stands for all of a group

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from app.errors import join_path
 from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds.rules import Condition, Paths, PodRule, Scalar
 
@@ -31,15 +32,24 @@ class Scope:
     def find(self, paths: Paths | None) -> Field | None:
         return next(filter(None, map(self._find, [paths] if isinstance(paths, str) else paths or ())), None)
 
+    def place(self, path: str) -> tuple[str, str]:
+        """Return a field's key and the complete path of its parent, whether or not they are there."""
+        start, rest = self._start(path)
+        parent, _, key = rest.removesuffix("]").rpartition("[" if rest.endswith("]") else ".")
+        return key, join_path((start or self.object).path, parent)
+
     def holds(self, condition: Condition) -> bool:
         tests = [condition] if isinstance(condition, dict) else condition
         return any(all(self._passes(path, wanted) for path, wanted in test.items()) for test in tests)
 
     def _find(self, path: str) -> Field | None:
-        start = {"/": self.object, ".": self.entry}.get(path[:1], self.root)
+        start, rest = self._start(path)
+        return start.get(rest) if start else None
+
+    def _start(self, path: str) -> tuple[Field | None, str]:
         if path.partition(".")[0] == "related":
-            start, path = self.related, path.removeprefix("related")
-        return start.get(path.removeprefix("/")) if start else None
+            return self.related, path.removeprefix("related")
+        return {"/": self.object, ".": self.entry}.get(path[:1], self.root), path.lstrip("/.")
 
     def _passes(self, path: str, wanted: Scalar | list[Scalar]) -> bool:
         if path == "@key":

@@ -37,7 +37,10 @@ _PODS = (
     "daemonSet",
     "predictor",
 )
-_SIGNS = Keys(*_COUNTS, *_IMAGES, *_PODS, "requests", "limits", "cpu", "cores", "size", "version")
+_POD_SETTINGS = ("affinity", "securityContext", "podSecurityContext", "volumeMounts", "volumeClaimTemplates")
+_SIGNS = Keys(
+    *_COUNTS, *_IMAGES, *_PODS, *_POD_SETTINGS, "requests", "limits", "cpu", "cores", "size", "version"
+)
 _CONTAINERS = Keys("containers")
 _ENDINGS = ("Cluster", "Job", "Workflow", "Deployment", "StatefulSet", "DaemonSet")
 # These describe pods, or hold other objects' text, but start nothing.

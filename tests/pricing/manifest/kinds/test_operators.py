@@ -229,7 +229,9 @@ def test_hints_and_faults_name_the_operators_own_fields():
 
 
 def test_resources_that_no_rule_reads_are_pointed_out():
-    assert codes(priced(postgres(resources=None, storage={"resources": RESOURCES}))) == ["unread_resources"]
+    connect = custom("kafka.strimzi.io/v1", "KafkaConnect", build={"resources": RESOURCES})
+    for manifest in (connect, postgres(backup={"resources": RESOURCES})):
+        assert codes(priced(manifest)) == ["unread_resources"]
 
 
 def places(value):
