@@ -75,7 +75,7 @@ def test_every_freed_and_cordoned_node_is_shown_and_downloaded(use):
     figure(page, "freed").to_have_text("12")
     page.locator(".summary .more").click()
     expect(page.locator(".summary")).to_contain_text(", ".join(light))
-    expect(page.locator("#plan-result .notice")).to_contain_text(say(page, "advice.cordon_needed"))
+    expect(page.locator("#plan-result details.notice")).to_contain_text(say(page, "advice.cordon_needed"))
 
     assert {row["nodeFreed"] for row in download_csv(page, "#plan-evictions")} == {"true"}
     open_tab(page, "cordons")
@@ -100,7 +100,7 @@ def test_errors_and_warnings_speak_of_the_pages_controls(use):
     page.check("[value=LifecycleAndUtilization]")
     old = {"creationTimestamp": "2020-01-01T00:00:00Z"}
     drop_snapshot(page, [*TAINTED, pod("web-1", "node-10", metadata=old)])
-    expect(page.locator("#plan-result .notice")).to_contain_text(
+    expect(page.locator("#plan-result details.notice")).to_contain_text(
         f"Set “{say(page, 'option.now')}” to 2020-01-01T00:00:00Z"
     )
     for data in (b"\x1f\x8b\x08 damaged", b"kind: List items: [] apiVersion: v1", b'{"items": [{}]}', b" "):

@@ -182,7 +182,7 @@ def test_warnings_cordons_and_the_saving_are_shown(page, plan):
     show(page, plan | {"summary": summary, "warnings": [{"code": "newer_code", "message": "Take care"}]})
     expect(page.locator(".group")).to_contain_text("First cordon node-7")
     expect(page.locator(".summary")).to_contain_text(re.compile("1,868.80CNY.*Freed: node-7"))
-    expect(page.locator("#plan-result .notice")).to_contain_text("newer_code Take care")
+    expect(page.locator("#plan-result details.notice")).to_contain_text("newer_code Take care")
 
 
 def test_names_stay_text_on_the_page_and_in_a_spreadsheet(page, plan):

@@ -167,6 +167,7 @@ export default {
   "warning.likely_slip": "Likely a slip",
   "warning.limit_ranges_differ": "LimitRanges differ",
   "warning.list_cut_short": "List cut short",
+  "warning.more_pods_running": "More pods run than are priced",
   "warning.no_allocatable": "No allocatable resources",
   "warning.no_budgets": "No disruption budgets",
   "warning.no_namespaces": "No namespaces",

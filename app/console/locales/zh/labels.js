@@ -167,6 +167,7 @@ export default {
   "warning.likely_slip": "疑似笔误",
   "warning.limit_ranges_differ": "LimitRange 不一致",
   "warning.list_cut_short": "列表不完整",
+  "warning.more_pods_running": "运行中的 Pod 多于计价数量",
   "warning.no_allocatable": "缺少可分配资源",
   "warning.no_budgets": "缺少中断预算",
   "warning.no_namespaces": "缺少命名空间",

@@ -28,6 +28,10 @@ const SENTENCES = [
     /^Size: the pod's status differs from its spec, .*$/,
     "用量：Pod 状态与 spec 不一致，以状态中的实际占用为准",
   ],
+  [
+    /^Memory: the request is Spark's heap together with its overhead$/,
+    "内存：请求量为 Spark 堆内存与额外开销之和",
+  ],
   [/^Type: (.*) selects (.*)$/, "型号：$1 对应 $2"],
   [/^Plan: (.*) selects (.*)$/, "计费方案：$1 对应 $2"],
   [
