@@ -16,6 +16,7 @@ from app.planning.replacement.admission.pod_security import admit_pod_security
 from app.planning.replacement.admission.quotas import Quota, SizedPod
 from app.planning.replacement.admission.webhooks import Webhooks
 from app.planning.replacement.controllers import Controllers
+from app.planning.replacement.doubts import Doubts
 from app.planning.replacement.merge import Merge
 from app.planning.replacement.model import Allowance, Obstacle, Replacement, gone, pending, unknown
 from app.planning.replacement.owners import Owners, Source, identity_of
@@ -50,6 +51,7 @@ class Replacements:
         self._snapshot = snapshot = cluster.snapshot
         self._owners = Owners(cluster)
         self._controllers = Controllers(self._owners)
+        self._doubts = Doubts(snapshot, self._owners)
         self._webhooks = Webhooks(cluster)
         self._templates = Templates(snapshot.limits)
         self._limit_ranges = cache(lambda namespace: LimitRanges(snapshot, namespace))
@@ -112,7 +114,7 @@ class Replacements:
         self._webhooks.admit(pod, self._last_admitted(pod) if is_as_before else None, replacement)
         replacement.meet(self._why_unschedulable(replacement) or self._why_not_modelled(pod, replacement))
         replacement.doubt(self._untried_image(pod, replacement.template))
-        replacement.doubt(self._unseen_volume(replacement.template))
+        self._doubts.note(pod, running, replacement)
         for allowance, amount in replacement.draws:
             replacement.meet(allowance.exhausted if amount > allowance.size else None)
         return replacement
@@ -202,11 +204,6 @@ class Replacements:
             if is_on and target in (identity_of(pod), self._owners.workloads.of(pod)):
                 return unknown(f"The VerticalPodAutoscaler {each.metadata.name} would resize its replacement")
         return None
-
-    def _unseen_volume(self, template: Template) -> Obstacle | None:
-        claim = self._snapshot.unseen_claim(template)
-        assumption = f"Assumes that the volume of claim {claim}, which is not in the snapshot, can follow it"
-        return unknown(assumption) if claim and not template.stays_with_node else None
 
     def _untried_image(self, pod: Pod, template: Template) -> Obstacle | None:
         """An eviction should not be what first starts a new version."""

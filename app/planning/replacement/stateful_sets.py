@@ -16,11 +16,15 @@ class StatefulSets:
     def __init__(self, owners: Owners) -> None:
         self._owners = owners
         self._first_unready = cache(self._find_first_unready)
+        self._lowest_unready = cache(self._find_lowest_unready)
         self._is_updating = cache(self._find_if_updating)
 
     def consult(self, pod: Pod, owner: StatefulSet | None, replacement: Replacement) -> Source | None:
         identity, ordinal = identity_of(pod), _ordinal(pod)
         if owner is None:
+            if ordinal is not None and (first := self._lowest_unready(identity)) and first[0] < ordinal:
+                reason = f"Unless its StatefulSet is Parallel, it is recreated only once {first[1]} is ready"
+                replacement.doubt(unknown(reason))
             return None
         if ordinal is not None:
             self._check_turn(pod, owner, ordinal, replacement)
@@ -57,6 +61,11 @@ class StatefulSets:
     def _find_first_unready(self, identity: Workload, start: int) -> int:
         ready = {_ordinal(pod) for pod in self._owners.active_pods(identity) if pod.ready}
         return next(ordinal for ordinal in count(start) if ordinal not in ready)
+
+    def _find_lowest_unready(self, identity: Workload) -> tuple[int, str] | None:
+        """Without the StatefulSet, a missing ordinal proves nothing, so only the pods at hand count."""
+        unready = ((_ordinal(pod), pod.name) for pod in self._owners.active_pods(identity) if not pod.ready)
+        return min(((ordinal, name) for ordinal, name in unready if ordinal is not None), default=None)
 
     def _find_if_updating(self, identity: Workload) -> bool:
         owner: StatefulSet = self._owners.get(identity)

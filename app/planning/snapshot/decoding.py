@@ -88,7 +88,9 @@ def fields_read(kind: str, item: RawObject) -> dict[str, Any]:
     """Return every field of the object that planning reads, at once or only when a pod is evicted."""
     fields: dict[str, Any] = msgspec.to_builtins(decode_object(kind, item))
     if kind == "Pod":
-        fields["spec"] = msgspec.to_builtins(decode_as(details.PodTemplate, item).spec)
+        detailed = decode_as(details.PodTemplate, item)
+        fields["metadata"].update(msgspec.to_builtins(detailed.metadata))
+        fields["spec"] = msgspec.to_builtins(detailed.spec)
     elif kind in WORKLOAD_KINDS:
         fields.setdefault("spec", {}).update(msgspec.to_builtins(decode_as(details.Workload, item).spec))
     return fields

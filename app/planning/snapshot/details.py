@@ -88,6 +88,7 @@ class PodSpec(wire.PodSpec):
 class TemplateMetadata(Wire):
     labels: dict[str, str] = {}
     generation: int = 0
+    finalizers: tuple[str, ...] = ()
 
 
 class PodTemplate(Wire):

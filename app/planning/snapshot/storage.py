@@ -45,6 +45,11 @@ class PersistentVolumeSpec(Volume):
     access_modes: tuple[str, ...] = ()
     csi: CsiSource | None = None
     fc: Wire | None = None
+    local: Wire | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.local is not None or self.host_path is not None
 
 
 class PersistentVolume(Object):
