@@ -17,8 +17,6 @@ from app.planning.policy.model import DEFAULT_PROTECTIONS, EvictorRules, Optiona
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import NOWHERE, Pod
 
-_CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
-
 
 class Pin(NamedTuple):
     refusal: Refusal
@@ -35,7 +33,12 @@ def find_pins(
         for node in range(cluster.nodes.count)
     ]
     protections = Protections(
-        _rules(options), cluster, evictor.budgets, now, move_system_pods=options.move_system_pods
+        _rules(options),
+        cluster,
+        evictor.budgets,
+        now,
+        move_system_pods=options.move_system_pods,
+        has_options=True,
     )
     fits_elsewhere = _fits_elsewhere(packing, packing.room(options.max_fill))
     for pod, fits in zip(packing.pods, fits_elsewhere, strict=True):
@@ -59,8 +62,6 @@ def _of_node(simulation: Simulation, node: int, options: ConsolidationOptions) -
     cluster, source = simulation.cluster, simulation.cluster.snapshot.nodes[node]
     if not matches(options.node_selector, source.labels):
         yield Refusal("not_selected", f"It does not match {describe(options.node_selector)}")
-    if any(label in source.labels for label in _CONTROL_PLANE_LABELS):
-        yield Refusal("control_plane", "It is a control plane node")
     if not source.ready:
         yield Refusal("not_ready", "It is not Ready, so it cannot be drained")
     with cluster.trial():

@@ -16,6 +16,7 @@ from app.planning.consolidation.options import ConsolidationOptions
 from app.planning.consolidation.problem import Problem
 from app.planning.consolidation.reply import ConsolidationNode, ConsolidationPlan, ConsolidationSummary
 from app.planning.consolidation.search import Search
+from app.planning.policy.configs import operator_configs
 from app.planning.report.builder import PlanBuilder
 from app.planning.report.placements import placements
 from app.planning.report.reply import NodeRow, Summary
@@ -69,6 +70,12 @@ def _node_row(row: NodeRow, node: int, problem: Problem, explanation: Explanatio
 
 def _notices(problem: Problem) -> Iterator[Notice]:
     nodes, options = problem.simulation.cluster.nodes, problem.options
+    if operator_configs(problem.simulation.cluster.snapshot.configs):
+        message = (
+            "The snapshot's KubeDescheduler does not apply here, so the plan may evict pods that its "
+            "namespaces or priority threshold protect. An opt-out annotation keeps a pod"
+        )
+        yield Notice("setting_not_honoured", message)
     if not problem.prices.are_known:
         message = (
             "Some nodes have no price, so the plan frees the most nodes instead; give nodePrices for all"

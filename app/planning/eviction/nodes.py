@@ -1,6 +1,7 @@
 """Nodes that a safe plan sends no pod to, and nodes that are no saving even when they are empty."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from app.planning.eviction.wishes import node_opt_out
 from app.planning.replacement.replacements import Replacements
 from app.planning.report.reply import Refusal
 from app.planning.scheduler.scheduler import Scheduler
+from app.planning.snapshot import wire
 from app.planning.snapshot.model import NOWHERE, Node, Pod, Template
 
 _PLATFORM_LABELS = ("kubernetes.io/os", "kubernetes.io/arch")
+_CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+
+
+def is_control_plane(node: Node) -> bool:
+    return any(label in node.labels for label in _CONTROL_PLANE_LABELS)
 
 
 def why_never_freed(node: Node) -> Refusal | None:
@@ -22,6 +29,8 @@ def why_never_freed(node: Node) -> Refusal | None:
         return Refusal(
             "virtual_node", f"{node.name} is a virtual node, which is not paid for by its capacity"
         )
+    if is_control_plane(node):
+        return Refusal("control_plane", f"{node.name} is a control plane node")
     return node_opt_out(node)
 
 
@@ -30,18 +39,35 @@ def why_kept(scheduler: Scheduler, node: int, stranded: Iterable[Pod] = ()) -> R
     cluster, source = scheduler.cluster, scheduler.cluster.snapshot.nodes[node]
     if refusal := why_never_freed(source):
         return refusal
-    arrived = [pod for pod in cluster.pods_on(node) if not (pod.node_name or pod.template.stays_with_node)]
+    if claim := scheduler.filters.volumes.local_claims.get(node):
+        return Refusal("local_volume", f"The data of the claim {claim} is on a disk of {source.name}")
+    pods = cluster.pods_on(node)
+    for pod in pods:
+        # Karpenter lets a DaemonSet or static pod keep its node with this annotation.
+        if pod.template.stays_with_node and pod.template.annotations.do_not_disrupt in wire.TRUE:
+            reason = f"{pod.key} on {source.name} has the annotation karpenter.sh/do-not-disrupt"
+            return Refusal("opted_out", reason)
+    arrived = (pod for pod in pods if not (pod.node_name or pod.template.stays_with_node))
+    if needy := next(arrived, None) or _waiting_for(scheduler, node, stranded):
+        return Refusal("needed_by_pending", f"The Pending pod {needy.key} needs {source.name}")
+    return None
+
+
+def _waiting_for(scheduler: Scheduler, node: int, stranded: Iterable[Pod]) -> Pod | None:
+    """Return a pod without a node that would take this one, if it were open."""
+    cluster = scheduler.cluster
     waiting = {pod.template: pod for pod in (*scheduler.queue.waiting(), *stranded)}
-    if waiting and not arrived and not source.cordoned:
-        with cluster.trial():
-            cluster.uncordon(node)
-            movable = (pod for template, pod in waiting.items() if not template.stays_with_node)
-            arrived = next(([pod] for pod in movable if node in scheduler.feasible(pod.template)), [])
-    return (
-        Refusal("needed_by_pending", f"The Pending pod {arrived[0].key} needs {source.name}")
-        if arrived
-        else None
-    )
+    # These are gated or have another scheduler, and have not been tried on the other nodes.
+    untried = {pod.template: pod for pod in scheduler.pending if cluster.node_of(pod) == NOWHERE}
+    if not (waiting or untried) or cluster.snapshot.nodes[node].cordoned:
+        return None
+    with cluster.trial():
+        cluster.uncordon(node)
+        for template, pod in (untried | waiting).items():
+            fits = () if template.stays_with_node else scheduler.feasible(template)
+            if node in fits and (template in waiting or len(fits) == 1):
+                return pod
+    return None
 
 
 class Targets:
@@ -56,6 +82,7 @@ class Targets:
             ]
         )
         self._mixed_labels = [key for key in _PLATFORM_LABELS if len(cluster.nodes.domains(key).names) > 2]
+        self._lacking_driver = cache(self._find_lacking_driver)
 
     def check(self, move: Move) -> Refusal | None:
         for node in move.targets[self._doubtful[move.targets]]:
@@ -64,7 +91,27 @@ class Targets:
         for key in self._mixed_labels:
             if refusal := self._check_platform(move, key):
                 return refusal
+        return self._check_drivers(move) if move.template.claims else None
+
+    def _check_drivers(self, move: Move) -> Refusal | None:
+        """The scheduler binds a pod even to a node that lacks its volume's CSI driver."""
+        snapshot = self._cluster.snapshot
+        for name in move.template.claims:
+            claim = snapshot.claims.get((move.template.namespace, name))
+            volume = snapshot.objects.get("PersistentVolume", "", claim.volume_name) if claim else None
+            if volume and volume.spec.csi:
+                driver = volume.spec.csi.driver
+                lacking = self._lacking_driver(driver)
+                if not lacking[move.pod.home] and len(nodes := move.targets[lacking[move.targets]]):
+                    where = self._nodes[nodes[0]].name
+                    return Refusal(
+                        "not_modelled", f"It could land on {where}, which lacks the driver {driver}"
+                    )
         return None
+
+    def _find_lacking_driver(self, driver: str) -> Mask:
+        found = (self._cluster.snapshot.objects.get("CSINode", "", node.name) for node in self._nodes)
+        return np.array([bool(each) and all(d.name != driver for d in each.spec.drivers) for each in found])
 
     def _check_node(self, pod: Pod, node: Node) -> Refusal | None:
         if not node.ready:

@@ -35,8 +35,13 @@ class Protections:
         now: datetime,
         *,
         move_system_pods: bool = False,
+        has_options: bool = False,
     ) -> None:
-        """`move_system_pods` lets replicated pods of system namespaces go, critical ones too."""
+        """`move_system_pods` lets replicated pods of system namespaces go, critical ones too.
+
+        With `has_options`, the reasons name the options that lift a protection, and not the profiles.
+        """
+        self._evict = "evict" if has_options else "Evict"
         self._move_system_pods = move_system_pods
         self._rules, self._cluster, self._budgets, self._now = rules, cluster, budgets, now
         on = rules.protections
@@ -50,7 +55,9 @@ class Protections:
             _Rule("static", _is_static, "Not a static or mirror pod"),
             _Rule("no_controller", self._is_bare, "Has an owner"),
             _Rule("daemonset", _is_daemon, "Not a DaemonSet pod", "DaemonSetPods" in on),
-            _Rule("local_storage", _has_local_storage, "Has no local storage", "PodsWithLocalStorage" in on),
+            _Rule(
+                "local_storage", self._has_local_storage, "Has no local storage", "PodsWithLocalStorage" in on
+            ),
             _Rule("pvc", self._has_claim, "Has no protected volume claim", "PodsWithPVC" in on),
             _Rule("terminating", _is_terminating, "Not terminating"),
             _Rule("no_budget", self._lacks_budget, "A budget covers it", "PodsWithoutPDB" in on),
@@ -125,11 +132,18 @@ class Protections:
             return None
         return "It has no controller, so nothing would recreate it"
 
+    def _has_local_storage(self, pod: Pod) -> str | None:
+        if not pod.template.has_local_storage:
+            return None
+        return (
+            f"It has an emptyDir or hostPath volume; {self._evict}PodsWithLocalStorage lifts this protection"
+        )
+
     def _has_claim(self, pod: Pod) -> str | None:
         classes = self._rules.protected_storage_classes
         for name in pod.template.claims:
             if not classes:
-                return f"It uses the volume claim {name}; EvictPodsWithPVC lifts this protection"
+                return f"It uses the volume claim {name}; {self._evict}PodsWithPVC lifts this protection"
             claim = self._cluster.snapshot.claims.get((pod.template.namespace, name))
             if not (claim and claim.storage_class_name):
                 return f"The storage class of its claim {name} is not in the snapshot, and may be protected"
@@ -182,11 +196,6 @@ def _is_static(pod: Pod) -> str | None:
 
 def _is_daemon(pod: Pod) -> str | None:
     return "It belongs to a DaemonSet" if pod.template.owned_by("DaemonSet") else None
-
-
-def _has_local_storage(pod: Pod) -> str | None:
-    reason = "It has an emptyDir or hostPath volume; EvictPodsWithLocalStorage lifts this protection"
-    return reason if pod.template.has_local_storage else None
 
 
 def _is_terminating(pod: Pod) -> str | None:

@@ -83,6 +83,17 @@ class Volumes:
                 )
         return None
 
+    @cached_property
+    def local_claims(self) -> dict[int, str]:
+        """For each node whose own disk holds a claim's volume, one such claim."""
+        found: dict[int, str] = {}
+        for (namespace, name), claim in self._snapshot.claims.items():
+            volume = self._snapshot.objects.get("PersistentVolume", "", claim.volume_name)
+            if volume and volume.spec.is_local and (required := volume.spec.node_affinity.required):
+                nodes = np.flatnonzero(self._cluster.nodes.matching_any(required.terms()))
+                found |= dict.fromkeys(nodes.tolist(), f"{namespace}/{name}")
+        return found
+
     def _read(self, namespace: str, name: str) -> Claim:
         if expected := self._expected.get((namespace, name)):
             return expected

@@ -55,8 +55,8 @@ class Annotations(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """Return the annotation by which a pod or a node asks not to be disrupted, if any."""
         if self.prefer_no_eviction is not None:
             return _ANNOTATION_KEYS["prefer_no_eviction"]
-        if is_false(self.safe_to_evict):
-            return f"{_ANNOTATION_KEYS['safe_to_evict']}=false"
+        if (safety := str(self.safe_to_evict).lower()) in ("false", "on-completion"):
+            return f"{_ANNOTATION_KEYS['safe_to_evict']}={safety}"
         for name in ("do_not_disrupt", "do_not_evict", "do_not_consolidate", "scale_down_disabled"):
             if (value := getattr(self, name)) is not None and not is_false(value):
                 return _ANNOTATION_KEYS[name]

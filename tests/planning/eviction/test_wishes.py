@@ -19,6 +19,7 @@ OPT_OUTS = [
     {"karpenter.sh/do-not-disrupt": "true"},
     {"karpenter.sh/do-not-disrupt": True},
     {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+    {"cluster-autoscaler.kubernetes.io/safe-to-evict": "on-completion"},
     {"descheduler.alpha.kubernetes.io/prefer-no-eviction": ""},
     {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"},
 ]

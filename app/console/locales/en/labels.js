@@ -145,6 +145,7 @@ export default {
   "code.max_fill": "Fill limit",
   "code.survive": "Room kept for a failure",
   "code.max_evictions": "Eviction limit",
+  "code.local_volume": "Holds a local volume",
   "code.virtual_node": "Virtual node",
   "code.needed_by_pending": "A Pending pod needs it",
 
