@@ -100,6 +100,6 @@ def _findings(plan: Plan, evictor: Evictor, scheduler: Scheduler, wanted: Sequen
         yield "preempts"
     if any(not (each.strategy == "Drain" and each.code in ("daemonset", "static")) for each in plan.blocked):
         yield "blocked"
-    if any(notice.code == "not_added" for notice in plan.warnings):
+    if any(notice.code in ("not_added", "control_plane_lost") for notice in plan.warnings):
         yield "unknown"
     yield from (row.impact for row in plan.workloads)

@@ -1,5 +1,6 @@
 """Read the manifest that a what-if adds, as /quote would read it."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,13 +11,14 @@ from app.planning.cluster.workloads import Workload
 from app.planning.policy.configs import embedded_objects
 from app.planning.snapshot.decoding import decode_object, kind_of
 from app.planning.snapshot.kinds import CLUSTER_SCOPED
-from app.planning.snapshot.model import Pod, Snapshot
+from app.planning.snapshot.model import Pod, Snapshot, Template
 from app.planning.snapshot.reader import read_pod
 from app.planning.snapshot.storage import VolumeClaim
 from app.planning.snapshot.templates import Templates
 from app.pricing.manifest.templates import PodTemplate, read_templates
 
 _LOOKED_UP = ("PriorityClass", "RuntimeClass", "ServiceAccount")
+_ADMISSION_RULES = ("LimitRange", "ResourceQuota")
 # The tolerations that the DaemonSet controller gives each of its pods.
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{name}", "operator": "Exists", "effect": effect}
@@ -41,7 +43,7 @@ class Manifest(NamedTuple):
 
 
 def read_manifest(value: object, snapshot: Snapshot, kind_rules: str) -> Manifest:
-    """The snapshot gains the warnings, and the classes and accounts that the new pods may name."""
+    """The snapshot gains the warnings, and the objects by which the new pods are admitted."""
     if not value:
         return Manifest([], [])
     objects = embedded_objects(value, "add", snapshot.limits)
@@ -61,9 +63,14 @@ def read_manifest(value: object, snapshot: Snapshot, kind_rules: str) -> Manifes
             # To a kind that the snapshot lacks, one object would look like the cluster's whole list.
             if snapshot.objects.all(kind, fields.metadata.namespace):
                 snapshot.objects.add(kind, fields, item)
+    for kind in _ADMISSION_RULES:
+        for fields, item in _objects_of(objects, kind):
+            snapshot.objects.add(kind, fields, item)
     classes = {fields.metadata.name: fields for fields, _ in new["PriorityClass"]}
     templates = Templates(snapshot.limits)
     pod_sets = [_new_pods(each, classes, templates) for each in found.templates]
+    for pod_set in pod_sets:
+        _resolve_priority(snapshot, pod_set.example.template)
     claims = [fields for fields, _ in new["PersistentVolumeClaim"]]
     if claims or any(b'"volumeClaimTemplates"' in bytes(item.json) for item in objects):
         message = "The placements assume that each new volume can be provisioned for its pod's node"
@@ -72,14 +79,31 @@ def read_manifest(value: object, snapshot: Snapshot, kind_rules: str) -> Manifes
 
 
 def _new_objects(snapshot: Snapshot, objects: list[RawObject], kind: str) -> list[tuple[Any, RawObject]]:
-    found = []
+    return [
+        (fields, item)
+        for fields, item in _objects_of(objects, kind)
+        if not snapshot.objects.get(kind, fields.metadata.namespace, fields.metadata.name)
+    ]
+
+
+def _objects_of(objects: list[RawObject], kind: str) -> Iterator[tuple[Any, RawObject]]:
     for item in objects:
         if item.kind == kind == kind_of(item):
             meta = (fields := decode_object(kind, item)).metadata
             meta.namespace = "" if kind in CLUSTER_SCOPED else meta.namespace or "default"
-            if not snapshot.objects.get(kind, meta.namespace, meta.name):
-                found.append((fields, item))
-    return found
+            yield fields, item
+
+
+def _resolve_priority(snapshot: Snapshot, template: Template) -> None:
+    """Without the classes in the snapshot, a running pod of the same class shows its value."""
+    if template.priority is None and template.priority_class and "PriorityClass" not in snapshot.objects:
+        try:
+            template.priority = snapshot.priority_of(template.priority_class, "add")
+        except InvalidInputError as problem:
+            notice = Notice(
+                "unknown_priority", f"New pods count as priority 0, since {problem.faults[0].message}", "add"
+            )
+            snapshot.notices += [notice] * (notice not in snapshot.notices)
 
 
 def _new_pods(source: PodTemplate, classes: dict[str, Any], templates: Templates) -> NewPods:

@@ -5,8 +5,10 @@ from functools import partial
 
 from app.errors import Notice
 from app.kube.taints import Taint, untolerated
+from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import LATER, Evict, Proposal
 from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.nodes import is_control_plane
 from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
 from app.planning.report.gaps import some
@@ -37,6 +39,18 @@ def lose_nodes(evictor: Evictor, scheduler: Scheduler, nodes: Sequence[int]) -> 
             f"Nothing replaces {some(stuck)} until the lost node is deleted, as a cloud provider does, or is "
             "tainted node.kubernetes.io/out-of-service. The forecasts assume that it is",
         )
+    if _loses_control_plane(cluster, nodes):
+        yield Notice(
+            "control_plane_lost",
+            "No majority of the control plane nodes is left. If etcd runs on them, no pod is replaced or "
+            "scheduled until they are back. The forecasts assume that the control plane still works",
+        )
+
+
+def _loses_control_plane(cluster: Cluster, lost: Sequence[int]) -> bool:
+    members = {place: node for place, node in enumerate(cluster.snapshot.nodes) if is_control_plane(node)}
+    left = [place for place, node in members.items() if node.ready and not cluster.failed[place]]
+    return not members.keys().isdisjoint(lost) and 2 * len(left) <= len(members)
 
 
 def _waits_for_its_node(evictor: Evictor, pod: Pod) -> bool:

@@ -27,11 +27,12 @@ class Scenario:
         self._snapshot, self._options = snapshot, options
         self._is_safe = options.safe or bool(options.make_room)
         self._scoring = options.scoring or "LeastAllocated"
-        self._failed = find_nodes(snapshot.nodes, options.fail, "fail")
         drained = find_nodes(snapshot.nodes, options.drain, "drain")
-        self._drained = [node for node in drained if node not in set(self._failed)]
         self._manifest = read_manifest(options.add, snapshot, kind_rules)
         self._originals = append_copies(snapshot, options.add_nodes)
+        # A drain spares the new nodes, which may be there to replace the old. An outage does not.
+        self._failed = find_nodes(snapshot.nodes, options.fail, "fail")
+        self._drained = [node for node in drained if node not in set(self._failed)]
 
     def run(self, now: datetime, rates: UnitRates | None) -> Plan:
         options = self._options
@@ -40,7 +41,9 @@ class Scenario:
         scheduler, evictor = self._start(cluster)
         proposals = self._proposals(cluster)
 
-        additions.add_nodes(cluster, self._originals)
+        additions.add_nodes(
+            cluster, {node: like for node, like in self._originals.items() if node not in self._failed}
+        )
         builder.notices += removals.lose_nodes(evictor, scheduler, self._failed)
         scheduler.run_queue()
         protections = self._protections(evictor, now)
@@ -89,7 +92,12 @@ class Scenario:
         lifted = {"PodsWithLocalStorage"} if options.evict_pods_with_local_storage else set()
         rules = EvictorRules(DEFAULT_PROTECTIONS - lifted)
         return Protections(
-            rules, evictor.cluster, evictor.budgets, now, move_system_pods=options.move_system_pods
+            rules,
+            evictor.cluster,
+            evictor.budgets,
+            now,
+            move_system_pods=options.move_system_pods,
+            has_options=True,
         )
 
     def _proposals(self, cluster: Cluster) -> list[Proposal]:
@@ -122,9 +130,9 @@ class Scenario:
             cordon.uncordon_after_wave = max(summary.waves, cordon.before_wave)
         summary.cordon[:0] = [Cordon(nodes[node].name, 1, drain=True) for node in self._drained]
         changes: dict[NodeChange, list[int]] = {
+            "added": list(self._originals),
             "failed": self._failed,
             "drained": self._drained,
-            "added": list(self._originals),
         }
         for change, changed in changes.items():
             for node in changed:

@@ -150,3 +150,21 @@ def test_a_fault_is_named(options, error, path):
     with pytest.raises(error) as raised:
         what_if(CLUSTER, **options)
     assert raised.value.faults[0].path == path
+
+
+def test_the_manifests_own_limit_range_and_quota_apply():
+    def placed(*manifest):
+        return sum(bool(row["node"]) for row in what_if(CLUSTER, add=manifest)["placements"])
+
+    defaults = in_shop("LimitRange", limits=[{"type": "Container", "defaultRequest": {"cpu": "4"}}])
+    assert placed(workload(5, cpu=None)) == 5
+    assert placed(workload(5, cpu=None), defaults) == 2
+    assert placed(workload(5, cpu="1"), in_shop("ResourceQuota", hard={"pods": "3"})) == 1
+
+
+def test_a_priority_class_is_taken_from_a_running_pod_or_else_reported():
+    full = [node("a", 4), pod("batch-1", "a", "3")]
+    added = [workload(1, cpu="3", priorityClassName="urgent")]
+    assert "'urgent' is not in the snapshot" in warnings(what_if(full, add=added))["unknown_priority"]
+    reply = what_if([*full, pod("api-1", "a", priorityClassName="urgent", priority=100)], add=added)
+    assert reply["placements"][0]["preempts"] == ["shop/batch-1"]

@@ -1,5 +1,6 @@
 from tests.support.clusters import ZONE
-from tests.support.objects import blocked, budget, node, pod, spread, warnings, what_if
+from tests.support.objects import ago, blocked, budget, node, pod, spread, warnings, what_if
+from tests.support.workloads import resource
 
 NODES = [node("a", 4, zone="east"), node("b", 4, zone="west")]
 
@@ -57,3 +58,40 @@ def test_a_budget_does_not_recover_from_a_pod_that_found_no_node():
     assert blocked(what_if(items, fail=["a"], drain=["b"], safe=True)) == {"web-2": "pdb"}
     del pods[0]["spec"]["nodeSelector"]
     assert blocked(what_if(items, fail=["a"], drain=["b"], safe=True)) == {}
+
+
+def test_a_node_that_is_added_to_the_lost_zone_is_lost_too():
+    reply = what_if([*NODES, pod("web-1", "a")], fail=[f"{ZONE}=east"], addNodes=[{"like": "a", "count": 1}])
+    assert reply["evictions"][0]["forecast"]["node"] == "b"
+    assert [row.get("change") for row in reply["nodes"]] == ["failed", "failed", None]
+
+
+def test_losing_most_of_the_control_plane_puts_every_forecast_in_doubt():
+    role = {"node-role.kubernetes.io/control-plane": ""}
+    items = [*NODES, *(node(name, labels=role) for name in "xyz")]
+    assert "control_plane_lost" not in warnings(what_if(items, fail=["x"]))
+    reply = what_if(items, fail=["x", "y"])
+    assert "control_plane_lost" in warnings(reply)
+    assert reply["summary"]["findings"] == ["unknown"]
+
+
+def test_a_webhook_that_loses_all_its_pods_holds_up_the_replacements():
+    def forecast(**selectors):
+        hook = {
+            "name": "check",
+            "rules": [{"apiGroups": [""], "operations": ["CREATE"], "resources": ["pods"]}],
+            "clientConfig": {"service": {"namespace": "shop", "name": "hook"}},
+            **selectors,
+        }
+        created = {"creationTimestamp": ago(9)}
+        items = [
+            *(pod("hook-1", "a"), pod("hook-2", "a"), pod("web-1", "a")),
+            resource("Service", "hook", spec={"selector": {"app": "hook"}}),
+            resource("ValidatingWebhookConfiguration", "check", metadata=created, webhooks=[hook]),
+        ]
+        return what_if([*NODES, *items], fail=["a"])["evictions"][-1]["forecast"]
+
+    assert forecast()["outcome"] == "gone"
+    delayed = forecast(objectSelector={"matchLabels": {"app": "web"}})
+    assert delayed["outcome"] == "moves"
+    assert "until one of its own is ready" in delayed["reason"]

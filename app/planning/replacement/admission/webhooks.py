@@ -10,7 +10,7 @@ from app.planning.cluster.state import Cluster
 from app.planning.replacement.model import Replacement, gone, unknown
 from app.planning.snapshot import wire
 from app.planning.snapshot.admission import Rule, Selecting, Webhook
-from app.planning.snapshot.model import Pod
+from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 
 class _Reviewer(NamedTuple):
@@ -28,13 +28,16 @@ class _Reviewer(NamedTuple):
 class Webhooks:
     def __init__(self, cluster: Cluster) -> None:
         self._pods, self._objects = cluster.pods, cluster.snapshot.objects
+        self._cluster = cluster
 
     def admit(self, pod: Pod, last_admitted: datetime | None, replacement: Replacement) -> None:
         """`last_admitted` is when the newest pod like the replacement was created."""
         for reviewer in self._reviewers:
-            if not all(self._selects(each, replacement) for each in reviewer.selections):
+            if not self._reviews(reviewer, replacement.template):
                 continue
-            if reviewer.backends is not None:
+            if reviewer.backends and all(map(self._is_lost, reviewer.backends)):
+                self._check_outage(reviewer, reviewer.backends, replacement)
+            elif reviewer.backends is not None:
                 _check_backends(reviewer, reviewer.backends, pod, replacement)
             if reviewer.created and last_admitted:
                 is_untried = reviewer.created >= last_admitted
@@ -45,8 +48,22 @@ class Webhooks:
                 reason = f"The {reviewer.title} is not known to have admitted a pod like its replacement"
                 replacement.meet(unknown(f"{reason}, and may {effect} it"))
 
-    def _selects(self, selection: Selecting, replacement: Replacement) -> bool:
-        template = replacement.template
+    def _is_lost(self, pod: Pod) -> bool:
+        return pod.home != NOWHERE and bool(self._cluster.failed[pod.home])
+
+    def _check_outage(self, reviewer: _Reviewer, backends: list[Pod], replacement: Replacement) -> None:
+        """The webhook comes back only if it does not review its own pods."""
+        reason = f"The {reviewer.title} loses all its pods, and refuses new pods"
+        if all(self._reviews(reviewer, each.template) for each in backends):
+            reason += ", its own included"
+            replacement.meet(unknown(reason) if reviewer.has_conditions else gone(reason))
+        else:
+            replacement.doubt(unknown(f"{reason} until one of its own is ready again"))
+
+    def _reviews(self, reviewer: _Reviewer, template: Template) -> bool:
+        return all(self._selects(each, template) for each in reviewer.selections)
+
+    def _selects(self, selection: Selecting, template: Template) -> bool:
         in_namespace = self._pods.namespace_has(
             template.namespace, wire.selector(selection.namespace_selector)
         )
