@@ -16,6 +16,7 @@ from app.planning.consolidation.planner import consolidate
 from app.planning.options import ForecastOptions, ForecastSchema, PlanOptionsSchema
 from app.planning.policy.choice import choose_policy
 from app.planning.policy.operator_spec import ProfileCustomizations
+from app.planning.report.gaps import stale_metrics
 from app.planning.report.reply import Plan
 from app.planning.report.saving import UnitRates
 from app.planning.script.writer import write_script
@@ -47,20 +48,20 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
         (f"profileCustomizations.{name}" if name.partition(".")[0] in _CUSTOMIZATIONS else name, value)
         for name, value in context.query
     ]
-    snapshot, options = read(documents, PlanOptionsSchema(), query, context.limits)
+    snapshot, options = read(documents, PlanOptionsSchema(), query, context)
     policy = choose_policy(options.policy, snapshot, context.limits)
     made = cycle.make_plan(snapshot, policy, options, options.now or context.now, context.rates)
     return with_script(made, options)
 
 
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context.limits)
+    snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context)
     scenario = Scenario(snapshot, options, context.kind_rules)
     return with_script(scenario.run(options.now or context.now, context.rates), options)
 
 
 def consolidation_plan(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = read(documents, ConsolidationOptionsSchema(), context.query, context.limits)
+    snapshot, options = read(documents, ConsolidationOptionsSchema(), context.query, context)
     return with_script(consolidate(snapshot, options, options.now or context.now, context.rates), options)
 
 
@@ -71,13 +72,17 @@ def with_script(made: P, options: ForecastOptions) -> P:
 
 
 def read(
-    documents: Sequence[Document], schema: ForecastSchema, query: Sequence[tuple[str, str]], limits: Limits
+    documents: Sequence[Document],
+    schema: ForecastSchema,
+    query: Sequence[tuple[str, str]],
+    context: PlanContext,
 ) -> tuple[Snapshot, Any]:
     """Return the snapshot, and the options as the schema's `loads_into`."""
+    limits = context.limits
     documents, beside = open_envelope(documents, "snapshot", limits)
     options = load_options(schema, query, beside)
     notices: list[Notice] = []
     snapshot = read_snapshot(flatten(documents, limits, "max_snapshot_objects", notices), limits)
-    snapshot.notices += notices
+    snapshot.notices += [*notices, *stale_metrics(snapshot, options.now or context.now)]
     snapshot.node_load = options.node_load
     return snapshot, options

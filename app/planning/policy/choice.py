@@ -93,7 +93,20 @@ def _readable_settings(options: dict[str, Any], snapshot: Snapshot) -> dict[str,
     if snapshot.node_load is None and spec.get("customizations", {}).pop("load_profile", None):
         message = "devActualUtilizationProfile needs nodeLoad, so the plan goes by requests instead"
         snapshot.notices.append(Notice("setting_not_honoured", message))
+    _replace_absent_class(spec.get("customizations", {}), snapshot)
     return spec
+
+
+def _replace_absent_class(customizations: dict[str, Any], snapshot: Snapshot) -> None:
+    """The threshold's class may have any value, so every pod above the default priority stays."""
+    try:
+        if name := customizations.get("priority_class"):
+            snapshot.priority_of(name, "thresholdPriorityClassName")
+    except InvalidInputError as problem:
+        del customizations["priority_class"]
+        customizations["priority_threshold"] = 1
+        message = f"The plan leaves every pod with a priority above 0, since {problem.faults[0].message}"
+        snapshot.notices.append(Notice("config_unreadable", message))
 
 
 def _from_profiles(spec: dict[str, Any], path: str, snapshot: Snapshot) -> Policy:

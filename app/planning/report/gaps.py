@@ -7,6 +7,7 @@ from app.errors import Notice
 from app.kube.duration import format_duration
 from app.planning.cluster.state import Cluster
 from app.planning.policy.model import Policy
+from app.planning.snapshot.metrics import METRICS_COMMAND
 from app.planning.snapshot.model import NOWHERE, Pod, Snapshot
 from app.planning.strategies.deschedule.pod_lifetime import PodLifeTimeArgs
 
@@ -65,6 +66,17 @@ def snapshot_gaps(snapshot: Snapshot) -> Iterator[Notice]:
     if names := [node.name for node in lacking if node.ready]:
         finding = f"status.allocatable lacks cpu, memory or pods on {some(names)}, so no pod fits there"
         yield _missing("no_allocatable", finding, "nodes")
+
+
+def stale_metrics(snapshot: Snapshot, now: datetime) -> Iterator[Notice]:
+    ages = {
+        each.metadata.name: age
+        for each in snapshot.objects.all("NodeMetrics")
+        if each.timestamp and (age := (now - each.timestamp).total_seconds()) > _FRESH_SECONDS
+    }
+    if ages:
+        finding = f"The usage of {some(ages)} was measured {format_duration(min(ages.values()))} ago or more"
+        yield Notice("stale_metrics", f"{finding}. Measure it again with: {METRICS_COMMAND}")
 
 
 def policy_gaps(snapshot: Snapshot, policy: Policy, now: datetime) -> Iterator[Notice]:

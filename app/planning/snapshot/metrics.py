@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 from app.errors import InvalidInputError, shown
 from app.planning.snapshot.conversion import convert
-from app.planning.snapshot.wire import Object, Quantities, Wire
+from app.planning.snapshot.wire import Object, Quantities, Time, Wire
 
 NODE_LOAD = "nodeLoad"
 METRICS_COMMAND = "kubectl get nodes.metrics.k8s.io,pods.metrics.k8s.io -A -o json"
 
 
 class NodeMetrics(Object):
+    timestamp: Time | None = None
     usage: Quantities = {}
 
 

@@ -114,3 +114,13 @@ def test_a_chosen_namespace_that_matches_nothing_gets_a_warning(side):
         "'shpo' matches nothing in the snapshot; did you mean shop?" in warnings(typo)["namespace_not_found"]
     )
     assert "namespace_not_found" not in warnings(right)
+
+
+def test_with_profiles_given_an_absent_threshold_class_keeps_every_pod_that_has_a_priority():
+    config = resource("LongLifecycle", thresholdPriorityClassName="important")
+    items = [*TAINTED, pod("api-0", "a", priority=5), config]
+    reply = plan(items, "AffinityAndTaints")
+    assert (evicted(reply), blocked(reply)) == (["web-0"], {"api-0": "priority"})
+    assert "'important' is not in the snapshot" in warnings(reply)["config_unreadable"]
+    with pytest.raises(InvalidInputError):
+        plan(items)

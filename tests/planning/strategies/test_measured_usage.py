@@ -8,6 +8,7 @@ from app.planning.requests import consolidation_plan
 from tests.support.commands import podplan, write
 from tests.support.objects import (
     MAINTENANCE,
+    ago,
     answer,
     blocked,
     evicted,
@@ -165,3 +166,9 @@ def test_the_command_reads_the_load_from_a_file(tmp_path, monkeypatch):
     assert "a is overused: load is at 80%, above 50%" in table
     write("load.json", node_load(a=2))
     assert "load.json" in podplan(*arguments, "--node-load", "load.json", stdin=cluster, exit_code=3).stderr
+
+
+def test_old_measurements_get_a_warning():
+    metrics = [node_metrics(name, "1") | {"timestamp": ago(hours)} for name, hours in (("a", 0), ("b", 3))]
+    assert "The usage of b was measured 3h" in warnings(plan([*TAINTED, *metrics]))["stale_metrics"]
+    assert "stale_metrics" not in warnings(plan([*TAINTED, metrics[0]]))
