@@ -15,6 +15,11 @@ from app.planning.consolidation.reply import (
 )
 from app.planning.report.reply import Plan
 
+_ASSURANCES = {
+    "proved": Styled("Proved to strand no pod", "green"),
+    "tried": Styled("Stranded no pod in simulation", "yellow"),
+}
+
 
 def _staying(plan: Plan) -> list[tuple[ConsolidationNode, StaysBecause]]:
     nodes = plan.nodes if isinstance(plan, ConsolidationPlan) else []
@@ -58,10 +63,7 @@ def print_bound(page: AnyPage, summary: ConsolidationSummary) -> None:
     elif bound := summary.monthly_saving_bound:
         page.line(f"That is {summary.share_of_bound}% of {bound.amount}, which no plan can exceed")
     if summary.evictions:
-        level = summary.assurance.level
-        page.line(
-            Styled(level.title(), "green" if level == "proved" else "yellow"), f". {summary.assurance.reason}"
-        )
+        page.line(_ASSURANCES[summary.assurance.level], f". {summary.assurance.reason}")
 
 
 def csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]]:

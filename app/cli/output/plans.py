@@ -48,7 +48,7 @@ def title(summary: Summary) -> tuple[Styled, str]:
     kind = "Consolidation" if isinstance(summary, ConsolidationSummary) else "What-if"
     profiles = ", ".join(summary.profiles) or kind
     size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
-    return Styled(profiles + ", safe" * summary.safe, "bold"), f" on {size}"
+    return Styled(profiles + " (safe)" * summary.safe, "bold"), f" on {size}"
 
 
 def _change(
@@ -212,7 +212,7 @@ def print_summary(page: AnyPage, summary: Summary) -> None:
     if summary.monthly_saving:
         page.line("Saves ", *_monthly(summary.monthly_saving))
         if description := summary.monthly_saving.catalog_description:
-            page.line(Styled(f"The catalog: {description.strip()}", "dim"))
+            page.line(Styled(f"About that catalog: {description.strip()}", "dim"))
     if isinstance(summary, ConsolidationSummary):
         consolidation.print_bound(page, summary)
     if summary.added_monthly_cost:

@@ -121,7 +121,7 @@ def assurance(drain: Drain) -> Assurance:
         )
         return Assurance("tried", drain.runs, reason)
     if not drain.runs:
-        return Assurance("proved", 0, "In this order, the scheduler has no tie to break")
+        return Assurance("proved", 0, "Evicted in this order, each pod has one best node")
     reason = (
         "In this order, every evicted pod gets a node that stays, whichever way the scheduler breaks ties"
     )

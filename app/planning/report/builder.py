@@ -58,8 +58,10 @@ class PlanBuilder:
             freed = freed_nodes(evictor, evictor.scheduler, also_freed, self.notices)
         if cordons:
             names = some(each.node for each in cordons)
-            message = f"The plan holds only if {names} are cordoned, each before the wave in summary.cordon"
-            self.notices.append(Notice("cordon_needed", f"{message}: kubectl cordon NODE"))
+            message = f"The plan holds only if you cordon {names} before the wave that its summary gives"
+            self.notices.append(
+                Notice("cordon_needed", f"{message}. The script does that, with: kubectl cordon NODE")
+            )
         thresholds = {"underused": self.usage.low, "overused": self.usage.high}
         summary = Summary(
             nodes=cluster.nodes.count,

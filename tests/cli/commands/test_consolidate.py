@@ -24,7 +24,7 @@ def test_flags_give_the_plan_that_the_options_give(client):
 
 def test_the_tables_say_what_stays_and_how_good_the_plan_is():
     lines = podplan("consolidate", write("cluster.json", ITEMS), *PRICES).stdout.splitlines()
-    assert lines[0] == "Consolidation, safe on 4 nodes and 2 pods"
+    assert lines[0] == "Consolidation (safe) on 4 nodes and 2 pods"
     assert any(line.split()[:4] == ["b", "1460.00", "no_controller", "shop/debug"] for line in lines)
     assert {"Already empty: 2 of the freed nodes", "No plan within these options saves more"} <= set(lines)
 
