@@ -2,6 +2,7 @@
 
 from msgspec import Raw
 
+from app.errors import Notice
 from app.intake.objects import RawObject
 from app.pricing.findings import Findings
 from app.pricing.manifest.kinds import built_in
@@ -19,11 +20,15 @@ def read_pod(json: bytes | Raw, limits: Limits, path: str = "") -> PodShape:
     return pod_sets[0].shape
 
 
-def measure_pod(shape: PodShape, tariff: Tariff, limits: Limits) -> PodSize:
-    """Return the pod's size, whether or not a spec covers it."""
+def measure_pod(
+    shape: PodShape, tariff: Tariff, limits: Limits, notices: list[Notice] | None = None
+) -> PodSize:
+    """Return the pod's size, whether or not a spec covers it. A quote's warnings are added to `notices`."""
     size, _, findings = size_pod(shape, tariff, limits)
     if size is None:
         raise _located(findings).error()
+    if notices is not None:
+        notices += findings.notices
     return size
 
 

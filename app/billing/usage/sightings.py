@@ -14,10 +14,14 @@ from app.billing.usage.options import NAME, UsageOptions
 from app.errors import Fault, InvalidInputError, Notice, join_path, shown
 from app.intake.objects import RawObject, decode
 from app.intake.option_fields import rfc3339
+from app.pricing.manifest.pod_sets import PodShape
 from app.pricing.pods import measure_pod, read_pod
+from app.pricing.tariff import PodSize, Tariff
 from app.settings import Limits
 
 _CLOCK_TOLERANCE = timedelta(hours=1)
+# The warnings of a quote which mean that a pod may be billed for less than it holds.
+_MAY_BE_TOO_LOW = ("annotation_below_request", "gpus_left_out", "unmapped_selector", "unpriced_resource")
 _Time = Annotated[datetime, Meta(tz=True)] | None
 _Name = Annotated[str, Meta(max_length=253)] | None
 
@@ -73,6 +77,7 @@ class SightingReader:
         self._options, self._tariffs, self._now, self._limits = options, tariffs, now, limits
         self._observed_at = self._seconds(options.observed_at or now, "observedAt")
         self.warnings: list[Notice] = []
+        self._warned: set[str] = set()
 
     def read(self, objects: Sequence[RawObject]) -> list[Sighting]:
         """A refusal names every faulty pod, so that the caller can send the others again."""
@@ -157,7 +162,7 @@ class SightingReader:
         """A tenant can write annotations at any time, so unusable ones must not stop the billing."""
         tariff, shape = self._tariffs.at(time, self._options.plan), read_pod(json, self._limits, path)
         try:
-            size = measure_pod(shape, tariff, self._limits)
+            size = self._measure_and_warn(shape, tariff, path)
             if not size.from_annotations:
                 return Measurement(size, size.cpu, size.memory)
             problem = None if tariff.fit(size) else "no spec covers them"
@@ -173,6 +178,17 @@ class SightingReader:
             message = f"The pod is sized by its resources, because its annotations cannot be used: {problem}"
             self.warnings.append(Notice("annotations_ignored", message, path or None))
         return Measurement(plain if problem else size, plain.cpu, plain.memory)
+
+    def _measure_and_warn(self, shape: PodShape, tariff: Tariff, path: str) -> PodSize:
+        """Replicas would all get the same warning, so only the first does."""
+        notices: list[Notice] = []
+        size = measure_pod(shape, tariff, self._limits, notices)
+        for notice in notices:
+            if notice.code in _MAY_BE_TOO_LOW and notice.message not in self._warned:
+                self._warned.add(notice.message)
+                message = f"The pod, and any like it, may be billed too little: {notice.message}"
+                self.warnings.append(Notice(notice.code, message, path or None))
+        return size
 
     def _measure_pending(self, json: Raw, path: str, time: int) -> Measurement | None:
         """A pod that has not started costs nothing, so it needs no price."""

@@ -51,6 +51,12 @@ def test_a_pod_that_never_started_costs_nothing_even_if_it_fits_no_spec(client):
     assert statement(client)["lines"] == []
 
 
+def test_pods_whose_annotations_choose_less_than_they_request_are_pointed_out_once(client):
+    pods = [live_pod(uid, cpu=32, annotations={"podplan/cpu": "1", "podplan/memory": "64Gi"}) for uid in "ab"]
+    [warning] = report(client, live_pod("c"), *pods)["warnings"]
+    assert (warning["code"], warning["path"]) == ("annotation_below_request", "[1]")
+
+
 def test_silence_is_not_charged_for(client):
     report(client, live_pod(), at=OCTOBER + 2 * HOUR)
     assert total(client) == "0.44"
