@@ -12,6 +12,7 @@ BUILT_IN = ""  # the API group of all of Kubernetes' own workloads
 
 Quantities = dict[str, Any]
 Count = int | float | str  # wider than Kubernetes allows, so that a fault can say how to mend it
+_NoMapping = list[Any] | str | int | float | bool  # for a field whose wrong type gets only a warning
 
 
 def group_of(api_version: str | None) -> str:
@@ -44,26 +45,12 @@ class Container(_Misplaced):
     restart_policy: str | None = None
 
 
-class SelectorRequirement(_Fields):
-    key: str | None = None
-    operator: str | None = None
-    values: list[str | int | float | bool] | None = None
+class NodeAffinity(_Fields, rename={"required": "requiredDuringSchedulingIgnoredDuringExecution"}):
+    required: Any = None
 
 
-class _SelectorTerm(_Fields):
-    match_expressions: list[SelectorRequirement] | None = None
-
-
-class _NodeSelector(_Fields):
-    node_selector_terms: list[_SelectorTerm] | None = None
-
-
-class _NodeAffinity(_Fields, rename={"required": "requiredDuringSchedulingIgnoredDuringExecution"}):
-    required: _NodeSelector | None = None
-
-
-class _Affinity(_Fields):
-    node_affinity: _NodeAffinity | None = None
+class Affinity(_Fields):
+    node_affinity: NodeAffinity | _NoMapping | None = None
 
 
 class PodSpec(_Misplaced):
@@ -72,8 +59,8 @@ class PodSpec(_Misplaced):
     resources: dict[str, Any] | None = None
     overhead: Quantities | None = None
     runtime_class_name: str | None = None
-    node_selector: dict[str, str | int | float | bool | None] | None = None
-    affinity: _Affinity | None = None
+    node_selector: Any = None
+    affinity: Affinity | _NoMapping | None = None
     active_deadline_seconds: Any = None
     # More slips, read only to be refused.
     replicas: Any = UNSET

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from app.pricing.findings import Findings
+from app.pricing.manifest.node_selection import required_labels, selected_labels
 from app.pricing.manifest.objects import SIZING_ANNOTATIONS, Container, PodSpec
 from app.pricing.manifest.pod_sets import PodSet
 
@@ -15,6 +17,7 @@ def priced_fields(pods: PodSet, mapped: Collection[str] = ()) -> dict[str, Any]:
     """`mapped` are the annotations that the catalog maps to a family or a rate plan."""
     given = pods.shape.annotations or {}
     spec = _pruned(pods.shape.spec)
+    spec.node_selector, spec.affinity = selected_labels(spec, Findings()) or None, None
     spec.containers = [_pruned(each) for each in spec.containers or ()]
     spec.init_containers = [_pruned(each) for each in spec.init_containers or ()] or None
     fields = {
@@ -28,6 +31,7 @@ def priced_fields(pods: PodSet, mapped: Collection[str] = ()) -> dict[str, Any]:
         "nodes": pods.nodes_seen,
         "runsToCompletion": pods.batch,
         "spec": spec,
+        "requiredNodeLabels": required_labels(pods.shape.spec, Findings()) or None,
         "annotations": {key: given[key] for key in given if key.endswith(SIZING_ANNOTATIONS) or key in mapped}
         or None,
         "suspended": pods.suspended or None,

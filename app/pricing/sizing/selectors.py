@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from app.catalogs.model import Catalog, Selector
 from app.errors import shown
 from app.pricing.findings import Findings
-from app.pricing.manifest.objects import ANNOTATIONS, PodSpec
+from app.pricing.manifest.node_selection import required_labels, selected_labels
+from app.pricing.manifest.objects import ANNOTATIONS
 from app.pricing.manifest.pod_sets import PodShape
 from app.pricing.tariff import PodSize, Tariff
 
@@ -51,7 +52,7 @@ def apply_selectors(
 ) -> tuple[PodSize, list[str]]:
     """Return the size with the family and the plan that are asked for, and the steps that say so."""
     steps = []
-    for choice in _choices(shape, tariff.catalog):
+    for choice in _choices(shape, tariff.catalog, findings):
         mapped = [_selector(choice, value, tariff.catalog) for value in choice.values]
         families = tuple(each.family for each in mapped if each and each.family)
         fitting = [name for name in families if name.casefold() in tariff.tables[size.kind]]
@@ -71,28 +72,14 @@ def apply_selectors(
     return size, steps
 
 
-def _choices(shape: PodShape, catalog: Catalog) -> Iterator[_Choice]:
+def _choices(shape: PodShape, catalog: Catalog, findings: Findings) -> Iterator[_Choice]:
     for key, value in (shape.annotations or {}).items():
         if selects_nodes(key, catalog):
             yield _Choice(True, key, [_text(value)], f"{ANNOTATIONS}.{key}")
-    for key, value in (shape.spec.node_selector or {}).items():
+    for key, value in selected_labels(shape.spec, findings).items():
         yield _Choice(False, key, [_text(value)], f"nodeSelector.{key}")
-    for key, values in _required_labels(shape.spec).items():
-        yield _Choice(False, key, values, "affinity.nodeAffinity")
-
-
-def _required_labels(spec: PodSpec) -> dict[str, list[str]]:
-    """A node has to match only one term, so a label is required if every term names it."""
-    required = spec.affinity and spec.affinity.node_affinity and spec.affinity.node_affinity.required
-    terms = [
-        {each.key: each.values for each in term.match_expressions or () if each.operator == "In"}
-        for term in (required.node_selector_terms if required else None) or ()
-    ]
-    return {
-        key: list(dict.fromkeys(_text(value) for term in terms for value in term[key] or ()))
-        for key in (terms[0] if terms else ())
-        if key and all(term.get(key) for term in terms)
-    }
+    for key, values in required_labels(shape.spec, findings).items():
+        yield _Choice(False, key, list(dict.fromkeys(map(_text, values))), "affinity.nodeAffinity")
 
 
 def _text(value: object) -> str:

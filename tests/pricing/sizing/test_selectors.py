@@ -44,6 +44,21 @@ def test_a_pod_is_priced_as_the_family_that_it_asks_for(fields, family):
 
 
 @pytest.mark.parametrize(
+    ("fields", "warnings"),
+    [
+        ({"nodeSelector": [], "affinity": []}, []),
+        ({"nodeSelector": "", "affinity": {"nodeAffinity": []}}, []),
+        ({"nodeSelector": [{ARCH: "arm64"}]}, ["unmapped_selector"]),
+        ({"affinity": [affinity(ARCH, ["arm64"])]}, ["unmapped_selector"]),
+        ({"affinity": affinity(ARCH, "arm64")}, ["unmapped_selector"]),
+    ],
+)
+def test_a_malformed_selector_does_not_stop_a_quote(fields, warnings):
+    reply = priced(pod(**fields))
+    assert (reply["total"], codes(reply)) == ("0.22", warnings)
+
+
+@pytest.mark.parametrize(
     "fields",
     [
         {"nodeSelector": {ACCELERATOR: "nvidia-h100"}},
