@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -34,14 +36,23 @@ def server(tmp_path_factory):
         yield running
 
 
-@pytest.fixture
-def visit(browser, server):
-    """Opens a view. The test fails on a script error, a breach of the policy, or a request to elsewhere."""
-    contexts, faults = [], []
+@pytest.fixture(scope="module")
+def shared_context(browser):
+    """One for each locale, since a new context costs as much as loading the page."""
+    return cache(lambda locale: browser.new_context(locale=locale))
 
-    def open_view(view, *, url=server.url, **options):
-        contexts.append(browser.new_context(**{"locale": "en-GB", **options}))
-        page = contexts[-1].new_page()
+
+@pytest.fixture
+def visit(browser, shared_context, server):
+    """Opens a view. The test fails on a script error, a breach of the policy, or a request to elsewhere."""
+    pages, faults = [], []
+
+    def open_view(view, *, url=server.url, locale="en-GB", viewport=None, isolated=False):
+        """A test that sets the clock or switches the language has to be `isolated`."""
+        page = browser.new_page(locale=locale) if isolated else shared_context(locale).new_page()
+        pages.append(page)
+        if viewport:
+            page.set_viewport_size(viewport)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: url not in request.url and faults.append(request.url))
@@ -49,8 +60,8 @@ def visit(browser, server):
         return page
 
     yield open_view
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert faults == []
 
 

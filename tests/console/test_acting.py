@@ -50,7 +50,7 @@ def test_a_filter_takes_exactly_one_namespace_or_node_and_the_counts_follow(use)
 
 
 def test_filters_and_the_tab_outlive_a_change_of_view_language_or_options(use):
-    page = use("plan")
+    page = use("plan", isolated=True)
     load_example(page, "plan")
     field(page, "all.namespace").select_option("data")
     open_tab(page, "blocked")
@@ -111,7 +111,7 @@ def test_errors_and_warnings_speak_of_the_pages_controls(use):
 
 
 def test_a_pod_is_explained_by_the_clock_of_the_plan_on_screen(use):
-    page, now = use("plan"), datetime.now(UTC)
+    page, now = use("plan", isolated=True), datetime.now(UTC)
     page.clock.set_fixed_time(now)
     page.check("[value=LifecycleAndUtilization]")
     young = {"creationTimestamp": (now - timedelta(hours=23)).strftime("%Y-%m-%dT%H:%M:%SZ")}

@@ -56,7 +56,7 @@ def test_only_the_consoles_own_files_are_served(client):
 
 
 def test_the_language_follows_the_browser_until_it_is_switched(visit):
-    page = visit("plan", locale="zh-CN")
+    page = visit("plan", locale="zh-CN", isolated=True)
     load_example(page, "plan")
     expect(page.locator("html")).to_have_attribute("lang", "zh-Hans")
     expect(page.locator("#plan-evictions tr", has_text="mailer")).to_contain_text(
