@@ -32,3 +32,17 @@ def test_every_problem_code_is_listed_with_its_status():
     rows = re.findall(r"^\| (\d{3}) \| `(\w+)`", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
     problems = [each for each in ProblemError.__subclasses__() if each.__module__ == ProblemError.__module__]
     assert sorted(rows) == sorted((str(each.status), each.code) for each in problems)
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
