@@ -83,7 +83,8 @@ class Budgets:
     def spend(self, pod: Pod) -> None:
         self._evicted.add(pod)
         for budget in self.covering(pod):
-            count = self._counts.setdefault(budget, replace(budget.initial))
+            if (count := self._counts.get(budget)) is None:
+                count = self._counts[budget] = replace(budget.initial)
             allowed_some = count.allowed > 0
             if _is_healthy(pod):
                 count.healthy = max(0, count.healthy - 1)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class SafeEvictor(Evictor):
         self._blocked_by: Hashable | None = None
         self._refused: dict[tuple[Pod, str, MoveCheck | None], Refusal] = {}
         self.other_ties: OtherTies | None = None  # for a cluster that only this evictor changes
-        self._wishes = cache(self._wish_to_stay)
+        self._movable: set[Pod] = set()  # pods that `fixed_refusal` has passed, and always will
         self._refused_alike: dict[Hashable, Refusal] = {}
         # Every eviction has to pass `hard_checks`, and one that is made for placement `checks` too.
         self.hard_checks: list[MoveCheck] = [
@@ -93,12 +93,18 @@ class SafeEvictor(Evictor):
 
     def fixed_refusal(self, pod: Pod) -> Refusal | None:
         """Say why the pod stays, wherever its replacement might land and whichever wave it is in."""
-        if refusal := self._wishes(pod) or self.budget_or_limit(pod, recovered=True):
+        if pod in self._movable:
+            return None
+        if refusal := self._wish_to_stay(pod) or self.budget_or_limit(pod, recovered=True):
             return refusal
         if pod.finished or pod.terminating:
             return None
-        obstacle = why_no_forecast(self.scheduler, self.replacements, pod) or self.replacements.of(pod).risk
-        return Refusal(obstacle.code, obstacle.reason) if obstacle else None
+        replacement = self.replacements.of(pod)
+        if obstacle := why_no_forecast(self.scheduler, self.replacements, pod) or replacement.risk:
+            return Refusal(obstacle.code, obstacle.reason)
+        if not (replacement.draws or any(self._limits_on(pod))):  # other evictions use these up
+            self._movable.add(pod)
+        return None
 
     def _wish_to_stay(self, pod: Pod) -> Refusal | None:
         work = RUNS_ONCE if loses_work(pod) and not self.options.evict_jobs else None

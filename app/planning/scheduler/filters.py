@@ -34,13 +34,13 @@ class Filters:
         self.spread = TopologySpread(cluster)
         self.volumes = Volumes(cluster)
         self._kept = lru_cache(_TEMPLATES_KEPT)(self._work_out_fixed)
+        self._open = lru_cache(4)(self._find_open)
         self._by_rules = lru_cache(_RULES_KEPT)(self._work_out_by_rules)
 
     def unresolvable(self, template: Template) -> Mask:
         """Return the nodes that pass the filters that do not depend on other pods."""
-        cluster, fixed = self._cluster, self._kept(template)
-        closed = cluster.failed if fixed.ignores_cordons else cluster.failed | cluster.cordoned
-        return fixed.passing & ~closed
+        fixed = self._kept(template)
+        return fixed.passing & self._open(fixed.ignores_cordons, self._cluster.node_version)
 
     def passing(self, template: Template) -> Mask:
         mask = self.unresolvable(template)
@@ -92,6 +92,10 @@ class Filters:
         for resource, room in cluster.room_by_resource(template.demand):
             yield reasons.shortage(resource), room
         yield from self.between_pods(template)
+
+    def _find_open(self, ignores_cordons: bool, _node_version: int) -> Mask:
+        cluster = self._cluster
+        return ~cluster.failed if ignores_cordons else ~(cluster.failed | cluster.cordoned)
 
     def _work_out_fixed(self, template: Template) -> _Fixed:
         fixed = self._by_rules(template.node_rules, template.tolerations)

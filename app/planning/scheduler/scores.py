@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.planning.cluster.nodes import Floats, Indexes, NodeTable, highest, percent_of
 from app.planning.cluster.state import Cluster
@@ -43,7 +44,7 @@ class Scores:
 
 @dataclass(slots=True)
 class _Scored:
-    scores: Floats
+    scores: NDArray[np.uint8]  # at most 200, and small enough for many sizes to stay in the cache
     load: Floats  # `Demand.load` as a column
     is_balanced: bool  # a pod that requests neither CPU nor memory gets no score for balance
     version: int = -1
@@ -65,12 +66,14 @@ class _ResourceScores:
         cluster, kept = self._cluster, self._kept(demand)
         stale = (cluster.changed_at > kept.version).nonzero()[0]
         kept.scores[stale], kept.version = self._work_out(kept, stale), cluster.version
-        return kept.scores.take(feasible)
+        return kept.scores.take(feasible).astype(float)
 
     def _unscored(self, demand: Demand) -> _Scored:
         is_balanced = "cpu" in demand.requests or "memory" in demand.requests
         return _Scored(
-            np.zeros(self._cluster.nodes.count), np.array(demand.load, dtype=float)[:, None], is_balanced
+            np.zeros(self._cluster.nodes.count, dtype=np.uint8),
+            np.array(demand.load, dtype=float)[:, None],
+            is_balanced,
         )
 
     def _work_out(self, kept: _Scored, nodes: Indexes) -> Floats:
@@ -99,7 +102,9 @@ def _node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes
 
 
 def _scaled(raw: Floats) -> Floats | None:
-    return percent_of(raw, most) if (most := highest(raw)) else None
+    if (most := highest(raw)) == 1:  # the usual case for taints, which needs no division
+        return np.multiply(raw, 100, out=raw)
+    return percent_of(raw, most) if most else None
 
 
 class _ImageScores:

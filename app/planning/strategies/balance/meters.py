@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
-from app.planning.cluster.nodes import Floats, Mask
+from app.planning.cluster.nodes import Floats, Indexes, Mask
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.snapshot.model import Pod
 
@@ -29,6 +29,9 @@ class RequestsMeter:
     def used_on(self, resource: str, node: int) -> float:
         return self.capacity(resource).item(node) - self.cluster.free[resource].item(node)
 
+    def used_among(self, resource: str, nodes: Indexes) -> Floats:
+        return self.capacity(resource).take(nodes) - self.cluster.free[resource].take(nodes)
+
     def percent_used(self, resource: str) -> Floats:
         return self.cluster.percent_of_allocatable(resource, self.used(resource))
 
@@ -40,7 +43,15 @@ class RequestsMeter:
         return pod.template.demand.requests
 
 
-class MetricsMeter(RequestsMeter):
+class _MeasuredMeter(RequestsMeter):
+    def used_on(self, resource: str, node: int) -> float:
+        return self.used(resource).item(node)
+
+    def used_among(self, resource: str, nodes: Indexes) -> Floats:
+        return self.used(resource).take(nodes)
+
+
+class MetricsMeter(_MeasuredMeter):
     """Unless it is `up_to_date`, it counts only the moves that come after it was made."""
 
     adjective = "measured "
@@ -58,9 +69,6 @@ class MetricsMeter(RequestsMeter):
             return self._measured.used(resource) - self._uncounted[resource]
         return super().used(resource)
 
-    def used_on(self, resource: str, node: int) -> float:
-        return self.used(resource).item(node)
-
     def of_pod(self, pod: Pod) -> Mapping[str, float] | None:
         metrics = self._measured.pod_metrics(pod)
         return metrics and {**metrics, "pods": 1}
@@ -69,7 +77,7 @@ class MetricsMeter(RequestsMeter):
         return {**self._measured.of_pod(pod), "pods": 1}
 
 
-class LoadMeter(RequestsMeter):
+class LoadMeter(_MeasuredMeter):
     """A load is in whole percent. A pod's share of it is not known, so no move changes it."""
 
     resources = (METRIC_RESOURCE,)
@@ -84,9 +92,6 @@ class LoadMeter(RequestsMeter):
 
     def used(self, resource: str) -> Floats:
         return self._load
-
-    def used_on(self, resource: str, node: int) -> float:
-        return self._load.item(node)
 
     def percent_used(self, resource: str) -> Floats:
         return self._load

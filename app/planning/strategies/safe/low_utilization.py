@@ -37,10 +37,10 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
     def _first_overloaded(self, nodes: Indexes, resource: str, amount: float, only_newly: bool) -> int | None:
         meter, ceilings = self.usage.meter, self.usage.ceilings[resource]
         least = 0 if only_newly else -math.inf
-        if len(nodes) == 1:  # as it nearly always is, and then arrays only cost time
+        if len(nodes) == 1:  # the usual case, in which arrays only cost time
             node: int = nodes.item()
             return node if least <= ceilings.item(node) - meter.used_on(resource, node) < amount else None
-        spare = (ceilings - meter.used(resource))[nodes]
+        spare = ceilings.take(nodes) - meter.used_among(resource, nodes)
         over = nodes[(least <= spare) & (spare < amount)]
         return over.item(0) if len(over) else None
 
