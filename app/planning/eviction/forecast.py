@@ -59,14 +59,17 @@ def predict(scheduler: Scheduler, replacements: Replacements, pod: Pod) -> Predi
     if decision.node == NOWHERE:
         obstacle = pending(f"Its replacement would stay Pending: {decision.reason}")
         return Prediction(Forecast("pending", None, reason=decision.reason), new, decision, obstacle)
-    forecast = Forecast(
+    return Prediction(landing(cluster, pod, decision, notes), new, decision, alternative=alternative)
+
+
+def landing(cluster: Cluster, pod: Pod, decision: Decision, notes: tuple[str, ...]) -> Forecast:
+    return Forecast(
         "returns" if decision.node == pod.home else "moves",
         cluster.snapshot.nodes[decision.node].name,
         tied_nodes=len(decision.nodes) if len(decision.nodes) > 1 else None,
         reason=". ".join(notes) or None,
         preempts=[victim.key for victim in decision.victims] or None,
     )
-    return Prediction(forecast, new, decision, alternative=alternative)
 
 
 def carry_out(scheduler: Scheduler, replacements: Replacements, pod: Pod, prediction: Prediction) -> None:

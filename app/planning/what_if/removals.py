@@ -8,6 +8,7 @@ from app.kube.taints import Taint, untolerated
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import LATER, Evict, Proposal
 from app.planning.eviction.evictor import Evictor
+from app.planning.eviction.forecast import landing
 from app.planning.eviction.nodes import is_control_plane
 from app.planning.eviction.protections import Protections
 from app.planning.eviction.safe import SafeEvictor
@@ -15,6 +16,7 @@ from app.planning.report.gaps import some
 from app.planning.report.reply import Refusal
 from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod
+from app.planning.what_if.followers import find_group
 
 EVICT, DRAIN, FAIL = "Evict", "Drain", "Fail"
 _STATIC = Refusal("static", "A drain leaves static and mirror pods in place")
@@ -31,6 +33,8 @@ def lose_nodes(evictor: Evictor, scheduler: Scheduler, nodes: Sequence[int]) -> 
         evictor.record(Evict(Proposal(pod, None, FAIL, f"{pod.node_name} is lost")))
     for pod in lost:
         evictor.forecast(scheduler, pod)
+    _retry_pending(evictor, scheduler)
+    for pod in lost:
         if cluster.node_of(pod) == NOWHERE:
             evictor.budgets.lose(pod)
     if stuck := [pod.key for pod in lost if _waits_for_its_node(evictor, pod)]:
@@ -73,6 +77,7 @@ def evict_at_once(evictor: Evictor, scheduler: Scheduler, proposals: Sequence[Pr
         evictor.forecast(scheduler, proposal.pod)
         if proposal.strategy == DRAIN and not proposal.pod.finished:
             drained.append(proposal.pod)
+    _retry_pending(evictor, scheduler)
     if bare := [pod.key for pod in drained if not pod.template.owners]:
         yield Notice("drain_needs_force", f"Nothing recreates {some(bare)}; kubectl drain asks for --force")
     if local := [pod.key for pod in drained if pod.template.has_local_storage]:
@@ -80,6 +85,33 @@ def evict_at_once(evictor: Evictor, scheduler: Scheduler, proposals: Sequence[Pr
         yield Notice(
             "drain_loses_data", f"{message}; for emptyDir, kubectl drain asks for --delete-emptydir-data"
         )
+
+
+def _retry_pending(evictor: Evictor, scheduler: Scheduler) -> None:
+    """A replacement may have waited only for a later one, as its affinity or spread can make it do."""
+    cluster, has_landed = scheduler.cluster, True
+    while has_landed:
+        has_landed, unplaced = False, set()
+        for pod, action in evictor.evictions.items():
+            if not _is_unscheduled(evictor, action) or (new := cluster.occupant(pod)).template in unplaced:
+                continue
+            decision = scheduler.choose(new)
+            if decision.node == NOWHERE:
+                unplaced.add(new.template)
+                continue
+            replacement = evictor.replacements.of(pod)
+            action.forecast = landing(cluster, pod, decision, replacement.notes)
+            action.hazard = replacement.risk.code if replacement.risk else None
+            scheduler.bind(new, decision)
+            has_landed = True
+
+
+def _is_unscheduled(evictor: Evictor, action: Evict) -> bool:
+    """Tell whether its replacement exists and is the scheduler's to place, but has found no node."""
+    if not action.forecast or action.forecast.outcome != "pending":
+        return False
+    replacement = evictor.replacements.of(action.proposal.pod)
+    return not (replacement.obstacle or replacement.spec.node_name or replacement.template.stays_with_node)
 
 
 def evict_safely(evictor: SafeEvictor, protections: Protections, proposals: Sequence[Proposal]) -> None:
@@ -98,6 +130,22 @@ def evict_safely(evictor: SafeEvictor, protections: Protections, proposals: Sequ
         for proposal in chosen + drained:
             evictor.attempt(partial(_ask, evictor, protections, proposal))
         evictor.finish_waves()
+        if evicted == len(evictor.evictions):
+            _evict_a_group(evictor, protections, drained)
+
+
+def _evict_a_group(evictor: SafeEvictor, protections: Protections, drained: Sequence[Proposal]) -> None:
+    staying = [
+        each
+        for each in drained
+        if not (each.pod in evictor.evictions or _left_by_drain(each) or protections.refusal(each.pod))
+    ]
+    checks, evictor.checks = evictor.checks, []
+    evictor.reconsider()
+    for proposal in find_group(evictor, staying):
+        evictor.attempt(partial(_ask, evictor, protections, proposal))
+        evictor.finish_waves()
+    evictor.checks = checks
 
 
 def largest_first(pod: Pod) -> tuple[int, ...]:

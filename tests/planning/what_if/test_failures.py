@@ -1,5 +1,5 @@
 from tests.support.clusters import ZONE
-from tests.support.objects import ago, blocked, budget, node, pod, spread, warnings, what_if
+from tests.support.objects import ago, blocked, budget, node, pod, required, spread, term, warnings, what_if
 from tests.support.workloads import resource
 
 NODES = [node("a", 4, zone="east"), node("b", 4, zone="west")]
@@ -95,3 +95,12 @@ def test_a_webhook_that_loses_all_its_pods_holds_up_the_replacements():
     delayed = forecast(objectSelector={"matchLabels": {"app": "web"}})
     assert delayed["outcome"] == "moves"
     assert "until one of its own is ready" in delayed["reason"]
+
+
+def test_a_replacement_follows_the_pod_that_its_affinity_requires():
+    pods = [pod("app-1", "a", affinity=required("podAffinity", term("db"))), pod("db-1", "a")]
+    for option in ("fail", "drain"):
+        reply = what_if([*NODES, *pods], **{option: ["a"]})
+        assert outcomes(reply) == {"app-1": "moves", "db-1": "moves"}
+        assert impacts(reply)["app"] == (1, 0, 1, "down")
+        assert "would_pend" not in warnings(reply)

@@ -1,7 +1,7 @@
 import pytest
 
 from app.errors import InvalidInputError
-from tests.support.objects import blocked, budget, evicted, node, pod, what_if
+from tests.support.objects import blocked, budget, evicted, node, pod, required, term, what_if
 
 NODES = [node("a", labels={"pool": "old"}), node("b", labels={"pool": "old", "spot": "yes"}), node("c")]
 WEB = [pod(f"web-{n}", "a") for n in range(3)]
@@ -84,3 +84,15 @@ def test_nodes_may_be_chosen_by_label(entries, nodes):
 def test_a_selector_that_matches_no_node_is_refused(entry, message):
     with pytest.raises(InvalidInputError, match=message):
         what_if(NODES, drain=[entry])
+
+
+def test_a_pod_leaves_together_with_those_that_require_it_if_they_can_follow_it_anywhere():
+    def drained(*others):
+        app = pod("app-1", "a", "3", affinity=required("podAffinity", term("db")))
+        return evicted(
+            what_if([node("a"), node("b"), app, pod("db-1", "a"), *others], drain=["a"], safe=True)
+        )
+
+    assert drained() == ["db-1", "app-1"]
+    assert drained(pod("big", "b", "8", kind=None)) == []
+    assert drained(pod("debug", "a", kind=None, affinity=required("podAffinity", term("db")))) == []
