@@ -23,12 +23,12 @@
     - when: [{"spec.driver.template.spec.containers[1]": true}, {"spec.executor.template.spec.containers[1]": true}]
       reason: Its pod templates add containers to Spark's own; list them under sidecars to have them priced
   pods:
-    - {role: driver, spark: driver, podSpec: driver, podMetadata: driver, sidecars: driver.sidecars}
+    - {role: driver, spark: driver, podSpec: [driver, ""], podMetadata: driver, sidecars: driver.sidecars}
     - &executors
       role: executor
       when: {dynamicAllocation.enabled: false, "sparkConf[spark.dynamicAllocation.enabled]": false}
       spark: executor
-      podSpec: executor
+      podSpec: [executor, ""]
       podMetadata: executor
       sidecars: executor.sidecars
       replicas: [executor.instances, "sparkConf[spark.executor.instances]", 2]

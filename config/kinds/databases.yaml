@@ -5,7 +5,7 @@
     - role: instance
       replicas: instances
       containers: [{name: postgres}]
-      podSpec: affinity
+      podSpec: [affinity, ""] # its affinity holds both a nodeSelector and a nodeAffinity
       podMetadata: inheritedMetadata
       adds: CloudNativePG's plugins may add sidecars to each pod
 

@@ -11,7 +11,7 @@ from app.pricing.manifest.kinds.object_reader import ObjectReader
 from app.pricing.manifest.limit_ranges import merge_limit_ranges
 from app.pricing.manifest.objects import Autoscaler, LimitRange, Quantities, RuntimeClass, ScaledObject
 from app.pricing.manifest.pod_sets import PodSet
-from app.pricing.manifest.slips import refuse_misplaced_counts
+from app.pricing.manifest.slips import refuse_wrong_levels
 from app.pricing.quantities import read_resource_list, written
 from app.settings import Limits
 
@@ -131,7 +131,7 @@ class Modifiers:
 
 def _check_range(reader: ObjectReader, least: int, most: int, field: str) -> None:
     missing = [key for key in (f"min{field}", f"max{field}") if not reader.object.get(f"spec.{key}")]
-    refuse_misplaced_counts(reader.object, [(key, reader.at("spec")) for key in missing], reader.findings)
+    refuse_wrong_levels(reader.object, [(key, reader.at("spec")) for key in missing], float, reader.findings)
     if most < least:
         reader.findings.refuse(
             reader.at(f"spec.max{field}"), f"{most} is below min{field}; write {least} or more"

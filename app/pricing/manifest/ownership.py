@@ -12,6 +12,13 @@ from app.pricing.manifest.pod_sets import PodSet
 _LONGEST_CHAIN = 16
 
 _MADE_BY = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController", "CronJob": "Job"}
+_HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+_STRIMZI_SUFFIXES = {
+    "kafka": "Kafka",
+    "zookeeper": "Kafka",
+    "connect": "KafkaConnect",
+    "mirrormaker2": "KafkaMirrorMaker2",
+}
 
 _Key = tuple[str, str, str]  # kind, namespace and name
 
@@ -62,7 +69,7 @@ class Owners:
                 # A Knative Service shares its kind and name with the plain Service that it makes.
                 meant = [owner for owner in named.values() if _is_meant(reference, owner)]
                 yield from sorted(meant, key=lambda owner: not owner.pod_sets)
-            else:
+            elif not self._has_node_pool(metadata):
                 yield from self._objects.get(_implied_owner(reference, metadata), {}).values()
         # A dump may leave out the objects between an operator's resource and its pods.
         for label, kinds in self._labels.items():
@@ -71,6 +78,11 @@ class Owners:
                 yield from (
                     each for each in named.values() if each.pod_sets and each.metadata is not metadata
                 )
+
+    def _has_node_pool(self, pod: Metadata) -> bool:
+        """The set of a pool that is named kafka has the name of a Kafka's own brokers."""
+        pool = pod.label("strimzi.io/pool-name")
+        return ("KafkaNodePool", pod.namespace_or_default, pool) in self._objects
 
 
 def _includes(owner: PodSet, below: list[str]) -> bool:
@@ -90,11 +102,13 @@ def _is_meant(reference: OwnerReference, owner: Owner) -> bool:
 
 
 def _implied_owner(reference: OwnerReference, pod: Metadata) -> _Key:
-    """A dump may leave out ReplicaSets and Jobs, but they are named after their owners."""
+    """A dump may leave out ReplicaSets, Jobs and StrimziPodSets, but they are named after their owners."""
     stem, _, suffix = str(reference.name).rpartition("-")
     kind = ""
-    if reference.kind == "ReplicaSet" and pod.label("pod-template-hash") == suffix:
-        kind = "Deployment"
+    if reference.kind == "ReplicaSet":
+        kind = next((each for label, each in _HASH_LABELS.items() if pod.label(label) == suffix), "")
+    elif reference.kind == "StrimziPodSet" and pod.label("strimzi.io/cluster") == stem:
+        kind = _STRIMZI_SUFFIXES.get(suffix, "")
     elif reference.kind == "Job" and suffix.isdecimal() and len(suffix) >= 8:  # its scheduled minute
         kind = "CronJob"
     return kind, pod.namespace_or_default, stem

@@ -55,6 +55,10 @@ def open_object(raw: RawObject, limits: Limits, findings: Findings) -> ObjectRea
     return ObjectReader(field, group_of(header.api_version), raw.kind, metadata, limits, findings)
 
 
+def _running(pods: PodSet) -> int:
+    return 0 if pods.finished or pods.suspended else pods.scaled_replicas() * pods.pods_per_replica
+
+
 class _ManifestReader:
     def __init__(self, limits: Limits, notices: Sequence[Notice], options: ReadOptions) -> None:
         self._limits, self._options = limits, options
@@ -72,6 +76,7 @@ class _ManifestReader:
             if each.code == "list_cut_short"
         ]
         self._owned_pods: dict[tuple[str, str], list[PodSet]] = {}
+        self._made_by_operators: list[tuple[PodSet, list[PodSet]]] = []  # each with its billed owner's sets
 
     def read(self, objects: Sequence[RawObject]) -> Manifest:
         for raw in objects:
@@ -95,7 +100,7 @@ class _ManifestReader:
         if self._registry.unpriced:
             self._list_unpriced(billed)
         self._modifiers.apply(billed)
-        if self._owned_pods:
+        if self._made_by_operators:
             self._warn_of_extra_pods()
         if self._usage:
             attach_usage(self._usage, billed, self._owned_pods, self._findings)
@@ -152,6 +157,8 @@ class _ManifestReader:
             self._skip(pods, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
             if pods.kind == "Pod":
                 self._owned_pods[pods.namespace, pods.name] = owner.pod_sets
+            if owner.group != BUILT_IN and not owner.pod_sets[0].per_node:
+                self._made_by_operators.append((pods, owner.pod_sets))
         elif replacement:
             self._skip(pods, "owned", f"{replacement.object_name} runs its template, and scales it down")
         elif reason := self._reason_to_skip_hook(pods):
@@ -197,12 +204,14 @@ class _ManifestReader:
 
     def _warn_of_extra_pods(self) -> None:
         """An operator may run more pods than its resource states, as when it scales by itself."""
-        owners = {pod_sets[0].path: pod_sets for pod_sets in self._owned_pods.values()}
-        for path, live in Counter(pod_sets[0].path for pod_sets in self._owned_pods.values()).items():
-            running = [pods for pods in owners[path] if not (pods.finished or pods.suspended)]
-            priced = sum(pods.scaled_replicas() * pods.pods_per_replica for pods in running)
-            if live > priced and owners[path][0].group != BUILT_IN and not owners[path][0].per_node:
-                message = f"{owners[path][0].object_name} is priced for {priced} pods, but {live} are running"
+        owners = {pod_sets[0].path: pod_sets for _, pod_sets in self._made_by_operators}
+        # A Deployment, its ReplicaSets and its Pods are the same pods, so each kind is counted apart.
+        by_kind: dict[str, Counter[str]] = {path: Counter() for path in owners}
+        for made, pod_sets in self._made_by_operators:
+            by_kind[pod_sets[0].path][made.kind] += _running(made)
+        for path, pod_sets in owners.items():
+            if (live := max(by_kind[path].values())) > (priced := sum(map(_running, pod_sets))):
+                message = f"{pod_sets[0].object_name} is priced for {priced} pods, but {live} are running"
                 self._findings.warn("more_pods_running", path, message)
 
     def _skip(self, pods: PodSet, code: SkipCode, reason: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Container, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
+from types import UnionType
 from typing import Any
 
 from app.errors import join_path, shown
@@ -27,6 +28,7 @@ _FREE_FORM = (
     "selector",
     "volumeAttributes",
     "options",
+    "envVars",
 )
 _LEAST_LIKENESS = 0.8
 _OTHER_NAMES = {"replicas": ("replicacount",), "instances": ("replicas", "replicacount")}
@@ -41,21 +43,29 @@ def refuse_misplaced(
             refuse_indentation(entry, home, findings)
 
 
-def refuse_misplaced_counts(
-    within: Field, missing: Collection[tuple[str, str]], findings: Findings, read: Container[str] = ()
+def refuse_wrong_levels(
+    within: Field,
+    missing: Collection[tuple[str, str]],
+    types: type | UnionType,
+    findings: Findings,
+    read: Container[str] = (),
 ) -> None:
-    """Look around the places of `missing` counts, each a key and its parent. `read` are counts in place."""
+    """Look for values of these `types` around the places of `missing` fields, each a key and its parent.
+
+    `read` are the paths of fields that are in place.
+    """
     keys = Keys(*sorted({key for key, _ in missing}))
     for entry in within.search(keys, skip=("status", "managedFields")) if missing else ():
-        homes = (home for key, home in missing if key == entry.key and _is_meant_for(entry, home))
+        homes = (home for key, home in missing if key == entry.key and _is_meant_for(entry, home, types))
         if entry.path not in read and (home := next(homes, None)):
             refuse_indentation(entry, home, findings)
 
 
-def _is_meant_for(entry: Entry, home: str) -> bool:
+def _is_meant_for(entry: Entry, home: str, types: type | UnionType) -> bool:
     if "/" in entry.key:  # an annotation with a prefix has one meaning, wherever it stands
         return entry.parent_path.endswith("annotations") and entry.parent_path != home
-    return isinstance(entry.value, float) and is_wrong_level(entry.parent_path, home)
+    is_users_own = isinstance(entry.value, str) and entry.parent_path.endswith(_FREE_FORM)
+    return isinstance(entry.value, types) and not is_users_own and is_wrong_level(entry.parent_path, home)
 
 
 def refuse_indentation(entry: Entry, home: str, findings: Findings) -> None:

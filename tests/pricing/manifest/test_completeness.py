@@ -105,6 +105,11 @@ def test_more_live_pods_than_a_resource_states_are_pointed_out():
     pods = [owned(pod(name=f"p-{number}"), service) for number in range(2)]
     assert codes(priced([service, pods[0]])) == []
     assert codes(priced([service, *pods])) == ["more_pods_running"]
+    made = owned(workload(name="made"), service)
+    assert codes(priced([service, made, owned(pod(), made)])) == []
+    assert codes(priced([service, owned(workload(name="made", replicas=8), service)])) == [
+        "more_pods_running"
+    ]
 
 
 def test_one_page_of_a_list_is_incomplete():

@@ -76,6 +76,13 @@ JOB = {"name": "train", "template": {"spec": {"template": LARGE}}}
         (postgres(instances=None, replicas=3), "spec.replicas"),
         (prometheus(shard=3), "spec.shard"),
         (spark(instances=10), "spec.instances"),
+        (spark({"memory": None}, memory="32g"), "spec.memory"),
+        (spark({"resources": RESOURCES}), "executor.resources"),
+        (kafka(kafka={"replicas": 3, "zookeeper": {"replicas": 3}}), "kafka.zookeeper"),
+        (
+            inference_service(predictor={"model": {}, "transformer": {"containers": [BARE]}}),
+            "predictor.transformer",
+        ),
         (inference_service(predictor={"model": {"minReplicas": 4}}), "model.minReplicas"),
         (knative() | {"metadata": {"annotations": {MIN_SCALE: "3"}}}, f"metadata.annotations.{MIN_SCALE}"),
         (

@@ -7,7 +7,7 @@ import msgspec
 from app.errors import join_path
 from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
-from app.pricing.manifest.kinds.rules import ContainerRule, PodRule
+from app.pricing.manifest.kinds.rules import ContainerRule, PodRule, as_list
 from app.pricing.manifest.kinds.scope import Scope
 from app.pricing.manifest.kinds.spark import spark_resources
 from app.pricing.manifest.objects import Container, Metadata, Pod, PodSpec
@@ -60,10 +60,13 @@ def _start(rule: PodRule, scope: Scope, template: Field | None) -> tuple[Pod, Po
     if template:
         return template.decode(_TEMPLATE), PodPaths(f"{template.path}.metadata", f"{template.path}.spec")
     fields, metadata = scope.find(rule.pod_spec), scope.find(rule.pod_metadata)
-    loose = fields.decode(_POD_SPEC) if fields else PodSpec()
+    loose = [each.decode(_POD_SPEC) for each in map(scope.find, as_list(rule.pod_spec)) if each]
+    given = {
+        name: getattr(each, name) for each in loose[::-1] for name in _LOOSE_FIELDS if getattr(each, name)
+    }
     pod = Pod(
         metadata=metadata.decode(_METADATA) if metadata else None,
-        spec=PodSpec(**{name: getattr(loose, name) for name in _LOOSE_FIELDS}),
+        spec=PodSpec(**given),
     )
     nearest = (fields or scope.entry or scope.root or scope.object).path
     return pod, PodPaths(metadata.path if metadata else join_path(nearest, rule.pod_metadata or ""), nearest)

@@ -38,7 +38,7 @@ def read_by_rule(reader: ObjectReader, rule: KindRule, related: Field | None) ->
         if related and rule.related and scope.holds(rule.related.replaced):
             pods.replaces = related.path
     if not reader.metadata.uid:  # the API server has dropped any misplaced field
-        unread.check_counts(reader, entries)
+        unread.check_levels(reader, rule, scope, entries)
     if rule.pods and all(found):
         if not related:
             unread.check_templates(reader, entries)

@@ -20,6 +20,10 @@ Test = dict[str, Scalar | list[Scalar]]  # by path, the values that pass; true a
 Condition = Test | list[Test]  # every path of a test has to pass, and one test of a list
 
 
+def as_list(value: Number | Paths) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 class _Rule(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     pass
 
@@ -42,7 +46,7 @@ class PodRule(_Rule):
     when: Condition = {}
     template: Paths = []
     job: str | None = None
-    pod_spec: str | None = None
+    pod_spec: Paths = []
     pod_metadata: str | None = None
     containers: list[ContainerRule] = []
     sidecars: str | None = None
@@ -62,10 +66,15 @@ class PodRule(_Rule):
         return self.template or (f"{self.job}.template" if self.job else [])
 
     @property
+    def section_paths(self) -> list[str]:
+        """The paths, from the top of the object, without which there is no such set."""
+        return [self.root, *(join_path(self.root, path) for path in as_list(self.each or []))]
+
+    @property
     def count_paths(self) -> list[str]:
         """The paths of the object's own fields that bear on the number of pods."""
-        numbers = (self.replicas, self.at_least, self.min_replicas, self.max_replicas, self.times)
-        paths = [each for number in numbers for each in (number if isinstance(number, list) else [number])]
+        numbers = (self.replicas or 0, self.at_least, self.min_replicas, self.max_replicas, self.times)
+        paths = [each for number in numbers for each in as_list(number)]
         paths += [f"{self.job}.parallelism", f"{self.job}.completions"] if self.job else []
         return [path for path in paths if isinstance(path, str) and not path.startswith("related.")]
 

@@ -7,15 +7,19 @@ from typing import Any
 from app.errors import shown
 from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds.object_reader import ObjectReader
+from app.pricing.manifest.slips import refuse_wrong_levels
+from app.pricing.quantities import GPU
 
 _SIZE = re.compile(r"(\d{1,15})(?:([kmgtp])b?|(b))?", re.ASCII | re.IGNORECASE)
 _FACTOR = re.compile(r"\d{0,3}\.?\d{1,9}", re.ASCII)
+_SIZES = ("cores", "coreRequest", "coreLimit", "memory", "memoryOverhead", "gpu")
 _DEFAULT_MEMORY_MIB = 1024
 _LEAST_OVERHEAD_MIB = 384
 
 
 def spark_resources(reader: ObjectReader, role: str) -> dict[str, Any]:
     """`role` is driver or executor. A field of the resource wins over the same setting in `sparkConf`."""
+    _refuse_slips(reader, role)
     settings = _Settings(reader, role)
     memory = settings.memory_mib()
     cores = settings.find("coreRequest", f"kubernetes.{role}.request.cores") or settings.find(
@@ -24,9 +28,18 @@ def spark_resources(reader: ObjectReader, role: str) -> dict[str, Any]:
     limits: dict[str, Any] = {"memory": f"{settings.mib(settings.find('memoryLimit'), memory)}Mi"}
     if limit := settings.find("coreLimit", f"kubernetes.{role}.limit.cores"):
         limits["cpu"] = limit.scalar
-    if (name := settings.find("gpu.name")) and (cards := settings.find("gpu.quantity")):
-        limits[str(name.scalar)] = cards.scalar
+    if cards := settings.find("gpu.quantity", f"{role}.resource.gpu.amount"):
+        limits[settings.gpu_name()] = cards.scalar
     return {"requests": {"cpu": cores.scalar if cores else 1, "memory": f"{memory}Mi"}, "limits": limits}
+
+
+def _refuse_slips(reader: ObjectReader, role: str) -> None:
+    home = f"spec.{role}"
+    missing = [(key, reader.at(home)) for key in _SIZES if not reader.object.get(f"{home}.{key}")]
+    refuse_wrong_levels(reader.object, missing, float | str | dict, reader.findings)
+    if field := reader.object.get(f"{home}.resources"):
+        message = f"Spark does not read resources; set cores, memory and gpu directly under {reader.at(home)}"
+        reader.findings.refuse(field.path, message)
 
 
 class _Settings:
@@ -39,6 +52,12 @@ class _Settings:
 
     def _conf(self, setting: str) -> Field | None:
         return self._reader.object.get(f"spec.sparkConf[spark.{setting}]")
+
+    def gpu_name(self) -> str:
+        if name := self.find("gpu.name"):
+            return str(name.scalar)
+        vendor = self._conf(f"{self._role}.resource.gpu.vendor")
+        return f"{vendor.scalar}/gpu" if vendor else GPU
 
     def memory_mib(self) -> int:
         heap = self.mib(self.find("memory", f"{self._role}.memory"), _DEFAULT_MEMORY_MIB)

@@ -1,6 +1,7 @@
 """Check what an operator's resource holds in places where its rule does not look."""
 
 from collections.abc import Sequence
+from types import UnionType
 
 from app.errors import join_path
 from app.pricing.manifest.fields import Field, Keys
@@ -13,7 +14,7 @@ from app.pricing.manifest.slips import (
     is_within,
     is_wrong_level,
     refuse_indentation,
-    refuse_misplaced_counts,
+    refuse_wrong_levels,
 )
 
 Entries = Sequence[tuple[PodRule, Scope]]
@@ -23,12 +24,16 @@ _RESOURCES = Keys("resources")
 _NOT_SPEC = ("metadata", "status")
 
 
-def check_counts(reader: ObjectReader, entries: Entries) -> None:
-    """A count on the wrong level would be priced at its default."""
-    paths = [(scope, path) for rule, scope in entries for path in rule.count_paths]
+def check_levels(reader: ObjectReader, kind: KindRule, top: Scope, entries: Entries) -> None:
+    """On the wrong level, a count would be priced at its default, and a set of pods not at all."""
+    _check_paths(reader, [(scope, path) for rule, scope in entries for path in rule.count_paths], float)
+    _check_paths(reader, [(top, path) for rule in kind.pods for path in rule.section_paths], dict | list)
+
+
+def _check_paths(reader: ObjectReader, paths: list[tuple[Scope, str]], types: type | UnionType) -> None:
     read = {field.path for scope, path in paths if (field := scope.find(path))}
     missing = [scope.place(path) for scope, path in paths if not scope.find(path)]
-    refuse_misplaced_counts(reader.object, missing, reader.findings, read)
+    refuse_wrong_levels(reader.object, missing, types, reader.findings, read)
 
 
 def check_templates(reader: ObjectReader, entries: Entries) -> None:

@@ -191,6 +191,43 @@ def test_live_pods_are_billed_once_with_or_without_the_objects_between():
     assert priced([server, database, *pods])["total"] == alone
 
 
+STRIMZI = {"strimzi.io/cluster": "demo"}
+OWN_ROLLOUT = custom("argoproj.io/v1alpha1", "Rollout", template=SMALL)
+POOL_NAMED_KAFKA = node_pool() | {"metadata": {"name": "kafka", "namespace": "shop", "labels": STRIMZI}}
+
+
+@pytest.mark.parametrize(
+    ("owners", "kind", "name", "labels"),
+    [
+        ([OWN_ROLLOUT], "ReplicaSet", "demo-6f7", {"rollouts-pod-template-hash": "6f7"}),
+        ([kafka(kafka={"replicas": 1})], "StrimziPodSet", "demo-kafka", STRIMZI),
+        ([custom("kafka.strimzi.io/v1", "KafkaConnect")], "StrimziPodSet", "demo-connect", STRIMZI),
+        (
+            [kafka(kafka={}), POOL_NAMED_KAFKA],
+            "StrimziPodSet",
+            "demo-kafka",
+            STRIMZI | {"strimzi.io/pool-name": "kafka"},
+        ),
+    ],
+)
+def test_a_live_pod_is_traced_by_the_name_of_a_missing_set(owners, kind, name, labels):
+    reply = priced([*owners, owned(pod(), {"kind": kind, "metadata": {"name": name}}, **labels)])
+    assert (reply["total"], codes(reply)) == (priced(owners)["total"], [])
+
+
+def test_spark_takes_gpus_from_its_settings_and_a_node_selector_from_the_application():
+    selector = {"cloud.google.com/gke-accelerator": "nvidia-tesla-t4"}
+    manifest = spark(sparkConf={"spark.executor.resource.gpu.amount": "2"}, nodeSelector=selector)
+    spec = priced(manifest)["items"][1]["spec"]
+    assert (spec["gpu"], spec["gpuType"]) == (2, "t4")
+
+
+def test_a_database_has_the_node_affinity_that_it_states():
+    terms = [{"matchExpressions": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["arm64"]}]}]
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    assert codes(priced(postgres(affinity={"nodeAffinity": required}))) == ["unmapped_selector"]
+
+
 def test_kinds_of_one_name_are_told_apart_by_their_group():
     volcano = custom("batch.volcano.sh/v1alpha1", "Job", "web", tasks=[{"replicas": 2, "template": SMALL}])
     assert [each["replicas"] for each in priced([workload("Job"), volcano])["items"]] == [1, 2]
