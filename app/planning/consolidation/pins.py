@@ -62,6 +62,8 @@ def _of_node(simulation: Simulation, node: int, options: ConsolidationOptions) -
     cluster, source = simulation.cluster, simulation.cluster.snapshot.nodes[node]
     if not matches(options.node_selector, source.labels):
         yield Refusal("not_selected", f"It does not match {describe(options.node_selector)}")
+    if not cluster.snapshot.pods:
+        yield Refusal("not_modelled", "The snapshot has no pods at all, so what runs on it is not known")
     if not source.ready:
         yield Refusal("not_ready", "It is not Ready, so it cannot be drained")
     with cluster.trial():

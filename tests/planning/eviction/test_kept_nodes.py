@@ -45,3 +45,8 @@ def test_a_reason_names_the_option_that_lifts_the_protection():
     for reply in (consolidate(items), what_if(items, drain=["quiet"], safe=True)):
         (reason,) = (each["reason"] for each in reply["blocked"] if each["name"] == "cache-1")
         assert "; evictPodsWithLocalStorage lifts" in reason
+
+
+def test_a_snapshot_without_pods_does_not_show_that_a_node_is_empty():
+    reply = consolidate([node("a"), node("b")])
+    assert (freed(reply), stays(reply)["a"]["code"]) == ([], "not_modelled")
