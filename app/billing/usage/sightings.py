@@ -141,7 +141,10 @@ class SightingReader:
         if times := [each.finished_at for each in ended if each.finished_at]:
             return self._seconds(max(times), join_path(path, "status.containerStatuses"))
         if status.start_time:
-            message = f"The pod has {status.phase}, but no container says when, so it ends when first seen so"
+            message = (
+                f"The pod has {status.phase}, but no container says when, so it is billed from its start "
+                "until it was first reported as such. If it stopped long before that, void it"
+            )
             self.warnings.append(Notice("end_unknown", message, path or None))
         return None
 
