@@ -12,6 +12,7 @@ from tests.support.objects import budget, evicted
 
 ITEMS = [*tainted_cluster(), budget("web", maxUnavailable=1)]
 NODES, PODS, BUDGETS = ITEMS[:2], ITEMS[2:-1], ITEMS[-1:]
+NAMESPACE = {"kind": "Namespace", "metadata": {"name": "shop"}}
 NOISE = "{{ neither JSON nor YAML " * 4000
 
 
@@ -24,7 +25,7 @@ def must_gather():
     for node in NODES:
         write(f"{root}/cluster-scoped-resources/core/nodes/{node['metadata']['name']}.yaml", node)
     shop = f"{root}/namespaces/shop"
-    write(f"{shop}/shop.yaml", {"kind": "Namespace", "metadata": {"name": "shop"}})
+    write(f"{shop}/shop.yaml", NAMESPACE)
     write(f"{shop}/core/pods.yaml", listing(PODS[1:]))
     for pod in PODS[:2]:
         write("{0}/pods/{name}/{name}.yaml".format(shop, **pod["metadata"]), pod)
@@ -72,7 +73,7 @@ def test_a_bundle_gives_the_plan_of_its_objects(folder, layout, form):
     layout()
     name = packed(form)
     result = reply("plan", name, max_snapshot_bytes=20_000)  # less than any one file that is skipped
-    assert result == objects.plan(ITEMS)
+    assert result == objects.plan([*ITEMS, NAMESPACE] if layout is must_gather else ITEMS)
     assert evicted(result) == ["web-1"]
     assert [path.name for path in folder.iterdir()] == [name]
 
