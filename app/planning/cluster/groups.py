@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.kube.selectors import Selector, matches
-from app.planning.cluster.labels import PodIndex, SelectorIndex, indexes
-from app.planning.cluster.nodes import Indexes
-from app.planning.snapshot.model import NOWHERE, Pod, PodTerm, Template
+from app.kube.selectors import Selector
+from app.planning.cluster.labels import Newcomers, PodIndex, SelectorIndex, indexes
+from app.planning.cluster.nodes import Domains, Indexes
+from app.planning.snapshot.model import Pod, PodTerm, Template
 
 _LARGE = 256  # a group with more members keeps its counts by node; a smaller one is quick to count again
 _REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
@@ -54,9 +54,9 @@ class PodGroups:
         self._by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
         self._large_by_labels: SelectorIndex[PodGroup] = SelectorIndex(pods)
         self._large_by_index: dict[int, list[PodGroup]] = {}
+        self._has_large = False
         self._is_replaced = np.zeros(len(location), dtype=bool)
-        # The replaced and added pods, by namespace and template.
-        self._newcomers: dict[str, dict[Template, set[int]]] = defaultdict(lambda: defaultdict(set))
+        self._newcomers = Newcomers(pods)
         members: dict[PodGroup, list[int]] = defaultdict(list)
         for template, replicas in pods.replicas.items():
             for group in self._by_spec(template):
@@ -71,19 +71,26 @@ class PodGroups:
         nodes = self._location[group.members]
         counts = np.bincount(nodes + 1, minlength=self._node_count + 1)[1:]  # without NOWHERE
         if len(nodes) > _LARGE:
-            group.by_node = counts
+            group.by_node, self._has_large = counts, True
             for namespace, selector in group.selection:
                 self._large_by_labels.add(namespace, selector, group)
         return counts
 
-    def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | int]:
-        """Return the nodes of the group's pods, which may repeat, and how many pods each stands for."""
+    def count_by_domain(self, group: PodGroup, domains: Domains, of_place: Indexes | None = None) -> Indexes:
+        """Return how many of the group's pods each domain but 0 has. `of_place` can leave nodes out."""
+        nodes, pods = self.occupied(group)
+        found = (domains.of_place if of_place is None else of_place).take(nodes)
+        counts = np.bincount(found, pods, len(domains.names)).astype(np.intp, copy=False)
+        counts[0] = 0
+        return counts
+
+    def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | None]:
+        """Return the place of each pod, which may be NOWHERE; or for a large group, nodes and their counts."""
         if len(group.members) > _LARGE:
             by_node = self.count_by_node(group)
             nodes = by_node.nonzero()[0]
             return nodes, by_node.take(nodes)
-        nodes = self._location.take(group.members)
-        return nodes[nodes != NOWHERE], 1
+        return self._location.take(group.members), None
 
     def of_pods(self, pods: list[Pod]) -> PodGroup:
         """Return a group of these pods, in which any replacement takes its pod's place."""
@@ -98,7 +105,7 @@ class PodGroups:
 
     def count(self, pod: Pod, node: int, change: int) -> None:
         """Note that a pod has come to a node, or has left it."""
-        if node == NOWHERE:
+        if not self._has_large:
             return
         groups = self._by_spec(pod.template) + self._large_by_labels.matching(pod.template)
         for group in (*groups, *self._large_by_index.get(pod.index, ())):
@@ -107,16 +114,16 @@ class PodGroups:
 
     def exchange(self, old: Pod, new: Pod, original: Pod) -> None:
         """Give the index of `original` to a pod with another template."""
-        index, newcomers = original.index, self._newcomers[original.template.namespace]
+        index = original.index
         before, after = set(self.containing(old.template)), set(self.containing(new.template))
         for group in before - after:
             group.members = group.members[group.members != index]
         for group in after - before:
             group.members = np.append(group.members, index)
-        newcomers[old.template].discard(index)
+        self._newcomers.discard(old.template, index)
         self._is_replaced[index] = new.template is not original.template
         if self._is_replaced[index]:
-            newcomers[new.template].add(index)
+            self._newcomers.add(new.template, index)
 
     def add(self, pods: list[Pod], location: Indexes) -> None:
         """Take in pods with new indexes, which are on no node."""
@@ -124,7 +131,7 @@ class PodGroups:
         self._is_replaced = np.append(self._is_replaced, np.zeros(len(pods), dtype=bool))
         members: dict[PodGroup, list[int]] = defaultdict(list)
         for pod in pods:
-            self._newcomers[pod.template.namespace][pod.template].add(pod.index)
+            self._newcomers.add(pod.template, pod.index)
             for group in self.containing(pod.template):
                 members[group].append(pod.index)
         for group, found in members.items():
@@ -145,9 +152,8 @@ class PodGroups:
             group.members = group.members[~self._is_replaced[group.members]]
         for namespace, _ in group.selection:
             self._by_labels.add(namespace, selector, group)
-            for template, found in self._newcomers.get(namespace, {}).items():
-                if found and matches(selector, template.labels):
-                    group.members = np.append(group.members, sorted(found))
+            if self._newcomers and (found := self._newcomers.select(namespace, selector)):
+                group.members = np.append(group.members, found)
         return group
 
     def _find_by_spec(self, template: Template) -> list[PodGroup]:

@@ -1,7 +1,6 @@
 """Trials: changes that are tried out, and then kept or undone."""
 
-from collections.abc import Callable, Iterator, MutableSequence
-from contextlib import contextmanager
+from collections.abc import Callable, MutableSequence
 from functools import partial
 from typing import TypeVar
 
@@ -12,6 +11,7 @@ from app.planning.cluster.nodes import Indexes, Mask
 K = TypeVar("K")
 V = TypeVar("V")
 Nodes = int | list[int] | Indexes | Mask
+_Steps = list[Callable[[], object]]
 
 
 class Trial:
@@ -19,34 +19,39 @@ class Trial:
 
     kept = False
 
+    def __init__(self, journal: "Journal") -> None:
+        self._journal = journal
+        self._steps: _Steps = []
+
     def keep(self) -> None:
         self.kept = True
+
+    def __enter__(self) -> "Trial":
+        self._outer, self._journal.undo_steps = self._journal.undo_steps, self._steps
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._journal.undo_steps = None
+        if not self.kept:
+            for undo in reversed(self._steps):
+                undo()
+        elif self._outer is not None:
+            self._outer += self._steps
+        self._journal.undo_steps = self._outer
 
 
 class Journal:
     """Records how to undo each change that is made in a trial. Outside one, changes are final."""
 
-    _undo: list[Callable[[], object]] | None = None  # for the innermost trial
+    undo_steps: _Steps | None = None  # for the innermost trial
 
-    @contextmanager
-    def trial(self) -> Iterator[Trial]:
+    def trial(self) -> Trial:
         """Try changes out. Trials nest: an outer one also undoes what an inner one kept."""
-        outer, trial = self._undo, Trial()
-        steps = self._undo = []
-        try:
-            yield trial
-        finally:
-            self._undo = None
-            if not trial.kept:
-                for undo in reversed(steps):
-                    undo()
-            elif outer is not None:
-                outer += steps
-            self._undo = outer
+        return Trial(self)
 
     def on_rollback(self, undo: Callable[[], object]) -> None:
-        if self._undo is not None:
-            self._undo.append(undo)
+        if self.undo_steps is not None:
+            self.undo_steps.append(undo)
 
     def assign(self, mask: Mask, nodes: Nodes, value: bool) -> None:
         self.on_rollback(partial(np.copyto, mask, mask.copy()))

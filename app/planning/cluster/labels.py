@@ -53,13 +53,20 @@ class PodIndex:
         return [pod for group in self._groups(namespace, selector) for pod in group.pods]
 
     def _groups(self, namespace: str, selector: Selector) -> list[_LabelSet]:
-        narrowest = self.narrowest(namespace, selector)
+        narrowest = self._narrowest(namespace, selector)
         groups = self._having(namespace, narrowest) if narrowest else self._in_namespace.get(namespace, [])
         if len(selector) > bool(narrowest):
             return [group for group in groups if matches(selector, group.labels)]
         return groups
 
-    def narrowest(self, namespace: str, selector: Selector) -> Requirement | None:
+    def headings(self, namespace: str, selector: Selector) -> list[tuple[str, ...]]:
+        """Return where to file a selector: a pod that it matches has exactly one of these headings."""
+        narrowest = self._narrowest(namespace, selector)
+        return (
+            [(namespace, narrowest.key, each) for each in narrowest.values] if narrowest else [(namespace,)]
+        )
+
+    def _narrowest(self, namespace: str, selector: Selector) -> Requirement | None:
         """Return the selector's `In` requirement that the fewest sets of labels meet."""
         listed = [requirement for requirement in selector if requirement.operator == "In"]
         if len(listed) < 2:
@@ -116,29 +123,53 @@ class SelectorIndex(Generic[T]):
         self._found: dict[str, dict[Template, list[T]]] = defaultdict(dict)  # by namespace
 
     def add(self, namespace: str, selector: Selector, value: T) -> None:
-        narrowest = self._pods.narrowest(namespace, selector)
-        keys = (
-            [(namespace, narrowest.key, each) for each in narrowest.values] if narrowest else [(namespace,)]
-        )
         self._added += 1
         self._found.pop(namespace, None)
-        for key in keys:
-            self._filed[key].append((self._added, selector, value))
+        for heading in self._pods.headings(namespace, selector):
+            self._filed[heading].append((self._added, selector, value))
 
     def matching(self, template: Template) -> list[T]:
         """Return the values in the order in which they were added."""
         if not self._added:
             return []
-        namespace, labels = template.namespace, template.labels
-        found = self._found[namespace].get(template)
-        if found is None:
-            entries = list(self._filed.get((namespace,), ()))
-            for key, value in labels.items():
-                entries += self._filed.get((namespace, key, value), ())
-            found = (
-                [value for _, selector, value in sorted(entries) if matches(selector, labels)]
-                if entries
-                else []
-            )
-            self._found[namespace][template] = found
+        known = self._found[template.namespace]
+        if (found := known.get(template)) is None:
+            entries = [entry for heading in _headings_of(template) for entry in self._filed.get(heading, ())]
+            entries.sort()
+            found = known[template] = [
+                value for _, selector, value in entries if matches(selector, template.labels)
+            ]
         return found
+
+
+class Newcomers:
+    """The pods that the snapshot does not have, found by selector: replacements, and added pods."""
+
+    def __init__(self, pods: PodIndex) -> None:
+        self._pods = pods
+        self._indexes: dict[Template, set[int]] = {}
+        self._filed: dict[tuple[str, ...], list[Template]] = defaultdict(list)
+
+    def __bool__(self) -> bool:
+        return bool(self._indexes)
+
+    def add(self, template: Template, index: int) -> None:
+        if template not in self._indexes:
+            self._indexes[template] = set()
+            for heading in _headings_of(template):
+                self._filed[heading].append(template)
+        self._indexes[template].add(index)
+
+    def discard(self, template: Template, index: int) -> None:
+        self._indexes.get(template, set()).discard(index)
+
+    def select(self, namespace: str, selector: Selector) -> list[int]:
+        headings = self._pods.headings(namespace, selector)
+        templates = (template for heading in headings for template in self._filed.get(heading, ()))
+        present = (each for each in templates if self._indexes[each] and matches(selector, each.labels))
+        return sorted(index for template in present for index in self._indexes[template])
+
+
+def _headings_of(template: Template) -> list[tuple[str, ...]]:
+    namespace = template.namespace
+    return [(namespace,), *[(namespace, key, value) for key, value in template.labels.items()]]

@@ -1,8 +1,8 @@
 """The nodes as columns, so that a question is answered for all of them at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableSequence
 from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from app.planning.snapshot.model import LARGEST_AMOUNT, Node, NodeRules, Templat
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 Floats = NDArray[np.float64]
+Points = NDArray[np.int16]  # a score for each of some nodes
 Tolerations = tuple[Toleration, ...]
 
 _REMEMBERED = 2048  # answers of each sort: bounds the memory when every pod has rules of its own
@@ -28,6 +29,11 @@ class Domains(NamedTuple):
     names: list[str | None]
     labelled: Mask
     is_complete: bool  # every node has the label
+    of_place: Indexes  # `of_node` with a last 0, so that NOWHERE is in domain 0 too
+
+    def counting(self, nodes: Mask) -> Indexes:
+        """Return `of_place` with every other node in domain 0."""
+        return np.append(self.of_node * nodes, 0)
 
     def count_among(self, nodes: Indexes) -> int:
         """Count the domains that these nodes are in."""
@@ -37,9 +43,11 @@ class Domains(NamedTuple):
             return most
         return int(np.count_nonzero(np.bincount(self.of_node.take(nodes))))
 
-    def add_up(self, by_node: Indexes | Mask) -> Floats:
-        """Turn a count for each node into a count for each domain."""
-        return cast(Floats, np.bincount(self.of_node, weights=by_node, minlength=len(self.names)))
+    def having(self, nodes: Mask) -> Mask:
+        """Return the domains that have one of these nodes."""
+        found = np.zeros(len(self.names), dtype=bool)
+        found[self.of_node[nodes]] = True
+        return found
 
 
 class NodeTable:
@@ -65,7 +73,6 @@ class NodeTable:
         self.preference = remember(self._preference)
         self.tolerates_taints = remember(self._tolerates_taints)
         self.passes_taint_filter = remember(self._passes_taint_filter)
-        self.soft_taints = remember(self._soft_taints)
 
     def selected(self, selector: Selector) -> Mask:
         mask = self.everywhere
@@ -79,8 +86,12 @@ class NodeTable:
 
     def tolerates_every_taint(self, tolerations: Tolerations) -> Mask:
         """Nodes whose taints are all tolerated, the PreferNoSchedule ones too."""
-        mask: Mask = self.tolerates_taints(tolerations) & (self._soft.count_untolerated(tolerations) == 0)
+        mask: Mask = self.tolerates_taints(tolerations) & (self.soft_taints(tolerations) == 0)
         return mask
+
+    def soft_taints(self, tolerations: Tolerations) -> Indexes:
+        """How many PreferNoSchedule taints each node has against the pod."""
+        return self._soft.count_untolerated(tolerations)
 
     def matching_any(self, terms: Iterable[NodeTerm]) -> Mask:
         mask = ~self.everywhere
@@ -98,8 +109,9 @@ class NodeTable:
         values = [node.labels.get(key) for node in self.nodes]
         names: list[str | None] = [None, *sorted({value for value in values if value is not None})]
         numbers = {name: number for number, name in enumerate(names)}
-        of_node = np.array([numbers[value] for value in values], dtype=np.intp)
-        return Domains(of_node, names, of_node > 0, bool(of_node.all()))
+        of_place = np.array([*(numbers[value] for value in values), 0], dtype=np.intp)
+        of_node = of_place[:-1]
+        return Domains(of_node, names, of_node > 0, bool(of_node.all()), of_place)
 
     def _matches_requirement(self, requirement: Requirement) -> Mask:
         domains = self.domains(requirement.key)
@@ -118,8 +130,8 @@ class NodeTable:
         mask = self.selected(rules.selector)
         return mask if rules.required is None else mask & self.matching_any(rules.required)
 
-    def _preference(self, rules: NodeRules) -> Floats:
-        weights = np.zeros(self.count)
+    def _preference(self, rules: NodeRules) -> Indexes:
+        weights = np.zeros(self.count, dtype=np.intp)
         for weight, term in rules.preferred:
             weights += weight * self.matching_any([term])
         return weights
@@ -134,23 +146,16 @@ class NodeTable:
         mask = self.tolerates_taints(tolerations)
         return mask & ~self._untainted_yet if untolerated([NOT_READY], tolerations) else mask
 
-    def _soft_taints(self, tolerations: Tolerations) -> Floats | None:
-        """How many PreferNoSchedule taints each node has against the pod; None if no node has any."""
-        counts = self._soft.count_untolerated(tolerations)
-        return counts.astype(float) if counts.any() else None
 
-
-def highest(values: Floats) -> float:
+def highest(values: Indexes | Points) -> int:
     """`argmax` is more than twice as fast as `max` on arrays of this size."""
     return values.item(values.argmax())
 
 
-def lowest(values: Floats) -> float:
+def lowest(values: Indexes) -> int:
     return values.item(values.argmin())
 
 
-def percent_of(values: Floats, whole: float) -> Floats:
-    """Turn the values into whole percentages, rounded down, in place."""
-    values *= 100
-    values /= whole
-    return np.floor(values, out=values)
+def cells_of(column: NDArray[Any]) -> MutableSequence[Any]:
+    """Return a view for one element at a time, which is several times as fast as indexing the array."""
+    return cast(MutableSequence[Any], column.data)

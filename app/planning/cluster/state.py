@@ -1,8 +1,8 @@
 """Where the pods are, with running totals for each node, as a plan moves them about."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, MutableSequence
+from functools import cache, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from app.planning.cluster.groups import PodGroups
 from app.planning.cluster.journal import Journal, Nodes
 from app.planning.cluster.labels import PodIndex
 from app.planning.cluster.measured import MeasuredUsage, has_measurements
-from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable, Tolerations
+from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable, Tolerations, cells_of
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
 
@@ -66,6 +66,9 @@ class Cluster(Journal):
         self.lowest_priority = int(self.priority.min(initial=2**31))  # of any pod so far
         self.groups = PodGroups(self.pods, self.location, self.nodes.count)
         self._add_up()
+        self._node_by_pod: MutableSequence[int] = cells_of(self.location)
+        self._version_by_node = cells_of(self.changed_at)
+        self._charges = cache(self._list_charges)
         self.measured = MeasuredUsage(snapshot, self.residents) if has_measurements(snapshot) else None
 
     def _add_up(self) -> None:
@@ -80,7 +83,7 @@ class Cluster(Journal):
             self.load[:, nodes] += np.outer(np.array(demand.load, dtype=float), counts)
 
     def node_of(self, pod: Pod) -> int:
-        return self.location.item(pod.index)
+        return self._node_by_pod[pod.index]
 
     def nodes_of(self, members: Indexes) -> Indexes:
         """Return the node of each of these pods that is on one."""
@@ -100,7 +103,7 @@ class Cluster(Journal):
 
         `on_change` then gets the pod that had the index, the node that it was on, and the new pod.
         """
-        previous, source = self.occupant(pod), self.node_of(pod)
+        previous, source = self._occupants[pod.index], self._node_by_pod[pod.index]
         self.on_rollback(partial(self._set, previous, source))
         self._set(pod, node)
         if self.on_change:
@@ -112,6 +115,7 @@ class Cluster(Journal):
             pod.index = index
         self._occupants += pods
         self.location = np.append(self.location, np.full(len(pods), NOWHERE))
+        self._node_by_pod = cells_of(self.location)
         self.priority = np.append(self.priority, _priorities(pods))
         self.lowest_priority = int(self.priority.min(initial=self.lowest_priority))
         self.groups.add(pods, self.location)
@@ -153,30 +157,33 @@ class Cluster(Journal):
         self.set(self, "node_version", self.version)
 
     def _set(self, pod: Pod, node: int) -> None:
-        previous = self._occupants[pod.index]
+        previous, source = self._occupants[pod.index], self._node_by_pod[pod.index]
         if not pod.finished:
-            self._charge(previous, self.node_of(pod), -1)
+            if source != NOWHERE:
+                self._charge(previous, source, -1)
             if pod.template is not previous.template:
                 self.groups.exchange(previous, pod, self.snapshot.pods[pod.index])
                 self.priority[pod.index] = priority = pod.template.priority or 0
                 self.lowest_priority = min(self.lowest_priority, priority)
-            self._charge(pod, node, 1)
-        if self.measured and not pod.finished:
-            self.measured.charge(pod, self.node_of(pod), -1.0)
-            self.measured.charge(pod, node, 1.0)
-        self._occupants[pod.index], self.location[pod.index] = pod, node
+            if node != NOWHERE:
+                self._charge(pod, node, 1)
+            if self.measured:
+                self.measured.charge(pod, source, -1.0)
+                self.measured.charge(pod, node, 1.0)
+        self._occupants[pod.index], self._node_by_pod[pod.index] = pod, node
 
     def _charge(self, pod: Pod, node: int, sign: int) -> None:
-        if node == NOWHERE:
-            return
-        demand = pod.template.demand
-        for resource, amount in demand.requests.items():
-            self.free[resource][node] -= sign * amount
-        for row, amount in enumerate(demand.load):
-            self.load[row, node] += sign * amount
+        for by_node, amount in self._charges(pod.template.demand):
+            by_node[node] += sign * amount
         self._on_node[node] ^= {pod.index}
         self.groups.count(pod, node, sign)
-        self.changed_at[node] = self.version = self.version + 1
+        self._version_by_node[node] = self.version = self.version + 1
+
+    def _list_charges(self, demand: Demand) -> list[tuple[MutableSequence[float], float]]:
+        """Return each running total, with what a pod adds to it."""
+        taken = [(self.free[resource], -amount) for resource, amount in demand.requests.items()]
+        totals = (*taken, *zip(self.load, demand.load, strict=True))
+        return [(cells_of(by_node), float(amount)) for by_node, amount in totals]
 
     def room_by_resource(self, demand: Demand) -> Iterator[tuple[str, Mask]]:
         for resource, amount in demand.requests.items():

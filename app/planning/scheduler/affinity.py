@@ -6,10 +6,12 @@ from functools import reduce
 import numpy as np
 
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Floats, Indexes, Mask, highest, lowest
+from app.planning.cluster.nodes import Indexes, Mask, Points, highest, lowest
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler import reasons
 from app.planning.snapshot.model import Pod, Template
+
+_WEIGHT = 2
 
 
 class PodAffinity:
@@ -25,21 +27,21 @@ class PodAffinity:
         if template.affinity:
             yield reasons.POD_AFFINITY, self._near_required_pods(template)
         for term in template.anti_affinity:
-            yield reasons.ANTI_AFFINITY, self._nearby(term.topology_key, self._groups.of_term(term)) == 0
+            yield reasons.ANTI_AFFINITY, self._far_from(term.topology_key, self._groups.of_term(term))
         for term, _, carriers in self._groups.repelling.matching(template):
-            yield reasons.OTHERS_ANTI_AFFINITY, self._nearby(term.topology_key, carriers) == 0
+            yield reasons.OTHERS_ANTI_AFFINITY, self._far_from(term.topology_key, carriers)
 
-    def score(self, template: Template, feasible: Indexes) -> Floats | None:
+    def score(self, template: Template, feasible: Indexes) -> Points | None:
         groups = self._groups
         pulls = [(term, weight, groups.of_term(term)) for weight, term in template.preferences]
         pulls += groups.requiring.matching(template) + groups.preferring.matching(template)
         if not pulls:
             return None
-        raw = np.zeros(len(feasible))
+        raw = np.zeros(len(feasible), dtype=np.intp)
         for term, weight, group in pulls:
             raw += weight * self._nearby(term.topology_key, group)[feasible]
         least, most = lowest(raw), highest(raw)
-        return np.floor(100 * ((raw - least) / (most - least))) if most > least else None
+        return _WEIGHT * (100 * ((raw - least) / (most - least))).astype(np.int16) if most > least else None
 
     def needed_at_home(self, pod: Pod, targets: Indexes) -> str | None:
         """Return the topology key of another pod's required affinity that the move would leave unmet.
@@ -57,12 +59,14 @@ class PodAffinity:
                 return key
         return None
 
-    def _nearby(self, key: str, group: PodGroup) -> Floats:
+    def _nearby(self, key: str, group: PodGroup) -> Indexes:
         """Count, for each node, the group's pods in its domain. A node without the label has none."""
         domains = self._cluster.nodes.domains(key)
-        counts = domains.add_up(self._groups.count_by_node(group))
-        counts[0] = 0
-        return counts[domains.of_node]
+        return self._groups.count_by_domain(group, domains).take(domains.of_node)
+
+    def _far_from(self, key: str, group: PodGroup) -> Mask:
+        domains = self._cluster.nodes.domains(key)
+        return np.logical_not(self._groups.count_by_domain(group, domains)).take(domains.of_node)
 
     def _near_required_pods(self, template: Template) -> Mask:
         terms = template.affinity

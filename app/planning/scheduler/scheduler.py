@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.planning.cluster.nodes import Floats, Indexes, highest
+from app.planning.cluster.nodes import Indexes, Points, highest
 from app.planning.cluster.state import Cluster, replacement_of
 from app.planning.scheduler.filters import Filters
 from app.planning.scheduler.preemption import Preemption
@@ -104,13 +104,12 @@ class Scheduler:
         if len(feasible) < 2:
             return feasible
         scores = self.scores(template, feasible)
-        best: Indexes = feasible[scores == highest(scores)]
-        return best
+        return feasible.compress(scores == highest(scores))
 
     def feasible(self, template: Template) -> Indexes:
         return self.filters.passing(template).nonzero()[0]
 
-    def scores(self, template: Template, feasible: Indexes) -> Floats:
+    def scores(self, template: Template, feasible: Indexes) -> Points:
         return self._scores.total(template, feasible)
 
     def _apply(self, pod: Pod, decision: Decision) -> None:

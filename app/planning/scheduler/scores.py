@@ -3,21 +3,22 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.planning.cluster.nodes import Floats, Indexes, NodeTable, highest, percent_of
+from app.planning.cluster.nodes import Floats, Indexes, NodeTable, Points, Tolerations, highest
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler.filters import Filters
-from app.planning.snapshot.model import Demand, Template
+from app.planning.snapshot.model import NodeRules, Template
 from app.settings import MIB
 
 Scoring = Literal["LeastAllocated", "MostAllocated"]
 
 _SMALLEST_IMAGE, _LARGEST_IMAGE = 23 * MIB, 1000 * MIB
 _SIZES_KEPT = 1024
+_TAINT_WEIGHT = -3  # a taint takes its points from a hundred that every node has
+_NODE_AFFINITY_WEIGHT = 2
 
 
 class Scores:
@@ -25,26 +26,55 @@ class Scores:
         self._nodes, self._filters = cluster.nodes, filters
         self._resources = _ResourceScores(cluster, scoring)
         self._images = _ImageScores(cluster.nodes)
+        self._by_rules = lru_cache(_SIZES_KEPT)(self._work_out_by_rules)
 
-    def total(self, template: Template, feasible: Indexes) -> Floats:
+    def total(self, template: Template, feasible: Indexes) -> Points:
         """Return weighted totals, less any part that is the same for every node."""
-        total = self._resources.score(template.demand, feasible)
-        for weight, scores in (
-            (3, _taint_score(self._nodes, template, feasible)),
-            (2, _node_affinity_score(self._nodes, template, feasible)),
-            (2, self._filters.spread.score(template, feasible)),
-            (2, self._filters.affinity.score(template, feasible)),
-            (1, self._images.score(template, feasible)),
-        ):
-            if scores is not None:
-                scores *= weight
-                total += scores
+        by_node = self._resources.score(template.demand.load)
+        fixed, relative = self._by_rules(template.node_rules, template.tolerations)
+        for points in (fixed, self._images.score(template)):
+            if points is not None:
+                by_node = by_node + points
+        total = by_node.take(feasible)
+        for weight, raw in relative:
+            total += weight * _percent_of_highest(raw.take(feasible))
+        for plugin in (self._filters.spread, self._filters.affinity):
+            if (points := plugin.score(template, feasible)) is not None:
+                total += points
         return total
+
+    def _work_out_by_rules(self, rules: NodeRules, tolerations: Tolerations) -> "_RuleScores":
+        nodes, fixed, relative = self._nodes, None, []
+        for weight, raw in (
+            (_TAINT_WEIGHT, nodes.soft_taints(tolerations)),
+            (_NODE_AFFINITY_WEIGHT, nodes.preference(rules)),
+        ):
+            most = highest(raw)
+            if np.count_nonzero(raw) > np.count_nonzero(raw == most):
+                relative.append((weight, raw))
+            elif most:
+                points = weight * _percent_of_highest(raw)
+                fixed = points if fixed is None else fixed + points
+        return _RuleScores(fixed, relative)
+
+
+class _RuleScores(NamedTuple):
+    """TaintToleration and NodeAffinity, which scale a node's raw score by the highest of a feasible node.
+
+    Usually a node has either all or nothing, and then it does not matter which nodes are feasible.
+    """
+
+    fixed: Points | None
+    relative: list[tuple[int, Indexes]]  # the weights and raw scores of the others
+
+
+def _percent_of_highest(raw: Indexes) -> Points:
+    return (raw * 100 // max(1, highest(raw))).astype(np.int16)
 
 
 @dataclass(slots=True)
 class _Scored:
-    scores: NDArray[np.uint8]  # at most 200, and small enough for many sizes to stay in the cache
+    scores: Points
     load: Floats  # `Demand.load` as a column
     is_balanced: bool  # a pod that requests neither CPU nor memory gets no score for balance
     version: int = -1
@@ -62,49 +92,32 @@ class _ResourceScores:
         self._allocatable = np.maximum([cluster.nodes.allocatable(name) for name in ("cpu", "memory") * 2], 1)
         self._kept = lru_cache(_SIZES_KEPT)(self._unscored)
 
-    def score(self, demand: Demand, feasible: Indexes) -> Floats:
-        cluster, kept = self._cluster, self._kept(demand)
+    def score(self, load: tuple[int, ...]) -> Points:
+        """Return a score for every node. Do not change the array."""
+        cluster, kept = self._cluster, self._kept(load)
         stale = (cluster.changed_at > kept.version).nonzero()[0]
-        kept.scores[stale], kept.version = self._work_out(kept, stale), cluster.version
-        return kept.scores.take(feasible).astype(float)
+        kept.scores.put(stale, self._work_out(kept, stale))
+        kept.version = cluster.version
+        return kept.scores
 
-    def _unscored(self, demand: Demand) -> _Scored:
-        is_balanced = "cpu" in demand.requests or "memory" in demand.requests
-        return _Scored(
-            np.zeros(self._cluster.nodes.count, dtype=np.uint8),
-            np.array(demand.load, dtype=float)[:, None],
-            is_balanced,
-        )
+    def _unscored(self, load: tuple[int, ...]) -> _Scored:
+        scores = np.zeros(self._cluster.nodes.count, dtype=np.int16)
+        return _Scored(scores, np.array(load, dtype=float)[:, None], any(load[:2]))
 
-    def _work_out(self, kept: _Scored, nodes: Indexes) -> Floats:
-        allocatable, load = self._allocatable.take(nodes, axis=1), self._cluster.load.take(nodes, axis=1)
+    def _work_out(self, kept: _Scored, nodes: Indexes) -> Points:
+        allocatable, load = self._allocatable.take(nodes, 1), self._cluster.load.take(nodes, 1)
         load += kept.load
         np.minimum(load, allocatable, out=load)
+        fit = load[2:]
         if not self._packs:
-            np.subtract(allocatable[2:], load[2:], out=load[2:])
-        load[2:] *= 100
+            np.subtract(allocatable[2:], fit, fit)
+        fit *= 100.0
         load /= allocatable  # now the shares as requested, and the fit's percentages
-        fit = np.floor(load[2:])
-        total: Floats = np.floor((fit[0] + fit[1]) * 0.5)
+        percents = fit.astype(np.int16)
+        total: Points = (percents[0] + percents[1]) >> 1
         if kept.is_balanced:
-            total += np.floor((1 - np.abs(load[0] - load[1]) * 0.5) * 100)
+            total += ((2.0 - abs(load[0] - load[1])) * 50.0).astype(np.int16)
         return total
-
-
-def _taint_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
-    counts = nodes.soft_taints(template.tolerations)
-    scaled = None if counts is None else _scaled(counts.take(feasible))
-    return None if scaled is None else np.negative(scaled, out=scaled)  # 100 minus this, for every node
-
-
-def _node_affinity_score(nodes: NodeTable, template: Template, feasible: Indexes) -> Floats | None:
-    return _scaled(nodes.preference(template.node_rules)[feasible]) if template.node_rules.preferred else None
-
-
-def _scaled(raw: Floats) -> Floats | None:
-    if (most := highest(raw)) == 1:  # the usual case for taints, which needs no division
-        return np.multiply(raw, 100, out=raw)
-    return percent_of(raw, most) if most else None
 
 
 class _ImageScores:
@@ -125,11 +138,10 @@ class _ImageScores:
         }
         self._kept = lru_cache(_SIZES_KEPT)(self._work_out)
 
-    def score(self, template: Template, feasible: Indexes) -> Floats | None:
-        scores = self._kept(template.images + template.init_images)
-        return None if scores is None else scores.take(feasible)
+    def score(self, template: Template) -> Points | None:
+        return self._kept(template.images + template.init_images) if self._cached else None
 
-    def _work_out(self, images: tuple[str, ...]) -> Floats | None:
+    def _work_out(self, images: tuple[str, ...]) -> Points | None:
         found = [self._cached[name] for name in map(_tagged, images) if name in self._cached]
         if not found:
             return None
@@ -137,8 +149,8 @@ class _ImageScores:
         for places, size in found:
             sizes[places] += size
         largest = _LARGEST_IMAGE * len(images)
-        clipped = np.clip(sizes, _SMALLEST_IMAGE, largest)
-        return percent_of(clipped - _SMALLEST_IMAGE, largest - _SMALLEST_IMAGE)
+        clipped: Floats = np.clip(sizes, _SMALLEST_IMAGE, largest)
+        return ((clipped - _SMALLEST_IMAGE) * 100 / (largest - _SMALLEST_IMAGE)).astype(np.int16)
 
 
 def _tagged(image: str) -> str:

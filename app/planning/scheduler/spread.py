@@ -9,22 +9,15 @@ import numpy as np
 
 from app.kube.selectors import matches
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import (
-    Domains,
-    Floats,
-    Indexes,
-    Mask,
-    Tolerations,
-    highest,
-    lowest,
-    percent_of,
-)
+from app.planning.cluster.nodes import Domains, Indexes, Mask, Points, Tolerations, highest, lowest
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler import reasons
 from app.planning.snapshot.model import HOSTNAME, ZONE, NodeRules, Spread, Template
 
 _DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
 _TEMPLATES_KEPT, _SCOPES_KEPT = 32_768, 2048
+_WEIGHT = 2
+_TABULATED, _TABLES_KEPT = 512, 8192
 
 
 class _Constraint(NamedTuple):
@@ -35,21 +28,17 @@ class _Constraint(NamedTuple):
     counts_itself: bool
     domains: Domains
     labelled: Mask  # the nodes that have the labels of all the constraints of its sort
-    counted: Mask  # the nodes whose pods count
-    present: Indexes  # the domains that have such a node
+    counted: Indexes  # `domains.of_place`, with the nodes whose pods do not count in domain 0
+    present: Indexes  # the domains that have a node whose pods count
 
 
-def included_nodes(cluster: Cluster, template: Template, spread: Spread) -> Mask:
-    """Return the nodes that count under the constraint's node inclusion policies."""
-    return _included(cluster, *_inclusion(template, spread))
-
-
-def _inclusion(template: Template, spread: Spread) -> tuple[NodeRules | None, Tolerations | None]:
+def inclusion(template: Template, spread: Spread) -> tuple[NodeRules | None, Tolerations | None]:
+    """Return what decides which nodes count, under the constraint's node inclusion policies."""
     rules = template.node_rules if spread.honors_affinity else None
     return rules, template.tolerations if spread.honors_taints else None
 
 
-def _included(cluster: Cluster, rules: NodeRules | None, tolerations: Tolerations | None) -> Mask:
+def included_nodes(cluster: Cluster, rules: NodeRules | None, tolerations: Tolerations | None) -> Mask:
     mask = cluster.present if rules is None else cluster.present & cluster.nodes.matches_affinity(rules)
     return mask if tolerations is None else mask & cluster.tolerated(tolerations)
 
@@ -65,14 +54,16 @@ class TopologySpread:
         return (each.group for each in self._constraints(template, hard=True))
 
     def filters(self, template: Template) -> Iterator[tuple[reasons.Reason, Mask]]:
-        for each in self._constraints(template, hard=True):
-            yield reasons.SPREAD_LABEL, each.domains.labelled
-            counts = each.domains.add_up(self._cluster.groups.count_by_node(each.group) * each.counted)
-            enough = len(each.present) >= max(1, each.spread.min_domains)
-            most = each.spread.max_skew + (lowest(counts[each.present]) if enough else 0)
-            yield reasons.SPREAD_SKEW, (counts <= most - each.counts_itself)[each.domains.of_node]
+        for spread, group, counts_itself, domains, _, counted, present in self._constraints(
+            template, hard=True
+        ):
+            yield reasons.SPREAD_LABEL, domains.labelled
+            counts = self._cluster.groups.count_by_domain(group, domains, counted)
+            enough = len(present) >= max(1, spread.min_domains)
+            most = spread.max_skew + (lowest(counts.take(present)) if enough else 0)
+            yield reasons.SPREAD_SKEW, (counts <= most - counts_itself).take(domains.of_node)
 
-    def score(self, template: Template, feasible: Indexes) -> Floats | None:
+    def score(self, template: Template, feasible: Indexes) -> Points | None:
         constraints = self._constraints(template, hard=False)
         if not constraints:
             return None
@@ -80,30 +71,33 @@ class TopologySpread:
             return self._score(constraints, feasible)
         # Unlike the defaults, a pod's own constraints give nothing to a node that lacks one of their labels.
         scorable = constraints[0].labelled[feasible]
-        scores = np.zeros(len(feasible))
+        scores = np.zeros(len(feasible), dtype=np.int16)
         if scorable.any():
             scores[scorable] = self._score(constraints, feasible[scorable])
         return scores
 
-    def _score(self, constraints: list[_Constraint], feasible: Indexes) -> Floats:
-        by_node = np.full(self._cluster.nodes.count, 0.5)  # so that the floor below rounds
-        places: dict[PodGroup, tuple[Indexes, Indexes | int]] = {}
+    def _score(self, constraints: list[_Constraint], feasible: Indexes) -> Points:
+        by_place = np.zeros(self._cluster.nodes.count + 1)  # the last stands for NOWHERE
+        everywhere = 0.5  # so that the conversion below rounds
         for spread, group, _, domains, _, counted, _ in constraints:
-            nodes, pods = places[group] = places.get(group) or self._cluster.groups.occupied(group)
-            if spread.topology_key == HOSTNAME:
-                labelled = 1 if domains.is_complete else domains.labelled
-                by_node += labelled * (spread.max_skew - 1)
-                pods = pods if domains.is_complete else pods * domains.labelled.take(nodes)
-                np.add.at(by_node, nodes, pods * math.log(len(feasible) + 2))
+            nodes, pods = self._cluster.groups.occupied(group)
+            if spread.topology_key == HOSTNAME and domains.is_complete:
+                weight = math.log(len(feasible) + 2)
+                np.add.at(by_place, nodes, weight if pods is None else pods * weight)
+                everywhere += spread.max_skew - 1
                 continue
-            counts = np.bincount(domains.of_node.take(nodes), pods * counted.take(nodes), len(domains.names))
-            costs = counts * math.log(domains.count_among(feasible) + 2) + (spread.max_skew - 1)
+            if spread.topology_key == HOSTNAME:  # each node counts alone, whatever its label says
+                of_place, size = np.append(domains.labelled * np.arange(1, len(by_place)), 0), len(by_place)
+                counted, choices = of_place, len(feasible)
+            else:
+                of_place, size, choices = domains.of_place, len(domains.names), domains.count_among(feasible)
+            costs = np.bincount(counted.take(nodes), pods, size) * math.log(choices + 2)
+            costs += spread.max_skew - 1
             costs[0] = 0
-            by_node += costs.take(domains.of_node)
-        crowding = by_node.take(feasible)
-        np.floor(crowding, out=crowding)
+            by_place += costs.take(of_place)
+        crowding = (by_place.take(feasible) + everywhere).astype(np.intp)
         least, most = lowest(crowding), highest(crowding)
-        return percent_of(most + least - crowding, most) if most else np.full(len(feasible), 100.0)
+        return _table(least, most).take(crowding) if most < _TABULATED else _points(crowding, least, most)
 
     def _constraints(self, template: Template, *, hard: bool) -> list[_Constraint]:
         if hard and not template.spreads:
@@ -126,7 +120,7 @@ class TopologySpread:
             selector = spread.selector
             # The scheduler counts no pod for an empty selector.
             group = cluster.groups.of_spread(template.namespace, selector) if selector else PodGroup()
-            scope = self._scope(spread.topology_key, keys, *_inclusion(template, spread), node_version)
+            scope = self._scope(spread.topology_key, keys, *inclusion(template, spread), node_version)
             constraints.append(
                 _Constraint(spread, group, hard and matches(selector, template.labels), *scope)
             )
@@ -139,9 +133,20 @@ class TopologySpread:
         rules: NodeRules | None,
         tolerations: Tolerations | None,
         _version: int,
-    ) -> tuple[Domains, Mask, Mask, Indexes]:
+    ) -> tuple[Domains, Mask, Indexes, Indexes]:
         """Work out the part of a constraint that does not depend on its selector, and so is widely shared."""
         nodes = self._cluster.nodes
         labelled = reduce(np.logical_and, (nodes.domains(each).labelled for each in keys), nodes.everywhere)
-        domains, counted = nodes.domains(key), labelled & _included(self._cluster, rules, tolerations)
-        return domains, labelled, counted, domains.add_up(counted).nonzero()[0]
+        domains, counted = nodes.domains(key), labelled & included_nodes(self._cluster, rules, tolerations)
+        return domains, labelled, domains.counting(counted), domains.having(counted).nonzero()[0]
+
+
+def _points(crowding: Indexes, least: int, most: int) -> Points:
+    percents = 100 * (most + least - crowding) // most if most else np.full(len(crowding), 100)
+    return (_WEIGHT * percents).astype(np.int16)
+
+
+@lru_cache(_TABLES_KEPT)
+def _table(least: int, most: int) -> Points:
+    """Most groups are small, so the same few levels of crowding come up again and again."""
+    return _points(np.arange(most + 1), least, most)

@@ -2,6 +2,7 @@ from functools import partial
 from typing import Literal
 
 from app.planning.cluster.state import BASIC_RESOURCES
+from app.planning.eviction.actions import LATER
 from app.planning.policy.model import Args
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
@@ -95,23 +96,30 @@ class LowUtilization(UtilizationStrategy[LowUtilizationArgs]):
             return
         pool = Pool(usage, usage.underused)
         for node in usage.by_load(usage.overused, fullest_first=True):
-            self.handle.attempt(partial(self._relieve, node, pool))
+            self.handle.attempt(partial(self._relieve, node, self.handle.running_on(node), pool))
 
     def _excesses(self, node: int) -> list[str]:
         used, ceilings = self.usage.meter.used_on, self.usage.ceilings
         return [name for name, ceiling in ceilings.items() if used(name, node) > ceiling.item(node)]
 
-    def _relieve(self, node: int, pool: Pool) -> None:
+    def _relieve(self, node: int, untried: list[Pod], pool: Pool) -> None:
+        """Leave in `untried` the pods that wait for a later wave, in which this is run again."""
         handle = self.handle
         if pool.exhausted() or not (excesses := self._excesses(node)):
             return
-        reason = self._overload(node, excesses[0])
-        for pod in handle.running_on(node):
+        reason, pods = self._overload(node, excesses[0]), untried.copy()
+        untried.clear()
+        for place, pod in enumerate(pods):
+            if not handle.sees(pod):
+                continue
             if refusal := handle.protection(pod) or self._obstacle(pod, pool, excesses):
                 handle.block(pod, reason, refusal)
-            elif not self.evict(pod, reason):
+            elif (refusal := self.evict(pod, reason)) is LATER:
+                untried.append(pod)
+            elif refusal is None:
                 pool.take(pod)
                 if pool.exhausted() or not (excesses := self._excesses(node)):
+                    untried += pods[place + 1 :]
                     return
                 reason = self._overload(node, excesses[0])
 

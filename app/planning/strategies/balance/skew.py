@@ -2,19 +2,46 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
-import numpy as np
-
-from app.planning.cluster.nodes import Domains, Indexes, Mask
+from app.planning.cluster.groups import PodGroup
+from app.planning.cluster.nodes import Domains, Indexes, Mask, Tolerations
 from app.planning.cluster.state import Cluster
-from app.planning.scheduler.spread import included_nodes
-from app.planning.snapshot.model import Spread, Template
+from app.planning.scheduler.spread import included_nodes, inclusion
+from app.planning.snapshot.model import NodeRules, Spread, Template
+
+_SCOPES_KEPT = 256
+
+
+class Scope(NamedTuple):
+    """Where a constraint counts pods. Many constraints share one."""
+
+    nodes: Mask
+    counted: Indexes  # `Domains.of_place`, with the other nodes in domain 0
+    present: Mask  # the domains that have one of the nodes
+
+
+class Scopes:
+    def __init__(self, cluster: Cluster, active: Mask) -> None:
+        self.cluster, self._active = cluster, active
+        self._kept = lru_cache(_SCOPES_KEPT)(self._work_out)
+
+    def of(self, template: Template, spread: Spread) -> Scope:
+        return self._kept(spread.topology_key, *inclusion(template, spread), self.cluster.node_version)
+
+    def _work_out(
+        self, key: str, rules: NodeRules | None, tolerations: Tolerations | None, _node_version: int
+    ) -> Scope:
+        domains = self.cluster.nodes.domains(key)
+        nodes = included_nodes(self.cluster, rules, tolerations) & self._active & domains.labelled
+        return Scope(nodes, domains.counting(nodes), domains.having(nodes))
 
 
 @dataclass(eq=False, slots=True)
 class Constraint:
     cluster: Cluster
-    active: Mask
+    scopes: Scopes
     spread: Spread
     members: Indexes
     carriers: list[Template]  # the templates that have it; they agree on which nodes count
@@ -23,9 +50,13 @@ class Constraint:
     def domains(self) -> Domains:
         return self.cluster.nodes.domains(self.spread.topology_key)
 
-    def eligible_nodes(self) -> Mask:
-        included = included_nodes(self.cluster, self.carriers[0], self.spread)
-        return included & self.active & self.domains.labelled
+    @property
+    def scope(self) -> Scope:
+        return self.scopes.of(self.carriers[0], self.spread)
+
+    @property
+    def group(self) -> PodGroup:
+        return self.cluster.groups.of_spread(self.carriers[0].namespace, self.spread.selector)
 
     def may_be_skewed(self) -> bool:
         """A quick test: is there a domain with more than `maxSkew` pods at all?"""
@@ -34,14 +65,10 @@ class Constraint:
         counts = Counter(self.domains.of_node[self.cluster.nodes_of(self.members)].tolist())
         return max(counts.values(), default=0) > self.spread.max_skew
 
-    def by_node(self) -> Indexes:
-        groups = self.cluster.groups
-        return groups.count_by_node(groups.of_spread(self.carriers[0].namespace, self.spread.selector))
-
     def counts(self) -> tuple[Indexes, Mask]:
         """Return the pods in each domain and which domains count, as the scheduler sees them."""
-        domains, eligible = self.domains, self.eligible_nodes()
-        return domains.add_up(self.by_node() * eligible).astype(np.intp), domains.add_up(eligible) > 0
+        scope = self.scope
+        return self.cluster.groups.count_by_domain(self.group, self.domains, scope.counted), scope.present
 
     def describe(self, domain: int, count: int, least: int) -> str:
         spread = self.spread

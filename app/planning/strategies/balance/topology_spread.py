@@ -9,8 +9,9 @@ import numpy as np
 from app.planning.cluster.labels import SelectorIndex
 from app.planning.policy.model import ScopedArgs
 from app.planning.report.reply import Refusal
+from app.planning.scheduler.spread import inclusion
 from app.planning.snapshot.model import Pod, Template
-from app.planning.strategies.balance.skew import Constraint
+from app.planning.strategies.balance.skew import Constraint, Scopes
 from app.planning.strategies.base import Strategy
 
 _NO_FIT = Refusal("no_fit", "It fits no node in a domain below the average")
@@ -37,17 +38,16 @@ class TopologySpread(Strategy[SpreadArgs]):
     def _constraints(self) -> list[Constraint]:
         kinds = self.args.constraints or ("DoNotSchedule",)
         found: dict[object, Constraint] = {}
+        scopes = Scopes(self.cluster, self.handle.active)
         for template in self.cluster.pods.replicas:
             for spread in template.spreads:
                 if ("DoNotSchedule" if spread.hard else "ScheduleAnyway") not in kinds:
                     continue
                 members = self.cluster.pods.spread_members(template.namespace, spread.selector)
-                rules = template.node_rules if spread.honors_affinity else None
-                tolerations = template.tolerations if spread.honors_taints else None
                 # Constraints that count the same pods over the same nodes are one.
-                key = (id(members), spread.topology_key, spread.max_skew, rules, tolerations)
+                key = (id(members), spread.topology_key, spread.max_skew, inclusion(template, spread))
                 if key not in found:
-                    found[key] = Constraint(self.cluster, self.handle.active, spread, members, [])
+                    found[key] = Constraint(self.cluster, scopes, spread, members, [])
                 found[key].carriers.append(template)
         return list(found.values())
 
@@ -87,17 +87,16 @@ class TopologySpread(Strategy[SpreadArgs]):
 
     def _excess(self, constraint: Constraint, pods: list[Pod]) -> Iterator[_Pick]:
         """Yield the pods that the fullest domains have to give up."""
-        domain_of, eligible = constraint.domains.of_node, constraint.eligible_nodes()
+        domain_of, scope = constraint.domains.of_node, constraint.scope
         by_domain: dict[int, list[Pod]] = defaultdict(list)
         for pod in pods:
             by_domain[domain_of.item(pod.home)].append(pod)
         counts = np.bincount(domain_of[[pod.home for pod in pods]], minlength=len(constraint.domains.names))
-        present = counts > 0
-        present[domain_of[eligible]] = True
+        present = (counts > 0) | scope.present
         if not pods or counts.max() - (least := counts[present].min()) <= constraint.spread.max_skew:
             return
         average = len(pods) / np.count_nonzero(present)
-        roomy = eligible & (counts < average)[domain_of]
+        roomy = scope.nodes & (counts < average)[domain_of]
         fitting: dict[Template, bool] = {}
 
         def fits(pod: Pod) -> bool:

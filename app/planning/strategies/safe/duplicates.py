@@ -1,3 +1,4 @@
+from app.planning.cluster.nodes import highest
 from app.planning.eviction.actions import LATER, Move
 from app.planning.report.reply import Refusal
 from app.planning.snapshot.model import Pod
@@ -18,18 +19,20 @@ class SafeDuplicates(SafeStrategy[DuplicatesArgs], Duplicates):
                 return
 
     def _crowding(self, move: Move) -> tuple[bool, bool]:
-        """Tell whether the pod is a duplicate at home, and whether it could be one where it lands."""
+        """Tell whether the pod could be a duplicate where it lands, and if so, whether it is one at home."""
         replicas = self._by_template.get(move.pod.template)
         if replicas is None or len(replicas.pods) < 2:
             return False, False
         replicas.group = replicas.group or self.cluster.groups.of_pods(replicas.pods)
         counts = self.cluster.groups.count_by_node(replicas.group)
+        if not (most := highest(counts.take(move.targets))):
+            return False, False
         share = self._share(replicas, 1 + int(counts @ self.handle.active))
-        return counts[move.pod.home] >= share, counts[move.targets].max() >= share
+        return most >= share, counts.item(move.pod.home) >= share
 
     def _still_crowded(self, move: Move) -> str | None:
-        return "It would be a duplicate where it lands, too" if self._crowding(move)[1] else None
+        return "It would be a duplicate where it lands, too" if self._crowding(move)[0] else None
 
     def harm(self, move: Move) -> str | None:
-        before, after = self._crowding(move)
+        after, before = self._crowding(move)
         return "It would become a duplicate where it lands" if after and not before else None

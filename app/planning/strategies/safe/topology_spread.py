@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from app.planning.cluster.nodes import Indexes
+from app.planning.cluster.nodes import Indexes, highest, lowest
 from app.planning.eviction.actions import LATER, Move, MoveCheck
 from app.planning.snapshot.model import NOWHERE, Pod
 from app.planning.strategies.balance.skew import Constraint
@@ -53,12 +53,9 @@ class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):
         counts, present = constraint.counts()
         if not present.any():
             return
-        domain_of, by_node, least = (
-            constraint.domains.of_node,
-            constraint.by_node(),
-            int(counts[present].min()),
-        )
-        crowding = (counts[domain_of] * (by_node.max() + 1) + by_node) * untried.nodes
+        domain_of, least = constraint.domains.of_node, lowest(counts[present])
+        by_node = self.cluster.groups.count_by_node(constraint.group)
+        crowding = (counts[domain_of] * (highest(by_node) + 1) + by_node) * untried.nodes
         while crowding[node := int(crowding.argmax())]:
             domain, crowding[node] = domain_of.item(node), 0
             if counts[domain] - least <= constraint.spread.max_skew:
@@ -86,7 +83,7 @@ def _no_closer(constraint: Constraint, move: Move) -> str | None:
 def _extra_moves(constraint: Constraint, move: Move) -> int:
     """Return how many more moves the constraint would need after this one, at worst."""
     counts, present = constraint.counts()
-    eligible, domain = constraint.eligible_nodes(), constraint.domains.of_node
+    eligible, domain = constraint.scope.nodes, constraint.domains.of_node
 
     def needed_with_pod_on(node: int) -> int:
         after = counts.copy()
@@ -102,7 +99,7 @@ def _moves_to_balance(counts: Indexes, max_skew: int) -> int:
 
     Unlike the skew itself, this falls with every useful move, even while several domains share the maximum.
     """
-    if not len(counts) or counts.max() - counts.min() <= max_skew:
+    if not len(counts) or highest(counts) - lowest(counts) <= max_skew:
         return 0
     times = np.bincount(counts)  # how many domains have each number of pods
     sizes = times.nonzero()[0]
