@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -32,7 +32,7 @@ _TYPE_NAMES = {
 }
 
 
-class RawObject(NamedTuple):
+class RawObject(msgspec.Struct, frozen=True, gc=False):
     kind: str  # empty if neither the object nor its list names one
     path: str  # where it stands in the input, such as `items[3]`
     json: Raw

@@ -35,6 +35,12 @@ class Domains(NamedTuple):
         """Return `of_place` with every other node in domain 0."""
         return np.append(self.of_node * nodes, 0)
 
+    def split(self) -> "Domains":
+        """Return a domain of its own for each node that has the label."""
+        of_place = np.append(self.labelled * np.arange(1, len(self.of_place)), 0)
+        names = [None, *(self.names[domain] for domain in self.of_node.tolist())]
+        return self._replace(of_node=of_place[:-1], of_place=of_place, names=names)
+
     def count_among(self, nodes: Indexes) -> int:
         """Count the domains that these nodes are in."""
         # There are usually a few zones, and a sample of the nodes then has them all.

@@ -68,7 +68,7 @@ class Cluster(Journal):
         self._add_up()
         self._node_by_pod: MutableSequence[int] = cells_of(self.location)
         self._version_by_node = cells_of(self.changed_at)
-        self._charges = cache(self._list_charges)
+        self._charges, self._needs = cache(self._list_charges), cache(self._list_needs)
         self.measured = MeasuredUsage(snapshot, self.residents) if has_measurements(snapshot) else None
 
     def _add_up(self) -> None:
@@ -173,28 +173,35 @@ class Cluster(Journal):
         self._occupants[pod.index], self._node_by_pod[pod.index] = pod, node
 
     def _charge(self, pod: Pod, node: int, sign: int) -> None:
-        for by_node, amount in self._charges(pod.template.demand):
-            by_node[node] += sign * amount
+        for by_node, amount in self._charges(pod.template.demand, sign):
+            by_node[node] += amount
         self._on_node[node] ^= {pod.index}
         self.groups.count(pod, node, sign)
         self._version_by_node[node] = self.version = self.version + 1
 
-    def _list_charges(self, demand: Demand) -> list[tuple[MutableSequence[float], float]]:
-        """Return each running total, with what a pod adds to it."""
+    def _list_charges(self, demand: Demand, sign: int) -> list[tuple[MutableSequence[float], float]]:
+        """Return each running total, with what the coming or going of a pod adds to it."""
         taken = [(self.free[resource], -amount) for resource, amount in demand.requests.items()]
         totals = (*taken, *zip(self.load, demand.load, strict=True))
-        return [(cells_of(by_node), float(amount)) for by_node, amount in totals]
+        return [(cells_of(by_node), float(sign * amount)) for by_node, amount in totals]
 
     def room_by_resource(self, demand: Demand) -> Iterator[tuple[str, Mask]]:
         for resource, amount in demand.requests.items():
             yield resource, self.free[resource] >= float(amount)
 
+    def keep_those_with_room(self, nodes: Mask, demand: Demand) -> None:
+        for free, amount in self._needs(demand):
+            nodes &= free >= amount
+
+    def _list_needs(self, demand: Demand) -> list[tuple[Floats, Floats]]:
+        """numpy compares with an array sooner than with a number, which it has to convert each time."""
+        return [(self.free[name], np.array(float(amount))) for name, amount in demand.requests.items()]
+
     def fitting(self, template: Template) -> Mask:
         """Return the nodes that a pod fits by the descheduler's test, which is laxer than the scheduler's."""
         nodes = self.nodes
         mask = nodes.eligible(template) & ~self.cordoned
-        for _, room in self.room_by_resource(template.demand):
-            mask &= room
+        self.keep_those_with_room(mask, template.demand)
         for term in template.anti_affinity:
             rivals = self.nodes_of(self.pods.term_members(term))
             mask[rivals[nodes.domains(term.topology_key).labelled[rivals]]] = False

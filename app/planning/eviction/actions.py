@@ -1,8 +1,8 @@
 """What a strategy proposes, and the actions that a plan is a list of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from app.planning.cluster.nodes import Indexes
 from app.planning.replacement.model import ObstacleCode
@@ -12,7 +12,7 @@ from app.planning.snapshot.model import Pod, Template
 LATER = Refusal("wave", "It has to wait for a later wave")
 
 
-class Move(NamedTuple):
+class Move(Struct, frozen=True):
     """A pod that is off its node for the moment, and the nodes that the scheduler might give it."""
 
     pod: Pod
@@ -24,7 +24,7 @@ class Move(NamedTuple):
 MoveCheck = Callable[[Move], str | Refusal | None]
 
 
-class Proposal(NamedTuple):
+class Proposal(Struct, frozen=True):
     pod: Pod
     profile: str | None
     strategy: str
@@ -33,8 +33,7 @@ class Proposal(NamedTuple):
     check: MoveCheck | None = None  # says why a move would not achieve the strategy's aim
 
 
-@dataclass(slots=True)
-class Evict:
+class Evict(Struct, eq=False):
     proposal: Proposal
     wave: int = 1
     forecast: Forecast | None = None
@@ -42,6 +41,6 @@ class Evict:
     hazard: ObstacleCode | None = None  # what a safe plan would have blocked it as
 
 
-class Cordon(NamedTuple):
+class Cordon(Struct, frozen=True):
     node: int
     wave: int

@@ -1,8 +1,7 @@
 """What becomes of an evicted pod."""
 
-from typing import NamedTuple
-
 import numpy as np
+from msgspec import Struct
 
 from app.kube.taints import untolerated
 from app.planning.cluster.state import Cluster, replacement_of
@@ -16,7 +15,7 @@ from app.planning.snapshot.model import NOWHERE, Pod
 _UNPLACED = Decision(NOWHERE, np.zeros(0, dtype=np.intp))
 
 
-class Prediction(NamedTuple):
+class Prediction(Struct, frozen=True, eq=False):
     forecast: Forecast
     replacement: Pod
     decision: Decision = _UNPLACED

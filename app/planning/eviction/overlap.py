@@ -33,12 +33,15 @@ def _unlabelled(template: Template) -> Template:
 def _may_differ(scheduler: Scheduler, old: Pod, after: Decision) -> bool:
     """The old pod makes its node less attractive, unless the scheduler packs or its terms reach further."""
     template = old.template
-    if template.owned_by("StatefulSet"):  # it waits until the old pod has gone
-        return False
-    if old.home in after.nodes.tolist():
-        return True
-    terms = (*template.anti_affinity, *(term for _, term in template.preferences))
-    attracts = scheduler.scoring == "MostAllocated" or any(weight > 0 for weight, _ in template.preferences)
-    return (attracts and not scheduler.cluster.cordoned[old.home]) or any(
-        term.topology_key != HOSTNAME for term in terms
+    attracts, reaches_further = scheduler.scoring == "MostAllocated", False
+    for weight, term in template.preferences:
+        attracts |= weight > 0
+        reaches_further |= term.topology_key != HOSTNAME
+    for term in template.anti_affinity:
+        reaches_further |= term.topology_key != HOSTNAME
+    matters = (
+        reaches_further
+        or (attracts and not scheduler.cluster.cordoned[old.home])
+        or old.home in after.nodes.tolist()
     )
+    return matters and not template.owned_by("StatefulSet")  # which waits until the old pod has gone

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import partial
 
 import numpy as np
+from msgspec.structs import replace
 
 from app.planning.eviction.actions import LATER, Cordon, Evict, Move, MoveCheck, Proposal
 from app.planning.eviction.evictor import Evictor
@@ -132,7 +133,7 @@ class SafeEvictor(Evictor):
                 return refusal
             if node is not None:
                 prediction.forecast.node = self.cluster.snapshot.nodes[node].name
-                prediction = prediction._replace(decision=prediction.decision._replace(node=node))
+                prediction = replace(prediction, decision=replace(prediction.decision, node=node))
             carry_out(self.scheduler, self.replacements, pod, prediction)
             victims = [victim for victim, _ in self.scheduler.preempted[preempted:]]
             if victims := victims or list(prediction.alternative.victims if prediction.alternative else ()):
@@ -176,21 +177,22 @@ class SafeEvictor(Evictor):
             return Refusal(obstacle.code, obstacle.reason)
         if prediction.alternative:
             targets = np.union1d(targets, prediction.alternative.nodes)
-        move = Move(pod, targets, prediction.replacement.template)
+        template = prediction.replacement.template
         if not proposal.must_move:
-            return _first_objection(self.hard_checks, move)
+            return _first_objection(self.hard_checks, Move(pod, targets, template))
         if forecast.outcome == "returns":
             is_pinned = self.replacements.of(pod).spec.node_name
             chooser = "Its template's nodeName" if is_pinned else "The scheduler"
             return Refusal("would_return", f"{chooser} would choose {pod.node_name} again")
-        move = move._replace(targets=targets[targets != pod.home])
+        may_return = pod.home in targets.tolist()
+        move = Move(pod, targets[targets != pod.home] if may_return else targets, template)
         if refusal := _first_objection((*self.hard_checks, proposal.check, *self.checks), move):
             return refusal
+        if not may_return:
+            return None
         if pod.home in prediction.decision.nodes:
             return Refusal("would_return", f"{pod.node_name} ties for the scheduler's best score")
-        if len(move.targets) < len(targets):
-            return Refusal("would_return", f"{pod.node_name} may win, depending on how soon the pod stops")
-        return None
+        return Refusal("would_return", f"{pod.node_name} may win, depending on how soon the pod stops")
 
     def _breaks_others_affinity(self, move: Move) -> str | None:
         """Object if another pod's required affinity is met by this pod alone."""

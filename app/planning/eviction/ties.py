@@ -3,6 +3,8 @@
 from functools import cached_property
 from random import Random
 
+from msgspec.structs import replace
+
 from app.planning.cluster.state import Cluster
 from app.planning.eviction.actions import Cordon, Proposal
 from app.planning.eviction.evictor import Evictor
@@ -61,7 +63,7 @@ class OtherTies:
         if decisions := self._decisions(scheduler, pod):
             decision = self._random.choice(decisions)
             if len(decision.nodes) > 1 and not decision.victims:
-                decision = decision._replace(node=self._random.choice(decision.nodes.tolist()))
+                decision = replace(decision, node=self._random.choice(decision.nodes.tolist()))
             scheduler.bind(replacement, decision)
         else:
             scheduler.cluster.place(replacement, self._cluster.node_of(pod))

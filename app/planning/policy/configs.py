@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from app.errors import join_path
 from app.intake.envelope import embedded_documents
@@ -35,7 +36,7 @@ def embedded_objects(value: object, path: str, limits: Limits) -> list[RawObject
     """Read an object, a list of objects or YAML text."""
     documents = embedded_documents(Raw(msgspec.json.encode(value)), path, limits)
     found = flatten(documents, limits, "max_manifest_objects", [])
-    return [each._replace(path=join_path(path, each.path)) for each in found]
+    return [replace(each, path=join_path(path, each.path)) for each in found]
 
 
 def operator_configs(objects: Iterable[RawObject]) -> list[Config]:

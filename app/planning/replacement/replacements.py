@@ -111,7 +111,7 @@ class Replacements:
         if source is None and (running.metadata.generation > 1 or pod.template.as_specified):
             replacement.doubt(_CHANGED_IN_PLACE)
         is_as_before = source is None or source.is_same_revision is not False
-        self._webhooks.admit(pod, self._last_admitted(pod) if is_as_before else None, replacement)
+        self._webhooks.admit(pod, partial(self._last_admitted, pod) if is_as_before else None, replacement)
         replacement.meet(self._why_unschedulable(replacement) or self._why_not_modelled(pod, replacement))
         replacement.doubt(self._untried_image(pod, replacement.template))
         self._doubts.note(pod, running, replacement)

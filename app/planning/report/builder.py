@@ -99,12 +99,11 @@ class PlanBuilder:
 
 
 def _eviction(action: actions.Evict) -> Eviction:
-    pod, profile, strategy, reason = action.proposal[:4]
+    proposal, pod = action.proposal, action.proposal.pod
     identity = pod.template.namespace, pod.name, pod.uid or None, pod.node_name or None
     owner = Owner(pod.template.owner.kind, pod.template.owner.name) if pod.template.owner else None
-    return Eviction(
-        *identity, owner, profile, strategy, reason, action.wave, action.downtime, action.forecast
-    )
+    cause = proposal.profile, proposal.strategy, proposal.reason
+    return Eviction(*identity, owner, *cause, action.wave, action.downtime, action.forecast)
 
 
 def _unverified(evictor: Evictor) -> list[Pod]:
@@ -113,9 +112,9 @@ def _unverified(evictor: Evictor) -> list[Pod]:
 
 
 def _blocked(proposal: actions.Proposal, refusal: Refusal) -> Blocked:
-    pod, profile, strategy, reason = proposal[:4]
+    pod = proposal.pod
     identity = pod.template.namespace, pod.name, pod.node_name or None
-    return Blocked(*identity, profile, strategy, reason, *refusal)
+    return Blocked(*identity, proposal.profile, proposal.strategy, proposal.reason, *refusal)
 
 
 def _utilization(cluster: Cluster) -> list[dict[str, float]]:

@@ -44,8 +44,7 @@ class Filters:
 
     def passing(self, template: Template) -> Mask:
         mask = self.unresolvable(template)
-        for _, room in self._cluster.room_by_resource(template.demand):
-            mask &= room
+        self._cluster.keep_those_with_room(mask, template.demand)
         for _, passing in self.between_pods(template):
             mask &= passing
         return mask

@@ -1,9 +1,9 @@
 """Choose a node for a pod, in its turn among the pods that are already waiting."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from app.planning.cluster.nodes import Indexes, Points, highest
 from app.planning.cluster.state import Cluster, replacement_of
@@ -14,7 +14,7 @@ from app.planning.scheduler.scores import Scores, Scoring
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True, eq=False):
     node: int  # NOWHERE if the pod stays Pending
     nodes: Indexes  # all that the scheduler might choose
     reason: str | None = None  # why it stays Pending
@@ -103,7 +103,7 @@ class Scheduler:
         feasible = self.feasible(template)
         if len(feasible) < 2:
             return feasible
-        scores = self.scores(template, feasible)
+        scores = self._scores.total(template, feasible)
         return feasible.compress(scores == highest(scores))
 
     def feasible(self, template: Template) -> Indexes:

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from app.kube.selectors import matches
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Domains, Indexes, Mask, Points, Tolerations, highest, lowest
+from app.planning.cluster.nodes import Domains, Floats, Indexes, Mask, Points, Tolerations, highest, lowest
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler import reasons
 from app.planning.snapshot.model import HOSTNAME, ZONE, NodeRules, Spread, Template
 
-_DEFAULT_SKEWS = {HOSTNAME: 3, ZONE: 5}
+_DEFAULT_SKEWS = {ZONE: 5, HOSTNAME: 3}
 _TEMPLATES_KEPT, _SCOPES_KEPT = 32_768, 2048
 _WEIGHT = 2
 _TABULATED, _TABLES_KEPT = 512, 8192
@@ -49,6 +49,10 @@ class TopologySpread:
         self._kept = lru_cache(_TEMPLATES_KEPT)(self._prepare)
         self._scope = lru_cache(_SCOPES_KEPT)(self._find_scope)
 
+    @cached_property
+    def _hosts(self) -> Domains:
+        return self._cluster.nodes.domains(HOSTNAME).split()
+
     def groups(self, template: Template) -> Iterator[PodGroup]:
         """Yield the groups whose places decide the filters."""
         return (each.group for each in self._constraints(template, hard=True))
@@ -77,27 +81,31 @@ class TopologySpread:
         return scores
 
     def _score(self, constraints: list[_Constraint], feasible: Indexes) -> Points:
-        by_place = np.zeros(self._cluster.nodes.count + 1)  # the last stands for NOWHERE
-        everywhere = 0.5  # so that the conversion below rounds
-        for spread, group, _, domains, _, counted, _ in constraints:
-            nodes, pods = self._cluster.groups.occupied(group)
-            if spread.topology_key == HOSTNAME and domains.is_complete:
+        first, *others = constraints
+        by_place, constant = self._costs(first, feasible), 0
+        for each in others:
+            if each.spread.topology_key == HOSTNAME and each.domains.is_complete:
+                # Only the nodes that have one of the pods differ, and those are few.
+                nodes, pods = self._cluster.groups.occupied(each.group)
                 weight = math.log(len(feasible) + 2)
                 np.add.at(by_place, nodes, weight if pods is None else pods * weight)
-                everywhere += spread.max_skew - 1
-                continue
-            if spread.topology_key == HOSTNAME:  # each node counts alone, whatever its label says
-                of_place, size = np.append(domains.labelled * np.arange(1, len(by_place)), 0), len(by_place)
-                counted, choices = of_place, len(feasible)
+                constant += each.spread.max_skew - 1
             else:
-                of_place, size, choices = domains.of_place, len(domains.names), domains.count_among(feasible)
-            costs = np.bincount(counted.take(nodes), pods, size) * math.log(choices + 2)
-            costs += spread.max_skew - 1
-            costs[0] = 0
-            by_place += costs.take(of_place)
-        crowding = (by_place.take(feasible) + everywhere).astype(np.intp)
+                by_place += self._costs(each, feasible)
+        crowding = (by_place.take(feasible) + (constant + 0.5)).astype(np.intp)
         least, most = lowest(crowding), highest(crowding)
         return _table(least, most).take(crowding) if most < _TABULATED else _points(crowding, least, most)
+
+    def _costs(self, constraint: _Constraint, feasible: Indexes) -> Floats:
+        """Return what the constraint holds against each node, with a last value for NOWHERE."""
+        spread, group, _, domains, _, counted, _ = constraint
+        nodes, pods = self._cluster.groups.occupied(group)
+        choices = len(feasible) if spread.topology_key == HOSTNAME else domains.count_among(feasible)
+        costs: Floats = np.bincount(counted.take(nodes), pods, len(domains.names)) * math.log(choices + 2)
+        if spread.max_skew > 1:
+            costs += spread.max_skew - 1
+        costs[0] = 0
+        return costs.take(domains.of_place)
 
     def _constraints(self, template: Template, *, hard: bool) -> list[_Constraint]:
         if hard and not template.spreads:
@@ -120,7 +128,7 @@ class TopologySpread:
             selector = spread.selector
             # The scheduler counts no pod for an empty selector.
             group = cluster.groups.of_spread(template.namespace, selector) if selector else PodGroup()
-            scope = self._scope(spread.topology_key, keys, *inclusion(template, spread), node_version)
+            scope = self._scope(spread.topology_key, hard, keys, *inclusion(template, spread), node_version)
             constraints.append(
                 _Constraint(spread, group, hard and matches(selector, template.labels), *scope)
             )
@@ -129,6 +137,7 @@ class TopologySpread:
     def _find_scope(
         self,
         key: str,
+        hard: bool,
         keys: tuple[str, ...],
         rules: NodeRules | None,
         tolerations: Tolerations | None,
@@ -138,6 +147,8 @@ class TopologySpread:
         nodes = self._cluster.nodes
         labelled = reduce(np.logical_and, (nodes.domains(each).labelled for each in keys), nodes.everywhere)
         domains, counted = nodes.domains(key), labelled & included_nodes(self._cluster, rules, tolerations)
+        if key == HOSTNAME and not hard:  # in scoring, each node counts its own pods, whatever its label says
+            domains, counted = self._hosts, nodes.everywhere
         return domains, labelled, domains.counting(counted), domains.having(counted).nonzero()[0]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from app.errors import Notice
 from app.kube.taints import Taint, untolerated
 from app.planning.cluster.state import Cluster
@@ -119,7 +121,7 @@ def evict_safely(evictor: SafeEvictor, protections: Protections, proposals: Sequ
     chosen = [each for each in proposals if each.strategy == EVICT]
     # A pod that has finished or is terminating holds no drain up. Large pods go first, while there is room.
     drained = [
-        each._replace(must_move=True)
+        replace(each, must_move=True)
         for each in sorted(proposals, key=lambda each: largest_first(each.pod))
         if each.strategy == DRAIN and not (each.pod.finished or each.pod.terminating)
     ]

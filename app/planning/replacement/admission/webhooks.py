@@ -1,6 +1,6 @@
 """Admission webhooks and policies. They are not run; one that admitted a pod is trusted to do so again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -30,8 +30,10 @@ class Webhooks:
         self._pods, self._objects = cluster.pods, cluster.snapshot.objects
         self._cluster = cluster
 
-    def admit(self, pod: Pod, last_admitted: datetime | None, replacement: Replacement) -> None:
-        """`last_admitted` is when the newest pod like the replacement was created."""
+    def admit(
+        self, pod: Pod, last_admitted: Callable[[], datetime | None] | None, replacement: Replacement
+    ) -> None:
+        """`last_admitted` tells when the newest pod like the replacement was created."""
         for reviewer in self._reviewers:
             if not self._reviews(reviewer, replacement.template):
                 continue
@@ -39,8 +41,8 @@ class Webhooks:
                 self._check_outage(reviewer, reviewer.backends, replacement)
             elif reviewer.backends is not None:
                 _check_backends(reviewer, reviewer.backends, pod, replacement)
-            if reviewer.created and last_admitted:
-                is_untried = reviewer.created >= last_admitted
+            if reviewer.created and last_admitted and (admitted := last_admitted()):
+                is_untried = reviewer.created >= admitted
             else:
                 is_untried = reviewer.validates
             if is_untried:

@@ -11,6 +11,7 @@ from app.planning.strategies.safe.base import SafeStrategy
 
 class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
     counts_earlier_moves = True
+    _cleared: Move | None = None  # its own moves meet a stricter test than `harm`, just before it
 
     def evict(self, pod: Pod, reason: str) -> Refusal | None:
         return self.handle.evict(pod, reason, self._overloads_target)
@@ -32,6 +33,7 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
             if node is not None:
                 level = f"{percent(threshold)} of {meter.adjective}{label(resource)}"
                 return f"It would overload {self.cluster.snapshot.nodes[node].name}, taking it above {level}"
+        self._cleared = move
         return None
 
     def _first_overloaded(self, nodes: Indexes, resource: str, amount: float, only_newly: bool) -> int | None:
@@ -41,10 +43,12 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
             node: int = nodes.item()
             return node if least <= ceilings.item(node) - meter.used_on(resource, node) < amount else None
         spare = ceilings.take(nodes) - meter.used_among(resource, nodes)
+        if spare.item(spare.argmin()) >= amount:
+            return None
         over = nodes[(least <= spare) & (spare < amount)]
         return over.item(0) if len(over) else None
 
     def harm(self, move: Move) -> str | None:
         # A full node is an imbalance only while another one is underused.
-        objection = self._overloads_target(move, only_newly=True)
+        objection = None if move is self._cleared else self._overloads_target(move, only_newly=True)
         return objection if objection and self.measure().underused.any() else None
