@@ -37,4 +37,5 @@ def parse_duration(text: str) -> float:
 def format_duration(seconds: float) -> str:
     minutes, second = divmod(int(seconds), 60)
     hour, minute = divmod(minutes, 60)
-    return "".join(f"{n}{unit}" for n, unit in ((hour, "h"), (minute, "m"), (second, "s")) if n) or "0s"
+    text = (f"{hour}h" if hour else "") + (f"{minute}m" if minute else "") + (f"{second}s" if second else "")
+    return text or "0s"

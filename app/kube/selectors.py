@@ -67,7 +67,10 @@ def selector_of(labels: Labels, requirements: Iterable[Requirement] = ()) -> Sel
 
 
 def matches(selector: Selector, labels: Labels) -> bool:
-    return all(requirement.accepts(labels.get(requirement.key)) for requirement in selector)
+    for requirement in selector:  # noqa: SIM110 (twice as fast as `all`, and plans call this a lot)
+        if not requirement.accepts(labels.get(requirement.key)):
+            return False
+    return True
 
 
 def describe(selector: Selector) -> str:

@@ -3,7 +3,6 @@
 import gzip
 import json
 import tempfile
-import zlib
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -11,8 +10,7 @@ from pathlib import Path
 import msgspec
 import yaml
 
-from tests.support.clusters import HOST, ZONE, Shape, make_cluster
-from tests.support.objects import required, spread, term
+from tests.support.clusters import Shape, make_cluster
 
 MEDIUM, LARGE = (500, 15_000), (5_000, 150_000)
 
@@ -21,90 +19,6 @@ def in_subprocess(function, *arguments):
     """Keep gigabytes of Python objects out of the process that holds the stopwatch."""
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def _pods(items):
-    return [item for item in items if item["kind"] == "Pod"]
-
-
-def one_namespace(items):
-    for item in items:
-        if "namespace" in item["metadata"]:
-            item["metadata"]["namespace"] = "shop"
-
-
-def one_replica_a_node(items):
-    """The DaemonSet becomes a workload with hostname anti-affinity, and a tenth of its pods break that."""
-    agents = [pod for pod in _pods(items) if pod["metadata"]["labels"]["app"] == "log-agent"]
-    for number, pod in enumerate(agents):
-        pod["metadata"]["ownerReferences"][0]["kind"] = "ReplicaSet"
-        pod["spec"]["affinity"] = required("podAntiAffinity", term("log-agent", HOST))
-        if number % 10 == 1:
-            pod["spec"]["nodeName"] = agents[number - 1]["spec"]["nodeName"]
-
-
-def a_budget_for_every_workload(items):
-    apps = {(pod["metadata"]["namespace"], pod["metadata"]["labels"]["app"]) for pod in _pods(items)}
-    items[:] = [item for item in items if item["kind"] != "PodDisruptionBudget"]
-    items += [
-        {
-            "kind": "PodDisruptionBudget",
-            "metadata": {"namespace": namespace, "name": app},
-            "spec": {"maxUnavailable": "25%", "selector": {"matchLabels": {"app": app}}},
-        }
-        for namespace, app in sorted(apps)
-    ]
-
-
-def a_constraint_for_every_pod(items):
-    for pod in _pods(items):
-        constraint = spread(pod["metadata"]["labels"]["app"], ZONE)
-        own = {"key": "canary", "operator": "NotIn", "values": [pod["metadata"]["name"]]}
-        constraint["labelSelector"]["matchExpressions"] = [own]
-        pod["spec"]["topologySpreadConstraints"] = [constraint]
-
-
-def one_workload_spread_by_host(items):
-    """Every pod of a ReplicaSet becomes a replica of the first, and stays where it is."""
-    pods = [
-        pod
-        for pod in _pods(items)
-        if pod["metadata"].get("ownerReferences", [{}])[0].get("kind") == "ReplicaSet"
-    ]
-    first = next(pod for pod in pods if pod["metadata"]["namespace"] == "shop")
-    metadata = {key: first["metadata"][key] for key in ("namespace", "labels", "ownerReferences")}
-    constraints = [spread(metadata["labels"]["app"], HOST)]
-    spec = {"containers": [{"name": "app", "image": "app", "resources": {"requests": {"cpu": "10m"}}}]}
-    for pod in pods:
-        pod["metadata"] |= metadata
-        pod["spec"] = {**spec, "nodeName": pod["spec"]["nodeName"], "topologySpreadConstraints": constraints}
-
-
-def twenty_taints_a_node(items):
-    """No two nodes have a taint in common. A tenth of the workloads tolerate none of them."""
-    keys = [f"example.com/taint-{number}" for number in range(20)]
-    for item in items:
-        spec, name = item.get("spec", {}), item["metadata"]["name"]
-        if item["kind"] == "Node":
-            spec["taints"] = [
-                *spec.get("taints", ()),
-                *({"key": key, "value": name, "effect": "NoSchedule"} for key in keys),
-            ]
-        elif item["kind"] == "Pod" and zlib.crc32(item["metadata"]["labels"]["app"].encode()) % 10:
-            spec["tolerations"] = [
-                *spec.get("tolerations", ()),
-                *({"key": key, "operator": "Exists"} for key in keys),
-            ]
-
-
-SHAPES = [
-    one_namespace,
-    one_replica_a_node,
-    a_budget_for_every_workload,
-    a_constraint_for_every_pod,
-    one_workload_spread_by_host,
-    twenty_taints_a_node,
-]
 
 
 @cache

@@ -14,8 +14,9 @@ from statistics import quantiles
 from rich.console import Console
 from rich.table import Table
 
-from tests.benchmarks.bodies import LARGE, MEDIUM, SHAPES, body, in_subprocess
+from tests.benchmarks.bodies import LARGE, MEDIUM, body, in_subprocess
 from tests.benchmarks.quotes import deployment
+from tests.benchmarks.shapes import SHAPES
 from tests.support.objects import ago
 from tests.support.server import children, serve
 

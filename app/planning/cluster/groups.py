@@ -85,7 +85,7 @@ class PodGroups:
         return counts
 
     def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | None]:
-        """Return the place of each pod, which may be NOWHERE; or for a large group, nodes and their counts."""
+        """Return the place of each pod, NOWHERE too. A large group gives its nodes, with their counts."""
         if len(group.members) > _LARGE:
             by_node = self.count_by_node(group)
             nodes = by_node.nonzero()[0]

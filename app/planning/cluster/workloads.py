@@ -1,7 +1,8 @@
 """Which workload a pod belongs to, from its owners or, where those are missing, from its labels."""
 
 from collections import defaultdict
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from app.kube.selectors import EVERYTHING, Selector, selector_of
@@ -23,10 +24,19 @@ class Workload(NamedTuple):
     name: str
 
 
+@dataclass(eq=False, slots=True)
+class Tally:
+    """A workload's pods in the snapshot. Each workload has one, so it also serves as a quick key."""
+
+    size: int = 0  # those that have not finished and are not terminating
+    ready: int = 0
+
+
 class Workloads:
     def __init__(self, snapshot: Snapshot, pods: PodIndex) -> None:
         self._snapshot = snapshot
         self._pods = pods
+        self._tally_of_bare = cache(lambda pod: Tally(1, pod.ready))
         self._default_selectors: dict[Template, Selector] = {}
 
     def of(self, pod: Pod) -> Workload:
@@ -34,11 +44,14 @@ class Workloads:
         return self._by_template.get(pod.template) or Workload(pod.template.namespace, "Pod", pod.name)
 
     def __contains__(self, workload: Workload) -> bool:
-        return workload in self._sizes
+        return workload in self._tallies
 
     def size(self, workload: Workload) -> int:
         """Count the workload's pods that have not finished and are not terminating."""
-        return self._sizes.get(workload, 1)
+        return self._tallies[workload].size if workload in self._tallies else 1
+
+    def tally(self, pod: Pod) -> Tally:
+        return self._tally_by_template.get(pod.template) or self._tally_of_bare(pod)
 
     def scale(self, workload: Workload) -> int:
         """Return how many replicas the workload wants or, if it is not in the snapshot, how many it has."""
@@ -101,10 +114,16 @@ class Workloads:
         return found
 
     @cached_property
-    def _sizes(self) -> dict[Workload, int]:
-        sizes: dict[Workload, int] = defaultdict(int)
+    def _tallies(self) -> dict[Workload, Tally]:
+        tallies: dict[Workload, Tally] = defaultdict(Tally)
         for template, workload in self._by_template.items():
-            sizes[workload] += sum(
-                not (pod.finished or pod.terminating) for pod in self._pods.replicas[template]
-            )
-        return sizes
+            tally = tallies[workload]
+            for pod in self._pods.replicas[template]:
+                if not pod.terminating:
+                    tally.size += not pod.finished
+                    tally.ready += pod.ready
+        return tallies
+
+    @cached_property
+    def _tally_by_template(self) -> dict[Template, Tally]:
+        return {template: self._tallies[workload] for template, workload in self._by_template.items()}

@@ -1,7 +1,7 @@
 """Strategies propose; the evictor owns budgets and limits, and keeps the plan's actions."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 from app.planning.cluster.state import Cluster
@@ -35,7 +35,7 @@ class Evictor:
         self.actions: list[Evict | Cordon] = []
         self.evictions: dict[Pod, Evict] = {}
         self.blocked: dict[Pod, tuple[Proposal, Refusal]] = {}
-        self._limits = limits
+        self._limits, self._has_limits = limits, limits != EvictionLimits()
         self._allow_downtime = allow_downtime
         self._counted: Counter[str] = Counter()
 
@@ -89,15 +89,17 @@ class Evictor:
         return None
 
     def _count_towards_limits(self, pod: Pod) -> None:
-        if places := [where for where, _ in self._limits_on(pod)]:
+        if self._has_limits:
+            places = [where for where, _ in self._limits_on(pod)]
             self._counted.update(places)
             self.cluster.on_rollback(partial(self._counted.subtract, places))
 
-    def _limits_on(self, pod: Pod) -> Iterator[tuple[str, int]]:
-        limits = self._limits
-        if limits.total is not None:
-            yield "in total", limits.total
-        if limits.node is not None:
-            yield f"on the node {pod.node_name}", limits.node
-        if limits.namespace is not None:
-            yield f"in the namespace {pod.template.namespace}", limits.namespace
+    def _limits_on(self, pod: Pod) -> list[tuple[str, int]]:
+        if not self._has_limits:
+            return []
+        limits = (
+            ("in total", self._limits.total),
+            (f"on the node {pod.node_name}", self._limits.node),
+            (f"in the namespace {pod.template.namespace}", self._limits.namespace),
+        )
+        return [(where, limit) for where, limit in limits if limit is not None]

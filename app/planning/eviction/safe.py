@@ -103,7 +103,7 @@ class SafeEvictor(Evictor):
         replacement = self.replacements.of(pod)
         if obstacle := why_no_forecast(self.scheduler, self.replacements, pod) or replacement.risk:
             return Refusal(obstacle.code, obstacle.reason)
-        if not (replacement.draws or any(self._limits_on(pod))):  # other evictions use these up
+        if not (replacement.draws or self._has_limits):  # other evictions use these up
             self._movable.add(pod)
         return None
 

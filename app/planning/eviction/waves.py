@@ -1,9 +1,9 @@
 """Waves: groups of evictions that may be in progress together. Budgets recover between them."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
-from app.planning.cluster.workloads import Workload, Workloads
+from app.planning.cluster.workloads import Tally, Workloads
 from app.planning.snapshot.model import Pod
 
 
@@ -23,16 +23,17 @@ class Waves:
     def __init__(self, workloads: Workloads, max_unavailable: Share) -> None:
         self._workloads = workloads
         self._max_unavailable = max_unavailable
-        self._taken: Counter[Workload] = Counter()
+        self._taken: dict[Tally, int] = defaultdict(int)
         self.number = 1
 
     def is_full_for(self, pod: Pod, *, one_per_wave: bool) -> bool:
-        workload = self._workloads.of(pod)
-        most = 1 if one_per_wave else self._max_unavailable.of(self._workloads.size(workload))
-        return self._taken[workload] >= most and not pod.finished
+        tally = self._workloads.tally(pod)
+        if pod.finished or not (taken := self._taken.get(tally)):
+            return False
+        return one_per_wave or taken >= self._max_unavailable.of(tally.size)
 
     def add(self, pod: Pod) -> None:
-        self._taken[self._workloads.of(pod)] += not pod.finished
+        self._taken[self._workloads.tally(pod)] += not pod.finished
 
     def advance(self) -> None:
         """Begin the next wave, unless this one is still empty."""

@@ -1,10 +1,9 @@
 """What a safe plan leaves alone although the descheduler would evict it: opt-outs, and unfinished work."""
 
-from collections import Counter
-from functools import cached_property
+from collections import defaultdict
 
 from app.planning.cluster.state import Cluster
-from app.planning.cluster.workloads import Workload
+from app.planning.cluster.workloads import Tally
 from app.planning.report.reply import Refusal
 from app.planning.snapshot import wire
 from app.planning.snapshot.model import NOWHERE, Node, Pod
@@ -38,28 +37,19 @@ class ReadyReplicas:
     """Counts the ready pods that each workload has left in the current wave."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._workloads, self._pods = cluster.workloads, cluster.snapshot.pods
-        self._evicted: Counter[Workload] = Counter()
+        self._workloads = cluster.workloads
+        self._evicted: dict[Tally, int] = defaultdict(int)
 
     def is_last(self, pod: Pod, *, recovered: bool = False) -> bool:
         if pod.finished or pod.terminating:
             return False
-        workload = self._workloads.of(pod)
-        if self._workloads.size(workload) == 1:
-            return True
-        return pod.ready and self._ready[workload] - (0 if recovered else self._evicted[workload]) == 1
+        tally = self._workloads.tally(pod)
+        evicted = 0 if recovered else self._evicted.get(tally, 0)
+        return tally.size == 1 or (pod.ready and tally.ready - evicted == 1)
 
     def spend(self, pod: Pod) -> None:
-        self._evicted[self._workloads.of(pod)] += pod.ready and not pod.terminating
+        if pod.ready and not pod.terminating:
+            self._evicted[self._workloads.tally(pod)] += 1
 
     def recover(self) -> None:
         self._evicted.clear()
-
-    @cached_property
-    def _ready(self) -> Counter[Workload]:
-        ready = [pod for pod in self._pods if pod.ready and not pod.terminating]
-        example = {pod.template: pod for pod in ready}
-        counts: Counter[Workload] = Counter()
-        for template, count in Counter([pod.template for pod in ready]).items():
-            counts[self._workloads.of(example[template])] += count
-        return counts

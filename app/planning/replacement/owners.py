@@ -42,6 +42,7 @@ class Owners:
         self.source = cache(self._source)
         self.newest_pod = cache(self._newest_pod)
         self.lacks_pods = cache(self._lacks_pods)
+        self._has_versions = cache(self._find_versions)
 
     def get(self, owner: Workload) -> Any:
         return self.objects.get(owner.kind, owner.namespace, owner.name)
@@ -52,7 +53,7 @@ class Owners:
 
     def is_listed(self, owner: Workload) -> bool:
         """Tell whether the API server listed its kind and namespace. A hand-written file may hold a few."""
-        return any(each.metadata.resource_version for each in self.objects.all(owner.kind, owner.namespace))
+        return self._has_versions(owner.kind, owner.namespace)
 
     def replica_sets(self, deployment: Workload) -> set[str]:
         """Return the Deployment's ReplicaSets that have pods or want some."""
@@ -65,6 +66,9 @@ class Owners:
         template = decode_as(details.Workload, item).spec.template
         path = join_path(item.path, "spec.template.spec")
         return Source(template, path, is_same_revision) if template.spec.containers else None
+
+    def _find_versions(self, kind: str, namespace: str) -> bool:
+        return any(each.metadata.resource_version for each in self.objects.all(kind, namespace))
 
     def _newest_pod(self, owner: Workload) -> datetime | None:
         return max((pod.created for pod in self.active_pods(owner) if pod.created), default=None)

@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 from app.errors import join_path
 from app.kube.taints import Toleration
 from app.planning.cluster.state import Cluster
+from app.planning.cluster.workloads import Workload
 from app.planning.replacement.admission import classes
 from app.planning.replacement.admission.limit_ranges import LimitRanges
 from app.planning.replacement.admission.pod_security import admit_pod_security
@@ -56,6 +57,7 @@ class Replacements:
         self._templates = Templates(snapshot.limits)
         self._limit_ranges = cache(lambda namespace: LimitRanges(snapshot, namespace))
         self._quotas = cache(self._quotas_in)
+        self._autoscalers = cache(self._autoscalers_in)
         self._on_rollback = cluster.on_rollback
         self.of: Callable[[Pod], Replacement] = cache(self._find)
         self._drawn: Counter[Allowance] = Counter()
@@ -198,12 +200,18 @@ class Replacements:
             return unknown("Its imagePullPolicy is Never, and which nodes hold its image is not known")
         if label := next((key for key in _QUEUE_LABELS if key in template.labels), None):
             return unknown(f"It has the label {label}, and waiting in a queue or for a group is not modelled")
-        for each in self._snapshot.objects.all("VerticalPodAutoscaler", template.namespace):
-            target = template.namespace, each.spec.target_ref.kind, each.spec.target_ref.name
-            is_on = each.spec.update_policy.update_mode not in ("Off", False)
-            if is_on and target in (identity_of(pod), self._owners.workloads.of(pod)):
-                return unknown(f"The VerticalPodAutoscaler {each.metadata.name} would resize its replacement")
+        resized = self._autoscalers(template.namespace)
+        if name := resized and (resized.get(self._owners.workloads.of(pod)) or resized.get(identity_of(pod))):
+            return unknown(f"The VerticalPodAutoscaler {name} would resize its replacement")
         return None
+
+    def _autoscalers_in(self, namespace: str) -> dict[Workload, str]:
+        """Return the names of the VerticalPodAutoscalers that are on, by their targets."""
+        return {
+            Workload(namespace, each.spec.target_ref.kind, each.spec.target_ref.name): each.metadata.name
+            for each in self._snapshot.objects.all("VerticalPodAutoscaler", namespace)
+            if each.spec.update_policy.update_mode not in ("Off", False)
+        }
 
     def _untried_image(self, pod: Pod, template: Template) -> Obstacle | None:
         """An eviction should not be what first starts a new version."""

@@ -8,9 +8,9 @@ from itertools import count
 from typing import NamedTuple
 
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Mask
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler.filters import Filters
+from app.planning.scheduler.parked import Parked
 from app.planning.scheduler.preemption import Preemption
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
@@ -36,8 +36,7 @@ class Queue:
         self._lines: dict[Template, deque[_Entry]] = defaultdict(deque)
         self._entries: dict[int, _Entry | None] = {}  # by pod index
         self._active: list[_Entry] = []  # the first of each active line, sorted
-        self._open_nodes: dict[Template, Mask | None] = {}  # for each parked template
-        self._by_size: dict[object, dict[Template, None]] = defaultdict(dict)
+        self._parked = Parked(cluster)
         self._watching: dict[PodGroup, dict[Template, None]] = defaultdict(dict)
         self._changes: list[tuple[Pod, int, Pod]] = []  # not yet looked at
         self._closed = cluster.cordoned | cluster.failed
@@ -82,8 +81,7 @@ class Queue:
 
     def park(self, template: Template) -> None:
         self._deactivate(self._lines[template][0])
-        self._cluster.put(self._open_nodes, template, self._preemption.open_nodes(template)[0])
-        self._by_size[template.demand, template.priority, template.preempts][template] = None
+        self._parked.add(template, self._preemption.open_nodes(template)[0])
         for group in self._filters.groups(template):
             self._watching[group][template] = None
 
@@ -110,15 +108,8 @@ class Queue:
             for template in {pod.template for old, _, new in changes for pod in (old, new)}:
                 for group in cluster.groups.containing(template):
                     self._activate(self._watching.get(group, ()))
-        if not (left := [source for _, source, _ in changes if source != NOWHERE]):
-            return
-        vacated = ~cluster.nodes.everywhere
-        vacated[left] = True
-        for templates in self._by_size.values():
-            roomy = self._preemption.with_room(next(iter(templates)), vacated).nonzero()[0]
-            if len(roomy):
-                parked = ((each, self._open_nodes.get(each)) for each in templates)
-                self._activate([each for each, nodes in parked if nodes is not None and nodes[roomy].any()])
+        for node in {source for _, source, _ in changes} - {NOWHERE}:
+            self._activate(self._parked.release(node))
 
     def _activate(self, templates: Iterable[Template]) -> None:
         for template in templates:

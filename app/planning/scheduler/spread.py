@@ -101,7 +101,8 @@ class TopologySpread:
         spread, group, _, domains, _, counted, _ = constraint
         nodes, pods = self._cluster.groups.occupied(group)
         choices = len(feasible) if spread.topology_key == HOSTNAME else domains.count_among(feasible)
-        costs: Floats = np.bincount(counted.take(nodes), pods, len(domains.names)) * math.log(choices + 2)
+        counts = np.bincount(counted.take(nodes), pods, len(domains.names))
+        costs: Floats = np.multiply(counts, math.log(choices + 2))
         if spread.max_skew > 1:
             costs += spread.max_skew - 1
         costs[0] = 0

@@ -1,5 +1,6 @@
 """The decoded objects of a snapshot, by kind, namespace and name."""
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from app.intake.objects import RawObject
@@ -24,8 +25,11 @@ class Objects:
     def get(self, kind: str, namespace: str, name: str) -> Any:
         return self._decoded.get(kind, {}).get(namespace, {}).get(name)
 
-    def all(self, kind: str, namespace: str = "") -> list[Any]:
-        return list(self._decoded.get(kind, {}).get(namespace, {}).values())
+    def all(self, kind: str, namespace: str = "") -> Collection[Any]:
+        return self.by_name(kind, namespace).values()
+
+    def by_name(self, kind: str, namespace: str = "") -> Mapping[str, Any]:
+        return self._decoded.get(kind, {}).get(namespace, {})
 
     def source(self, kind: str, namespace: str, name: str) -> RawObject:
         return self._sources[kind, namespace, name]

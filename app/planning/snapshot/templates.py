@@ -23,7 +23,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def main_owner(owners: tuple[wire.Owner, ...]) -> wire.Owner | None:
-    return max(owners, key=lambda owner: owner.controller, default=None)
+    return owners[0] if len(owners) == 1 else max(owners, key=lambda owner: owner.controller, default=None)
 
 
 class Templates:

@@ -1,6 +1,7 @@
 """The fields of Kubernetes objects that planning reads. The decoder skips all others."""
 
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Literal
 
 import msgspec
@@ -210,14 +211,17 @@ class Volume(Wire):
 
     def inline_disk(self) -> str | None:
         """Return the type of a disk that the pod attaches without a claim."""
-        return next((key for name, key in _INLINE_DISKS if getattr(self, name) is not None), None)
+        if not any(disks := _get_disks(self)):
+            return None
+        return next(key for key, disk in zip(_INLINE_DISKS.values(), disks, strict=True) if disk)
 
 
-_INLINE_DISKS = [
-    (each.name, each.encode_name)
+_INLINE_DISKS = {
+    each.name: each.encode_name
     for each in msgspec.structs.fields(Volume)
     if each.name not in ("empty_dir", "host_path", "persistent_volume_claim", "ephemeral")
-]
+}
+_get_disks = attrgetter(*_INLINE_DISKS)
 
 
 class PodSpec(Wire):

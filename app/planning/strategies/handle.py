@@ -1,6 +1,7 @@
 """All that a strategy is given: what it may look at, and how it asks for an eviction."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -36,7 +37,9 @@ class Handle:
         self.evicted: set[Pod] = set()
         self.refused: dict[Pod, tuple[str, Refusal]] = {}  # why it was wanted, and why it stays
         self._terminating: dict[str, Floats] = defaultdict(lambda: np.zeros(self.cluster.nodes.count))
+        self._uncounted: list[Pod] = []  # not yet in `_terminating`, which few strategies ask for
         self._in_order = cache(self._sort)
+        self.protection: Callable[[Pod], Refusal | None] = cache(self._protection)
         self._namespaces, labels = self._args.scope()
         self._selector = wire.selector(labels) if labels else EVERYTHING
 
@@ -54,7 +57,7 @@ class Handle:
 
     def _sort(self, node: int) -> list[Pod]:
         return sorted(
-            (pod for pod in self.cluster.residents[node] if not pod.finished), key=Pod.expendability
+            [pod for pod in self.cluster.residents[node] if not pod.finished], key=Pod.expendability
         )
 
     def out_of_scope(self, template: Template) -> Refusal | None:
@@ -66,7 +69,7 @@ class Handle:
             return Refusal("label_selector", reason)
         return None
 
-    def protection(self, pod: Pod) -> Refusal | None:
+    def _protection(self, pod: Pod) -> Refusal | None:
         return self.protections.refusal(pod) or self.out_of_scope(pod.template)
 
     def node_fit(self, pod: Pod) -> Refusal | None:
@@ -77,6 +80,10 @@ class Handle:
 
     def fits_elsewhere(self, pod: Pod, among: Mask) -> bool:
         """To the descheduler, the pods that a strategy has just evicted still hold their room."""
+        while self._uncounted:
+            leaving = self._uncounted.pop()
+            for resource, amount in leaving.template.demand.requests.items():
+                self._terminating[resource][leaving.home] += float(amount)
         for resource, amount in pod.template.demand.requests.items():
             among = among & (self.cluster.free[resource] - self._terminating[resource] >= float(amount))
         return self.cluster.fits_elsewhere(pod, among)
@@ -85,8 +92,7 @@ class Handle:
         self.evicted.add(pod)
         # A safe plan has placed the replacement by now, and waits for the pod to go.
         if not pod.finished and self.cluster.node_of(pod) == NOWHERE:
-            for resource, amount in pod.template.demand.requests.items():
-                self._terminating[resource][pod.home] += float(amount)
+            self._uncounted.append(pod)
 
     def propose(self, pod: Pod, reason: str, check: MoveCheck | None = None) -> Proposal:
         return Proposal(pod, self.profile.name, self.strategy, reason, self.for_placement, check)

@@ -82,7 +82,7 @@ def _manifest(documents: Sequence[Document], root: str, limits: Limits, reading:
     notices: list[Notice] = []
     objects = flatten(documents, limits, "max_manifest_objects", notices)
     if root:
-        objects = [each._replace(path=join_path(root, each.path)) for each in objects]
+        objects = [replace(each, path=join_path(root, each.path)) for each in objects]
     return read_manifest(objects, limits, notices, reading)
 
 

@@ -1,5 +1,7 @@
 """The admission plugins that look up an object by name: the namespace, service account and classes."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from app.planning.replacement.model import Replacement, gone, unknown
@@ -52,7 +54,7 @@ def _add_node_selector(replacement: Replacement, selector: dict[str, str], giver
 
 def admit_priority(snapshot: Snapshot, running: Template, replacement: Replacement) -> None:
     spec = replacement.spec
-    classes: dict[str, PriorityClass] = {c.metadata.name: c for c in snapshot.objects.all("PriorityClass")}
+    classes: Mapping[str, PriorityClass] = snapshot.objects.by_name("PriorityClass")
     name = spec.priority_class_name or _default_class(classes, running.priority_class)
     if found := classes.get(name):
         priority: int | None = found.value
@@ -77,7 +79,7 @@ def admit_priority(snapshot: Snapshot, running: Template, replacement: Replaceme
         )
 
 
-def _default_class(classes: dict[str, PriorityClass], current: str) -> str:
+def _default_class(classes: Mapping[str, PriorityClass], current: str) -> str:
     """Return the class of a pod that names none. `current` is the one that the running pod was given."""
     if defaults := [(each.value, name) for name, each in classes.items() if each.global_default]:
         return min(defaults)[1]

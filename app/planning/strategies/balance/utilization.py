@@ -35,7 +35,7 @@ def label(resource: str) -> str:
 
 
 def percent(value: float) -> str:
-    return f"{round(float(value), 1):g}%"
+    return f"{value:.1f}".removesuffix(".0") + "%"
 
 
 class NodeUsage:

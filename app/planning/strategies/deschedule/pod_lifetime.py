@@ -1,5 +1,6 @@
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cached_property
 
 from app.kube.duration import format_duration
 from app.planning.policy.model import ALL_NAMES, Args, NameFilter, ScopedArgs
@@ -58,16 +59,22 @@ class PodLifeTime(PodRule[PodLifeTimeArgs]):
     sees_finished = True
 
     def candidates(self) -> Iterable[Pod]:
-        limit = self.args.max_pod_life_time_seconds
-        return (pod for pod in self.cluster.snapshot.pods if limit is None or self.handle.age(pod) > limit)
+        pods, limit, now = self.cluster.snapshot.pods, self.args.max_pod_life_time_seconds, self.handle.now
+        if limit is None:
+            return pods
+        least = timedelta(seconds=limit + 1)  # ages are in whole seconds
+        return [pod for pod in pods if pod.created and now - pod.created >= least]
 
     def violation(self, pod: Pod) -> str | None:
         if self._mismatch(pod):
             return None
-        limit, age = self.args.max_pod_life_time_seconds, format_duration(self.handle.age(pod))
-        if limit is None:
-            return f"Is {age} old, and in a state that the policy lists"
-        return f"Is {age} old; the limit is {format_duration(limit)}"
+        return f"Is {format_duration(self.handle.age(pod))} old{self._criterion}"
+
+    @cached_property
+    def _criterion(self) -> str:
+        if (limit := self.args.max_pod_life_time_seconds) is None:
+            return ", and in a state that the policy lists"
+        return f"; the limit is {format_duration(limit)}"
 
     def _mismatch(self, pod: Pod) -> str | None:
         args, limit = self.args, self.args.max_pod_life_time_seconds
