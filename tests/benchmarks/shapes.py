@@ -48,7 +48,11 @@ def a_constraint_for_every_pod(items):
 
 
 def one_workload_spread_by_host(items):
-    """Every pod of a ReplicaSet becomes a replica of the first, and stays where it is."""
+    """Every pod of a ReplicaSet becomes a replica of the first, and stays where it is.
+
+    Tainted nodes count as empty hosts, so nearly every replacement would stay Pending.
+    """
+    items[:] = [item for item in items if item["kind"] != "PodDisruptionBudget"]
     pods = [
         pod
         for pod in _pods(items)
@@ -61,6 +65,13 @@ def one_workload_spread_by_host(items):
     for pod in pods:
         pod["metadata"] |= metadata
         pod["spec"] = {**spec, "nodeName": pod["spec"]["nodeName"], "topologySpreadConstraints": constraints}
+
+
+def one_workload_spread_over_open_hosts(items):
+    """The same without taints, so that the excess on every host can move."""
+    one_workload_spread_by_host(items)
+    for node in (item for item in items if item["kind"] == "Node"):
+        node["spec"], node["status"]["conditions"] = {}, [{"type": "Ready", "status": "True"}]
 
 
 def twenty_taints_a_node(items):
@@ -151,6 +162,7 @@ SHAPES = [
     a_budget_for_every_workload,
     a_constraint_for_every_pod,
     one_workload_spread_by_host,
+    one_workload_spread_over_open_hosts,
     twenty_taints_a_node,
     every_owner_in_one_namespace,
     a_size_for_every_workload,

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -14,19 +13,45 @@ from app.planning.cluster.nodes import Domains, Indexes
 from app.planning.snapshot.model import Pod, PodTerm, Template
 
 _LARGE = 256  # a group with more members keeps its counts by node; a smaller one is quick to count again
+_MOST_DOMAIN_COUNTS = 16  # for one large group, since every move has to update them all
+_NO_PODS: Indexes = np.zeros(0, dtype=np.intp)
 _REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
 
 
-@dataclass(eq=False, slots=True)
+class _DomainCounts(NamedTuple):
+    of_place: Indexes
+    counts: Indexes
+
+
 class PodGroup:
     """Finished pods are in no group."""
 
-    members: Indexes = field(default_factory=lambda: np.zeros(0, dtype=np.intp))  # may be shared: replace it
-    counts_terminating: bool = True
-    selection: tuple[
-        tuple[str, Selector], ...
-    ] = ()  # the namespaces and labels of its pods, if it goes by them
-    by_node: Indexes | None = None
+    __slots__ = ("_changes", "_members", "by_domain", "by_node", "counts_terminating", "selection")
+
+    def __init__(self, members: Indexes = _NO_PODS, *, counts_terminating: bool = True) -> None:
+        self._members = members  # may be shared, so it is replaced and never changed
+        self._changes: dict[int, bool] = {}  # whether each pod has joined or left since
+        self.counts_terminating = counts_terminating
+        self.selection: tuple[tuple[str, Selector], ...] = ()  # its namespaces and labels, if it goes by them
+        # A large group keeps these counts up to date.
+        self.by_node: Indexes | None = None
+        self.by_domain: dict[int, _DomainCounts] = {}  # by the identity of `of_place`
+
+    @property
+    def members(self) -> Indexes:
+        if changes := self._changes:
+            staying = self._members[np.isin(self._members, list(changes), invert=True)]
+            joining = np.array([index for index, joins in changes.items() if joins], dtype=np.intp)
+            self._members, self._changes = np.append(staying, joining), {}
+        return self._members
+
+    def extend(self, members: Iterable[int]) -> None:
+        self._members = np.append(self.members, np.fromiter(members, dtype=np.intp))
+
+    def change(self, index: int, *, joins: bool) -> None:
+        """Put the work off, because a trial usually undoes the change before anything asks."""
+        if self._changes.pop(index, None) is None:
+            self._changes[index] = joins
 
 
 class Carried(NamedTuple):
@@ -62,7 +87,7 @@ class PodGroups:
             for group in self._by_spec(template):
                 members[group] += [pod.index for pod in replicas if not pod.finished]
         for group, found in members.items():
-            group.members = np.array(found, dtype=np.intp)
+            group.extend(found)
 
     def count_by_node(self, group: PodGroup) -> Indexes:
         """Return how many of the group's pods each node has. Do not change the array."""
@@ -77,20 +102,29 @@ class PodGroups:
         return counts
 
     def count_by_domain(self, group: PodGroup, domains: Domains, of_place: Indexes | None = None) -> Indexes:
-        """Return how many of the group's pods each domain but 0 has. `of_place` can leave nodes out."""
+        """Return how many of the group's pods each domain but 0 has. Do not change the array.
+
+        `of_place` can leave nodes out.
+        """
+        of_place = domains.of_place if of_place is None else of_place
+        if kept := group.by_domain.get(id(of_place)):
+            return kept.counts
         nodes, pods = self.occupied(group)
-        found = (domains.of_place if of_place is None else of_place).take(nodes)
-        counts = np.bincount(found, pods, len(domains.names)).astype(np.intp, copy=False)
+        counts = np.bincount(of_place.take(nodes), pods, len(domains.names)).astype(np.intp, copy=False)
         counts[0] = 0
+        if group.by_node is not None:
+            if len(group.by_domain) == _MOST_DOMAIN_COUNTS:
+                group.by_domain.clear()
+            group.by_domain[id(of_place)] = _DomainCounts(of_place, counts)
         return counts
 
     def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | None]:
         """Return the place of each pod, NOWHERE too. A large group gives its nodes, with their counts."""
-        if len(group.members) > _LARGE:
-            by_node = self.count_by_node(group)
-            nodes = by_node.nonzero()[0]
-            return nodes, by_node.take(nodes)
-        return self._location.take(group.members), None
+        if group.by_node is None and len(members := group.members) <= _LARGE:
+            return self._location.take(members), None
+        by_node = self.count_by_node(group)
+        nodes = by_node.nonzero()[0]
+        return nodes, by_node.take(nodes)
 
     def of_pods(self, pods: list[Pod]) -> PodGroup:
         """Return a group of these pods, in which any replacement takes its pod's place."""
@@ -111,15 +145,18 @@ class PodGroups:
         for group in (*groups, *self._large_by_index.get(pod.index, ())):
             if group.by_node is not None and (group.counts_terminating or not pod.terminating):
                 group.by_node[node] += change
+                for of_place, counts in group.by_domain.values():
+                    if domain := of_place.item(node):
+                        counts[domain] += change
 
     def exchange(self, old: Pod, new: Pod, original: Pod) -> None:
         """Give the index of `original` to a pod with another template."""
         index = original.index
         before, after = set(self.containing(old.template)), set(self.containing(new.template))
         for group in before - after:
-            group.members = group.members[group.members != index]
+            group.change(index, joins=False)
         for group in after - before:
-            group.members = np.append(group.members, index)
+            group.change(index, joins=True)
         self._newcomers.discard(old.template, index)
         self._is_replaced[index] = new.template is not original.template
         if self._is_replaced[index]:
@@ -135,25 +172,26 @@ class PodGroups:
             for group in self.containing(pod.template):
                 members[group].append(pod.index)
         for group, found in members.items():
-            group.members = np.append(group.members, found)
+            group.extend(found)
 
     def _of_term(self, term: PodTerm) -> PodGroup:
-        group = PodGroup(self._pods.term_members(term))
+        group = PodGroup(self._not_replaced(self._pods.term_members(term)))
         return self._select(group, self._pods.namespaces_of(term), term.selector)
 
     def _of_spread(self, namespace: str, selector: Selector) -> PodGroup:
-        group = PodGroup(self._pods.spread_members(namespace, selector), counts_terminating=False)
-        return self._select(group, [namespace], selector)
+        members = self._not_replaced(self._pods.spread_members(namespace, selector))
+        return self._select(PodGroup(members, counts_terminating=False), [namespace], selector)
+
+    def _not_replaced(self, members: Indexes) -> Indexes:
+        return members[~self._is_replaced[members]] if self._newcomers else members
 
     def _select(self, group: PodGroup, namespaces: Iterable[str], selector: Selector) -> PodGroup:
         """Bring a group of the snapshot's pods up to date with the newcomers, and keep it so."""
         group.selection = tuple((namespace, selector) for namespace in namespaces)
-        if self._newcomers:
-            group.members = group.members[~self._is_replaced[group.members]]
         for namespace, _ in group.selection:
             self._by_labels.add(namespace, selector, group)
             if self._newcomers and (found := self._newcomers.select(namespace, selector)):
-                group.members = np.append(group.members, found)
+                group.extend(found)
         return group
 
     def _find_by_spec(self, template: Template) -> list[PodGroup]:

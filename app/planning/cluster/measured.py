@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from app.errors import join_path
-from app.planning.cluster.nodes import Floats, Mask
+from app.planning.cluster.nodes import ALL, Among, Floats, Mask
 from app.planning.snapshot.decoding import amounts
 from app.planning.snapshot.metrics import NodeMetrics, PodMetrics
 from app.planning.snapshot.model import NOWHERE, Node, Pod, Snapshot
@@ -45,9 +45,10 @@ class MeasuredUsage:
         loads = snapshot.node_load or {}
         self.load: Floats = np.array([loads.get(node.name, np.nan) for node in snapshot.nodes])
 
-    def used(self, resource: str) -> Floats:
+    def used(self, resource: str, nodes: Among = ALL) -> Floats:
         """Return each node's usage with the pods where they now are."""
-        return np.maximum(0.0, self.at_start[resource] - self._left[resource]) + self.arrived[resource]
+        staying = np.maximum(0.0, self.at_start[resource][nodes] - self._left[resource][nodes])
+        return staying + self.arrived[resource][nodes]
 
     def of_pod(self, pod: Pod) -> dict[str, int]:
         """Return what the pod needs where it lands."""

@@ -16,6 +16,8 @@ Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 Floats = NDArray[np.float64]
 Points = NDArray[np.int16]  # a score for each of some nodes
+Among = int | Indexes | slice
+ALL: Among = slice(None)
 Tolerations = tuple[Toleration, ...]
 
 _REMEMBERED = 2048  # answers of each sort: bounds the memory when every pod has rules of its own

@@ -12,7 +12,7 @@ from app.planning.cluster.groups import PodGroups
 from app.planning.cluster.journal import Journal, Nodes
 from app.planning.cluster.labels import PodIndex
 from app.planning.cluster.measured import MeasuredUsage, has_measurements
-from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable, Tolerations, cells_of
+from app.planning.cluster.nodes import ALL, Among, Floats, Indexes, Mask, NodeTable, Tolerations, cells_of
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
 
@@ -218,8 +218,8 @@ class Cluster(Journal):
     def percent_used(self, resource: str) -> Floats:
         return self.percent_of_allocatable(resource, self.used(resource))
 
-    def percent_of_allocatable(self, resource: str, amounts: Floats) -> Floats:
-        allocatable = self.nodes.allocatable(resource)
-        share = np.divide(amounts, allocatable, out=np.zeros(self.nodes.count), where=allocatable > 0)
+    def percent_of_allocatable(self, resource: str, amounts: Floats, nodes: Among = ALL) -> Floats:
+        allocatable = self.nodes.allocatable(resource)[nodes]
+        share = np.divide(amounts, allocatable, out=np.zeros(len(amounts)), where=allocatable > 0)
         percent: Floats = share * 100
         return percent

@@ -22,6 +22,10 @@ from app.planning.scheduler.scheduler import Scheduler
 from app.planning.snapshot.model import NOWHERE, Pod
 
 
+class _Unplaced(Refusal):
+    """The replacement gets no node, whichever strategy asks."""
+
+
 class SafeEvictor(Evictor):
     def __init__(self, scheduler: Scheduler, limits: EvictionLimits, options: SafetyOptions) -> None:
         super().__init__(scheduler.cluster, limits, refunds="never", allow_downtime=options.allow_downtime)
@@ -80,13 +84,19 @@ class SafeEvictor(Evictor):
             return LATER
         # Replicas on one node get the same answer until something moves, unless each has its own usage.
         is_own = self.cluster.measured or pod.finished or pod.terminating
-        alike = (pod if is_own else id(self.replacements.of(pod)), pod.home, *question[1:])
+        alike = pod if is_own else id(self.replacements.of(pod)), pod.home
+        asked = alike, proposal.strategy, proposal.check
+        if refusal := self._refused_alike.get(asked) or self._refused_alike.get(alike):
+            self._refused[question] = refusal
+            return refusal
         with self.cluster.trial() as trial:
-            result = self._refused_alike.get(alike) or self._move(proposal)
+            result = self._move(proposal)
+            if isinstance(result, _Unplaced):
+                self._refused_alike[alike] = result
             if self.other_ties and isinstance(result, Prediction):
                 result = self.other_ties.check(proposal) or result
             if isinstance(result, Refusal):
-                self._refused[question] = self._refused_alike[alike] = result
+                self._refused[question] = self._refused_alike[asked] = result
                 return result
             trial.keep()
         self.commit(proposal, result.forecast)
@@ -174,7 +184,7 @@ class SafeEvictor(Evictor):
         if pod.finished or pod.terminating:
             return Refusal("no_gain", f"It would not move. {forecast.reason}") if proposal.must_move else None
         if obstacle := prediction.obstacle:
-            return Refusal(obstacle.code, obstacle.reason)
+            return _Unplaced(obstacle.code, obstacle.reason)
         if prediction.alternative:
             targets = np.union1d(targets, prediction.alternative.nodes)
         template = prediction.replacement.template

@@ -1,6 +1,6 @@
 """The scheduler's filter plugins: which nodes can take a pod, and why the others cannot."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -72,14 +72,16 @@ class Filters:
         opening = f"0/{np.count_nonzero(left)} nodes are available:"
         if unusable := self._unusable_claim(template):
             return f"{opening} {unusable}."
-        counts: Counter[str] = Counter()
+        counts: dict[str, int] = defaultdict(int)
         previous = None
         for reason, passing in sorted(self._all(template), key=lambda verdict: verdict[0].plugin):
             if not reason.plugin == previous == reasons.Plugin.RESOURCES:  # it reports every shortage
                 asked = left
-            counts[reason.message] += int(np.count_nonzero(asked & ~passing))
-            left, previous = left & passing, reason.plugin
-        parts = sorted(f"{count} {message}" for message, count in counts.items() if count)
+            if refused := np.count_nonzero(asked > passing):
+                counts[reason.message] += int(refused)
+                left = left & passing
+            previous = reason.plugin
+        parts = sorted(f"{count} {message}" for message, count in counts.items())
         return f"{opening} {', '.join(parts)}."
 
     def _all(self, template: Template) -> Verdicts:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
@@ -16,7 +16,8 @@ from app.planning.snapshot import wire
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 _MOST_CANDIDATES = 100  # the scheduler also compares only a sample of a large cluster's nodes
-_TOTALS_KEPT = 256
+_TOTALS_KEPT, _CANDIDATES_KEPT = 256, 4096
+_VictimChoice = Callable[[Template, int, list[Pod]], list[Pod]]
 
 
 class Candidate(NamedTuple):
@@ -31,6 +32,7 @@ class Preemption:
         self._held_below = lru_cache(_TOTALS_KEPT)(
             lambda priority, resource: NodeTotals(cluster, partial(_requested_below, priority, resource))
         )
+        self._by_resources = lru_cache(_CANDIDATES_KEPT)(self._find_by_resources)
 
     def applies_to(self, template: Template) -> bool:
         return template.preempts and (template.priority or 0) > self._cluster.lowest_priority
@@ -43,7 +45,11 @@ class Preemption:
         possible = self.with_room(template, possible)
         candidates: list[Candidate] = []
         for node in possible.nonzero()[0].tolist():
-            if candidate := self._candidate(template, node, by_resources=not in_the_way[node]):
+            if in_the_way[node]:
+                candidate = self._candidate(template, node, self._victims_by_filters)
+            else:
+                candidate = self._by_resources(template, node, self._cluster.changed_at.item(node))
+            if candidate:
                 candidates.append(candidate)
                 if len(candidates) == _MOST_CANDIDATES:
                     break
@@ -77,14 +83,17 @@ class Preemption:
             among = among & (room >= amount)
         return among
 
-    def _candidate(self, template: Template, node: int, *, by_resources: bool) -> Candidate | None:
+    def _find_by_resources(self, template: Template, node: int, _node_changed_at: int) -> Candidate | None:
+        """No other node matters here, so the answer holds for the next replica too."""
+        return self._candidate(template, node, self._victims_by_resources)
+
+    def _candidate(self, template: Template, node: int, select: _VictimChoice) -> Candidate | None:
         """Take every lower pod off the node, then give back as many as can stay, the most important first."""
         priority = template.priority or 0
         lower = [pod for pod in self._cluster.pods_on(node) if _priority(pod) < priority]
         lower.sort(key=self._importance)
         budgeted = self._beyond_budget(lower)
         in_order = sorted(lower, key=lambda pod: pod not in budgeted)
-        select = self._victims_by_resources if by_resources else self._victims_by_filters
         victims = sorted(select(template, node, in_order), key=self._importance)
         if not victims:
             return None

@@ -1,6 +1,7 @@
 """Why a filter refuses a node, in the scheduler's own words."""
 
 from enum import IntEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -48,6 +49,7 @@ ANTI_AFFINITY = Reason(Plugin.POD_AFFINITY, "node(s) didn't match pod anti-affin
 OTHERS_ANTI_AFFINITY = Reason(Plugin.POD_AFFINITY, _OTHERS_RULES, True)
 
 
+@lru_cache
 def shortage(resource: str) -> Reason:
     return Reason(
         Plugin.RESOURCES, "Too many pods" if resource == "pods" else f"Insufficient {resource}", True

@@ -99,13 +99,11 @@ class TopologySpread:
     def _costs(self, constraint: _Constraint, feasible: Indexes) -> Floats:
         """Return what the constraint holds against each node, with a last value for NOWHERE."""
         spread, group, _, domains, _, counted, _ = constraint
-        nodes, pods = self._cluster.groups.occupied(group)
         choices = len(feasible) if spread.topology_key == HOSTNAME else domains.count_among(feasible)
-        counts = np.bincount(counted.take(nodes), pods, len(domains.names))
+        counts = self._cluster.groups.count_by_domain(group, domains, counted)
         costs: Floats = np.multiply(counts, math.log(choices + 2))
         if spread.max_skew > 1:
-            costs += spread.max_skew - 1
-        costs[0] = 0
+            costs[1:] += spread.max_skew - 1
         return costs.take(domains.of_place)
 
     def _constraints(self, template: Template, *, hard: bool) -> list[_Constraint]:

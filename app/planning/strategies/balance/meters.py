@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
-from app.planning.cluster.nodes import Floats, Indexes, Mask
+from app.planning.cluster.nodes import ALL, Among, Floats, Mask
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.snapshot.model import Pod
 
@@ -23,14 +23,11 @@ class RequestsMeter:
     def capacity(self, resource: str) -> Floats:
         return self.cluster.nodes.allocatable(resource)
 
-    def used(self, resource: str) -> Floats:
-        return self.cluster.used(resource)
+    def used(self, resource: str, nodes: Among = ALL) -> Floats:
+        return self.cluster.nodes.allocatable(resource)[nodes] - self.cluster.free[resource][nodes]
 
     def used_on(self, resource: str, node: int) -> float:
-        return self.capacity(resource).item(node) - self.cluster.free[resource].item(node)
-
-    def used_among(self, resource: str, nodes: Indexes) -> Floats:
-        return self.capacity(resource).take(nodes) - self.cluster.free[resource].take(nodes)
+        return self.cluster.nodes.allocatable(resource).item(node) - self.cluster.free[resource].item(node)
 
     def percent_used(self, resource: str) -> Floats:
         return self.cluster.percent_of_allocatable(resource, self.used(resource))
@@ -45,10 +42,7 @@ class RequestsMeter:
 
 class _MeasuredMeter(RequestsMeter):
     def used_on(self, resource: str, node: int) -> float:
-        return self.used(resource).item(node)
-
-    def used_among(self, resource: str, nodes: Indexes) -> Floats:
-        return self.used(resource).take(nodes)
+        return float(self.used(resource, node))
 
 
 class MetricsMeter(_MeasuredMeter):
@@ -60,14 +54,14 @@ class MetricsMeter(_MeasuredMeter):
         super().__init__(cluster)
         self._measured, self.nodes = measured, measured.nodes
         self._uncounted = {
-            resource: 0.0 if up_to_date else measured.used(resource) - measured.at_start[resource]
+            resource: (measured.used(resource) - measured.at_start[resource]) * (not up_to_date)
             for resource in MEASURED_RESOURCES
         }
 
-    def used(self, resource: str) -> Floats:
+    def used(self, resource: str, nodes: Among = ALL) -> Floats:
         if resource in MEASURED_RESOURCES:
-            return self._measured.used(resource) - self._uncounted[resource]
-        return super().used(resource)
+            return self._measured.used(resource, nodes) - self._uncounted[resource][nodes]
+        return super().used(resource, nodes)
 
     def of_pod(self, pod: Pod) -> Mapping[str, float] | None:
         metrics = self._measured.pod_metrics(pod)
@@ -90,8 +84,8 @@ class LoadMeter(_MeasuredMeter):
     def capacity(self, resource: str) -> Floats:
         return np.full(len(self._load), 100.0)
 
-    def used(self, resource: str) -> Floats:
-        return self._load
+    def used(self, resource: str, nodes: Among = ALL) -> Floats:
+        return self._load[nodes]
 
     def percent_used(self, resource: str) -> Floats:
         return self._load

@@ -42,7 +42,7 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
         if len(nodes) == 1:  # the usual case, in which arrays only cost time
             node: int = nodes.item()
             return node if least <= ceilings.item(node) - meter.used_on(resource, node) < amount else None
-        spare = ceilings.take(nodes) - meter.used_among(resource, nodes)
+        spare = ceilings.take(nodes) - meter.used(resource, nodes)
         if spare.item(spare.argmin()) >= amount:
             return None
         over = nodes[(least <= spare) & (spare < amount)]

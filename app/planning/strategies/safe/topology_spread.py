@@ -69,7 +69,7 @@ class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):
 
     def harm(self, move: Move) -> str | None:
         for constraint in self._selecting.matching(move.pod.template):
-            if _extra_moves(constraint, move) > 0:
+            if not _evens_out(constraint, move) and _extra_moves(constraint, move) > 0:
                 return f"It would unbalance the spread over {constraint.spread.topology_key}"
         return None
 
@@ -80,30 +80,45 @@ def _no_closer(constraint: Constraint, move: Move) -> str | None:
     return f"Where it would land, the spread over {constraint.spread.topology_key} gets no better"
 
 
+def _worst_target(constraint: Constraint, counts: Indexes, move: Move) -> int:
+    return move.targets.item(counts.take(constraint.domains.of_node.take(move.targets)).argmax())
+
+
+def _evens_out(constraint: Constraint, move: Move) -> bool:
+    """A quick test for the usual move, to a domain that is no fuller than the one it leaves."""
+    counts, counted = constraint.counts()[0], constraint.scope.counted
+    home, target = counted.item(move.pod.home), counted.item(_worst_target(constraint, counts, move))
+    return bool(home and target) and counts.item(target) <= counts.item(home)
+
+
 def _extra_moves(constraint: Constraint, move: Move) -> int:
     """Return how many more moves the constraint would need after this one, at worst."""
     counts, present = constraint.counts()
-    eligible, domain = constraint.scope.nodes, constraint.domains.of_node
+    if not len(sizes := counts.compress(present)):
+        return 0
+    least, counted = lowest(sizes), constraint.scope.counted
+    levels = np.append(np.bincount(sizes - least), 0)
 
     def needed_with_pod_on(node: int) -> int:
-        after = counts.copy()
-        after[domain[node]] += eligible[node]
-        return _moves_to_balance(after[present], constraint.spread.max_skew)
+        after = levels.copy()
+        if domain := counted.item(node):
+            after[level := counts.item(domain) - least] -= 1
+            after[level + 1] += 1
+        return _moves_to_balance(after, constraint.spread.max_skew)
 
-    worst = int(move.targets[counts[domain[move.targets]].argmax()])
-    return needed_with_pod_on(worst) - needed_with_pod_on(move.pod.home)
+    return needed_with_pod_on(_worst_target(constraint, counts, move)) - needed_with_pod_on(move.pod.home)
 
 
-def _moves_to_balance(counts: Indexes, max_skew: int) -> int:
+def _moves_to_balance(levels: Indexes, max_skew: int) -> int:
     """Return the fewest moves that leave no two domains more than `max_skew` apart.
 
-    Unlike the skew itself, this falls with every useful move, even while several domains share the maximum.
+    `levels[n]` domains have n pods. Unlike the skew itself, the result falls with every useful move, even
+    while several domains share the maximum.
     """
-    if not len(counts) or highest(counts) - lowest(counts) <= max_skew:
+    sizes = levels.nonzero()[0]
+    if sizes.item(-1) - sizes.item(0) <= max_skew:
         return 0
-    times = np.bincount(counts)  # how many domains have each number of pods
-    sizes = times.nonzero()[0]
-    average = int(counts.sum()) // len(counts)
-    floors = np.arange(max(0, average - max_skew), average + 1)[:, None]
-    surplus, shortfall = np.maximum(0, sizes - floors - max_skew), np.maximum(0, floors - sizes)
-    return int(np.maximum(surplus @ times[sizes], shortfall @ times[sizes]).min())
+    times = levels.take(sizes)
+    average = int(sizes @ times) // int(times.sum())
+    gaps = sizes - np.arange(max(0, average - max_skew), average + 1)[:, None]
+    return lowest(np.maximum(np.maximum(0, gaps - max_skew) @ times, np.maximum(0, -gaps) @ times))
