@@ -39,10 +39,9 @@ class PodGroup:
 
     @property
     def members(self) -> Indexes:
-        if changes := self._changes:
-            staying = self._members[np.isin(self._members, list(changes), invert=True)]
-            joining = np.array([index for index, joins in changes.items() if joins], dtype=np.intp)
-            self._members, self._changes = np.append(staying, joining), {}
+        while self._changes:
+            (index, joins), members = self._changes.popitem(), self._members
+            self._members = np.append(members, index) if joins else members[members != index]
         return self._members
 
     def extend(self, members: Iterable[int]) -> None:
@@ -102,9 +101,9 @@ class PodGroups:
         return counts
 
     def count_by_domain(self, group: PodGroup, domains: Domains, of_place: Indexes | None = None) -> Indexes:
-        """Return how many of the group's pods each domain but 0 has. Do not change the array.
+        """Return how many of the group's pods each domain but 0 has. `of_place` can leave nodes out.
 
-        `of_place` can leave nodes out.
+        Do not change the array, or keep it past the next move.
         """
         of_place = domains.of_place if of_place is None else of_place
         if kept := group.by_domain.get(id(of_place)):

@@ -53,6 +53,7 @@ class SafeTopologySpread(SafeStrategy[SpreadArgs], TopologySpread):
         counts, present = constraint.counts()
         if not present.any():
             return
+        counts = counts.copy()  # it has to outlast the trials in between
         domain_of, least = constraint.domains.of_node, lowest(counts[present])
         by_node = self.cluster.groups.count_by_node(constraint.group)
         crowding = (counts[domain_of] * (highest(by_node) + 1) + by_node) * untried.nodes
