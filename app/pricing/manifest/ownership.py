@@ -1,7 +1,9 @@
 """Which objects own which, so that a pod is billed once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import msgspec
 
@@ -13,6 +15,7 @@ _LONGEST_CHAIN = 16
 
 _MADE_BY = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController", "CronJob": "Job"}
 _HASH_LABELS = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
+_GENERATED_SUFFIX = re.compile("[bcdfghjklmnpqrstvwxz2456789]{5}")  # Kubernetes leaves out vowels
 _STRIMZI_SUFFIXES = {
     "kafka": "Kafka",
     "zookeeper": "Kafka",
@@ -70,7 +73,8 @@ class Owners:
                 meant = [owner for owner in named.values() if _is_meant(reference, owner)]
                 yield from sorted(meant, key=lambda owner: not owner.pod_sets)
             elif not self._has_node_pool(metadata):
-                yield from self._objects.get(_implied_owner(reference, metadata), {}).values()
+                for kind, stem in _implied_owners(reference, metadata):
+                    yield from self._objects.get((kind, namespace, stem), {}).values()
         # A dump may leave out the objects between an operator's resource and its pods.
         for label, kinds in self._labels.items():
             for kind in kinds if (name := metadata.label(label)) else ():
@@ -101,14 +105,15 @@ def _is_meant(reference: OwnerReference, owner: Owner) -> bool:
     return not (reference.api_version and owner.group) or group_of(reference.api_version) == owner.group
 
 
-def _implied_owner(reference: OwnerReference, pod: Metadata) -> _Key:
-    """A dump may leave out ReplicaSets, Jobs and StrimziPodSets, but they are named after their owners."""
+def _implied_owners(reference: OwnerReference, pod: Metadata) -> Iterator[tuple[str, str]]:
+    """A dump may leave out a pod's owner, whose name then gives the kind and name of the next one up."""
     stem, _, suffix = str(reference.name).rpartition("-")
-    kind = ""
     if reference.kind == "ReplicaSet":
-        kind = next((each for label, each in _HASH_LABELS.items() if pod.label(label) == suffix), "")
+        yield from ((kind, stem) for label, kind in _HASH_LABELS.items() if pod.label(label) == suffix)
     elif reference.kind == "StrimziPodSet" and pod.label("strimzi.io/cluster") == stem:
-        kind = _STRIMZI_SUFFIXES.get(suffix, "")
+        yield _STRIMZI_SUFFIXES.get(suffix, ""), stem
     elif reference.kind == "Job" and suffix.isdecimal() and len(suffix) >= 8:  # its scheduled minute
-        kind = "CronJob"
-    return kind, pod.namespace_or_default, stem
+        yield "CronJob", stem
+    elif reference.kind == "RayCluster" and _GENERATED_SUFFIX.fullmatch(suffix):
+        names = stem, stem.removesuffix("-raycluster")  # KubeRay added the word before 1.4
+        yield from product(("RayService", "RayJob"), names)

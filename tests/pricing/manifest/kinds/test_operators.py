@@ -200,6 +200,8 @@ POOL_NAMED_KAFKA = node_pool() | {"metadata": {"name": "kafka", "namespace": "sh
     ("owners", "kind", "name", "labels"),
     [
         ([OWN_ROLLOUT], "ReplicaSet", "demo-6f7", {"rollouts-pod-template-hash": "6f7"}),
+        ([ray("RayService", rayClusterConfig=ray_spec())], "RayCluster", "demo-raycluster-fs6fl", {}),
+        ([ray("RayJob", rayClusterSpec=ray_spec())], "RayCluster", "demo-7ct2d", {}),
         ([kafka(kafka={"replicas": 1})], "StrimziPodSet", "demo-kafka", STRIMZI),
         ([custom("kafka.strimzi.io/v1", "KafkaConnect")], "StrimziPodSet", "demo-connect", STRIMZI),
         (
@@ -213,6 +215,12 @@ POOL_NAMED_KAFKA = node_pool() | {"metadata": {"name": "kafka", "namespace": "sh
 def test_a_live_pod_is_traced_by_the_name_of_a_missing_set(owners, kind, name, labels):
     reply = priced([*owners, owned(pod(), {"kind": kind, "metadata": {"name": name}}, **labels)])
     assert (reply["total"], codes(reply)) == (priced(owners)["total"], [])
+
+
+def test_a_ray_cluster_that_is_named_by_hand_is_no_part_of_a_ray_service():
+    member = owned(pod(), {"kind": "RayCluster", "metadata": {"name": "demo-train"}})
+    items = priced([ray("RayService", rayClusterConfig=ray_spec()), member])["items"]
+    assert [each["kind"] for each in items] == ["RayService", "RayService", "Pod"]
 
 
 def test_spark_takes_gpus_from_its_settings_and_a_node_selector_from_the_application():
