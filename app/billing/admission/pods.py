@@ -14,7 +14,6 @@ from app.settings import Limits
 
 
 class _Metadata(msgspec.Struct):
-    namespace: str = ""
     annotations: dict[str, Any] | None = None
 
 
@@ -35,8 +34,7 @@ class ReviewedPod:
         self._tariff, self._limits = tariff, limits
         decoded = decode(_DECODER, self._json, path)
         self.has_metadata = "metadata" in pod
-        self.namespace, self.annotations = decoded.metadata.namespace, decoded.metadata.annotations
-        self.spec = decoded.spec
+        self.annotations, self.spec = decoded.metadata.annotations, decoded.spec
 
     def size(self) -> PodSize | None:
         """Return None if the pod cannot be sized."""
