@@ -2,13 +2,16 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
+# The tests start hundreds of processes, and each would compile the whole of app/ again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint bench
 
 run: .venv/.runtime
 	$(BIN)/podplan serve --port $(PORT)
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

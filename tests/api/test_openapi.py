@@ -4,7 +4,7 @@ import schemathesis
 from playwright.sync_api import expect, sync_playwright
 
 from app.api.openapi import describe
-from tests.support.programs import require
+from tests.support.programs import require_chromium
 from tests.support.server import serve
 from tests.support.tokens import new_token
 
@@ -53,7 +53,7 @@ def test_every_body_has_an_example_that_works(app, client):
 
 
 def test_the_browser_runs_an_example_with_a_chosen_option_and_nothing_from_another_host():
-    chromium = require("chromium")
+    chromium = require_chromium()
     with serve(workers=1) as server, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         urls, errors = [], []

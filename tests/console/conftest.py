@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.programs import require
+from tests.support.programs import require_chromium
 from tests.support.server import ROOT, serve
 
 CHROMIUM_FLAGS = [
@@ -21,7 +21,7 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     """For one module only: while Playwright runs, its event loop is the thread's."""
-    program = require("chromium")
+    program = require_chromium()
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
 

@@ -16,8 +16,9 @@ from tests.support.tokens import bearer
 from tests.support.wire import MANIFEST, POD, SNAPSHOT
 
 LIMITS = Limits(max_snapshot_bytes=128 * MIB)  # the default would fill 2 GiB of disk
+SCHEDULE_STEPS = 1_000_000  # the default is several seconds of work
 MEMORY_CAP = 512 * MIB
-CPU_SECONDS_CAP = 4
+CPU_SECONDS_CAP = 10  # to stop work that has no bound, and not to time the rest
 
 
 def packed(head, filler, mebibytes, tail=b""):
@@ -114,7 +115,10 @@ CASES = [
 @pytest.fixture(scope="module")
 def server():
     with serve(
-        workers=1, max_snapshot_bytes=LIMITS.max_snapshot_bytes, max_plan_memory_bytes=MEMORY_CAP // 2
+        workers=1,
+        max_snapshot_bytes=LIMITS.max_snapshot_bytes,
+        max_plan_memory_bytes=MEMORY_CAP // 2,
+        max_schedule_steps=SCHEDULE_STEPS,
     ) as running:
         running.token = bearer(running.podplan("token", "create", "tester", "--scope", "plan,catalogs"))
         yield running

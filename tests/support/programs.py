@@ -16,10 +16,16 @@ _FOLDERS = [
 ]
 
 
-def require(program):
-    """Return the program's path. Without it the test is skipped, or fails if CI is set."""
+def require(*programs):
+    """Return the path of the first that is installed. Without one the test skips, or fails if CI is set."""
     search_path = os.pathsep.join(map(str, [_KUBERNETES, *os.get_exec_path(), *_FOLDERS]))
-    if path := shutil.which(program, path=search_path):
-        return path
+    for program in programs:
+        if path := shutil.which(program, path=search_path):
+            return path
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    return give_up(f"{program} is not installed; .ci/run shows where to get it")
+    return give_up(f"{programs[0]} is not installed; .ci/run shows where to get it")
+
+
+def require_chromium():
+    """The headless shell takes a third less time than the whole browser."""
+    return require("chromium-headless-shell", "chromium")

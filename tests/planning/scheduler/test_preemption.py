@@ -76,7 +76,10 @@ def test_the_shortcuts_find_what_asking_every_filter_finds(seed):
             cluster.cordon(chosen.home)
             cluster.place(chosen, NOWHERE)
             if not filters.passing(chosen.template).any():
-                slow = [preemption._candidate(chosen.template, n, by_resources=False) for n in range(6)]
+                slow = [
+                    preemption._candidate(chosen.template, n, preemption._victims_by_filters)
+                    for n in range(6)
+                ]
                 best = min(filter(None, slow), default=None)
                 assert next(iter(preemption.best_candidates(chosen.template)), None) == best
                 compared += best is not None
