@@ -48,10 +48,12 @@ class Parked:
         are_victims = np.array([each.priority or 0 for each in others])[:, None] < outranks
         has_room = np.ones(len(rows), dtype=bool)
         for resource, needs in self._needs.items():
-            room = cluster.free[resource].item(node)
-            if others:
+            room, needed = cluster.free[resource].item(node), needs.take(rows)
+            if others and needed.max() > room:
                 room += np.dot([float(each.demand.requests.get(resource, 0)) for each in others], are_victims)
-            has_room &= needs.take(rows) <= room
+            has_room &= needed <= room
+            if not has_room.any():
+                break
         return has_room
 
     def _set_open(self, row: int, nodes: Mask) -> None:
