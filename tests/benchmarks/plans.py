@@ -114,15 +114,14 @@ def memory():
 
 
 def shapes():
-    """The large plans are sent once each: they are long enough to even the noise out."""
     columns = ("Shape", "Mode", "15,000 pods", "150,000 pods", "Growth")
-    with server_table("Ten times the pods (target: at most 15 times the time)", *columns) as (server, row):
+    title = "Ten times the pods (best of 3; target: at most 15 times the time)"
+    with server_table(title, *columns) as (server, row):
         for shape in (None, *SHAPES):
             name = shape.__name__.replace("_", " ") if shape else "as generated"
-            medium, large = (body(size, shape=shape) for size in (MEDIUM, LARGE))
+            paths = [body(size, shape=shape) for size in (MEDIUM, LARGE)]
             for query in TARGETS:
-                [before] = _best(partial(_seconds, server, medium, query))
-                after = _seconds(server, large, query)
+                before, after = _best(*(partial(_seconds, server, path, query) for path in paths))
                 row(name, query, f"{before:.2f} s", f"{after:.1f} s", f"{after / before:.1f}")
 
 
