@@ -52,8 +52,6 @@ class Parked:
             if others and needed.max() > room:
                 room += np.dot([float(each.demand.requests.get(resource, 0)) for each in others], are_victims)
             has_room &= needed <= room
-            if not has_room.any():
-                break
         return has_room
 
     def _set_open(self, row: int, nodes: Mask) -> None:
