@@ -3,9 +3,10 @@ import random
 import pytest
 
 from app.errors import InvalidInputError
+from app.planning.requests import what_if
 from tests.support.clusters import HOST, ZONE
 from tests.support.fleets import TYPE, make_fleet
-from tests.support.objects import blocked, budget, node, pod, required, spread, term, warnings
+from tests.support.objects import answer, blocked, budget, node, pod, required, spread, term, warnings
 from tests.support.rotation import old, rotate, skipped, strands_no_pod, surpluses
 from tests.support.workloads import owner, resource
 
@@ -197,6 +198,23 @@ def test_a_workload_that_ends_on_one_node_is_named():
     items = [old("a"), old("b"), pod("web-0", "a"), pod("web-1", "b")]
     assert "shop/web" in warnings(rotate(items, **IN_PLACE))["spread_narrowed"]
     assert "spread_narrowed" not in warnings(rotate(items))
+
+
+def test_a_rotation_moves_what_a_safe_drain_moves_even_if_that_narrows_a_spread():
+    """keepSpread keeps a node only where podplan chooses the nodes. Here the caller has."""
+    in_b = {
+        "weight": 100,
+        "preference": {"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["b"]}]},
+    }
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [in_b]}}
+    items = [
+        old("a", zone="a"),
+        node("b", zone="b"),
+        *(pod(f"web-{on}", on, affinity=affinity) for on in "ab"),
+    ]
+    rotated, drained = rotate(items), answer(what_if, {"snapshot": items, "drain": ["a"], "safe": True})
+    assert moves(rotated) == moves(drained) == [(1, "a", "b")]
+    assert "shop/web" in warnings(rotated)["spread_narrowed"]
 
 
 def test_a_pod_that_tolerates_the_cordon_keeps_its_node():
