@@ -39,6 +39,7 @@ class Problem(Enum):
     LEFT_BY_DRAIN = "blocks_drain", "A safe drain of {node} leaves it behind"
     NO_SURGE_ROOM = "rollout_stuck", "Its next rollout has to start a pod before it stops one, and cannot"
     NO_ROOM_AT_ALL = "rollout_stuck", "Its next rollout could start no pod, even with the old ones stopped"
+    NO_ROOM_TO_FINISH = "rollout_stuck", "Its next rollout would stall with {started} of {replicas} new pods"
     ONE_REPLICA = "single_replica", "It has one replica, so it is down whenever that pod restarts or moves"
     ONE_READY = "single_replica", "Only one of its {replicas} replicas is ready"
     ONE_NODE = "one_node", "All its {replicas} ready replicas go down with the node {node}"

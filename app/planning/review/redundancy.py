@@ -7,14 +7,7 @@ from app.kube import wire
 from app.kube.owners import TEMPLATE_HASH
 from app.kube.selectors import selector_of
 from app.planning.review.findings import Advice, Change, Proposal, template_change
-from app.planning.review.trials import (
-    add_replica,
-    could_run,
-    declared,
-    new_replica,
-    next_template,
-    rolled_out,
-)
+from app.planning.review.trials import add_replica, could_run, declared, new_replica, next_template, roll_out
 from app.planning.review.workloads import ReviewedWorkload
 from app.planning.simulation.reserves import next_revision
 from app.planning.simulation.simulation import Simulation
@@ -71,8 +64,8 @@ def spread(simulation: Simulation, workload: ReviewedWorkload, domain: str) -> P
     others = [each for each in template.spreads if each.topology_key != key]  # the patch replaces that one
 
     def is_spread() -> bool:
-        landed = rolled_out(simulation, workload.placed, replace(template, spreads=(*others, rule))) or ()
-        return len({table.nodes[node].labels.get(key) for node in landed}) > 1
+        landed, blocker = roll_out(simulation, workload.placed, replace(template, spreads=(*others, rule)))
+        return not blocker and len({table.nodes[node].labels.get(key) for node in landed}) > 1
 
     proposal.change = template_change(workload, {"spec": {"topologySpreadConstraints": [constraint]}})
     proposal.check = is_spread

@@ -1,22 +1,23 @@
 """Is there room for the pods that wait, for each Deployment's next rollout, and for autoscalers?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from app.planning.cluster.state import replacement_of
 from app.planning.review.findings import Advice, Change, Found, Problem, Proposal, request
 from app.planning.review.reply import LeftOut
 from app.planning.review.trials import (
     MendedCluster,
+    RolledOut,
     add_replica,
     declared,
     new_replica,
     next_template,
     refusal,
-    rolled_out,
+    roll_out,
 )
 from app.planning.review.workloads import ReviewedWorkload
-from app.planning.simulation.blockers import Blocker, Cause, Parameter
+from app.planning.simulation.blockers import Cause, Parameter
 from app.planning.simulation.forecast import why_no_forecast
 from app.planning.simulation.reserves import next_revision
 from app.planning.simulation.simulation import Simulation
@@ -32,6 +33,7 @@ class Room:
         self._simulation, self._scheduler, self._mended = simulation, simulation.scheduler, mended
         self._snapshot = simulation.cluster.snapshot
         self._untried: dict[str, int] = {"rollouts": 0, "autoscalers": 0}
+        self._rolled_out = 0  # new pods, of all Deployments
 
     def findings(self, workloads: Sequence[ReviewedWorkload]) -> Iterator[Found]:
         yield from filter(None, map(self._pending, workloads))
@@ -41,7 +43,7 @@ class Room:
 
     def left_out(self) -> Iterator[LeftOut]:
         messages = {
-            "rollouts": "Deployments that are not in the snapshot, or whose new pods cannot be forecast",
+            "rollouts": "Deployments that are not in the snapshot, or whose new pods cannot all be forecast",
             "autoscalers": "Autoscalers whose new pods cannot be forecast, or are too many to try",
         }
         return (LeftOut(code, count, messages[code]) for code, count in self._untried.items() if count)
@@ -88,36 +90,51 @@ class Room:
         if simulation.replacements.of(pod).spec.node_name:  # the scheduler has no say
             return None
         template, pods = next_revision(next_template(simulation, pod)), workload.placed
-        if not (blocker := self._why_no_pod(simulation, pod, template)):
+        unavailable, count = deployment.max_unavailable, min(deployment.replicas, len(pods))
+        started, blocker = self._try_rollout(pod, pods, template, unavailable, count)
+        if not blocker:
             return None
-        # Which old pods stop first is the controller's choice, so only what fails for any choice is certain.
-        if self._why_no_pod(simulation, pod, template, pods):
-            problem, proposal = Problem.NO_ROOM_AT_ALL, Proposal(Advice.MAKE_FIT)
-        elif deployment.max_unavailable:
-            return None
-        else:
-            patch = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}
-            problem, proposal = (
-                Problem.NO_SURGE_ROOM,
-                Proposal(
-                    Advice.ALLOW_UNAVAILABLE if deployment.replicas > 1 else Advice.ALLOW_DOWNTIME,
-                    change=Change(workload.identity, patch) if workload.can_be_patched else None,
-                    check=lambda: rolled_out(simulation, pods, template) is not None,
-                ),
-            )
-        return Found(workload, problem, "medium", {}, proposal, evidence=(pod, blocker))
 
-    def _why_no_pod(
-        self, simulation: Simulation, pod: Pod, template: Template, stopped: Sequence[Pod] = ()
-    ) -> Blocker | None:
+        def finishes(cluster: Simulation, unavailable: int = unavailable) -> bool:
+            return not roll_out(cluster, pods, template, unavailable, count).blocker
+
+        patch = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}
+        stop_one_first = Proposal(
+            Advice.ALLOW_UNAVAILABLE if deployment.replicas > 1 else Advice.ALLOW_DOWNTIME,
+            change=Change(workload.identity, patch) if workload.can_be_patched else None,
+            check=partial(finishes, simulation, 1),
+        )
+        parameters: dict[str, Parameter] = {}
+        if roll_out(simulation, pods, template, len(pods), count=1).blocker:
+            problem, proposal = Problem.NO_ROOM_AT_ALL, Proposal(Advice.MAKE_FIT)
+        elif not (started or unavailable):
+            problem, proposal = Problem.NO_SURGE_ROOM, stop_one_first
+        else:
+            problem, parameters = Problem.NO_ROOM_TO_FINISH, {"started": len(started), "replicas": count}
+            add_nodes = self._mended.more_nodes(template, finishes, Proposal(Advice.MAKE_FIT))
+            proposal = add_nodes if unavailable else replace(stop_one_first, otherwise=add_nodes)
+        return Found(workload, problem, "medium", parameters, proposal, evidence=(pod, blocker))
+
+    def _try_rollout(
+        self, example: Pod, pods: Sequence[Pod], template: Template, unavailable: int, count: int
+    ) -> RolledOut:
+        simulation, filters = self._simulation, self._scheduler.filters
         has_quota = self._snapshot.objects.all("ResourceQuota", template.namespace)
-        if has_quota and not stopped and (blocker := refusal(simulation, new_replica(simulation, pod))):
-            return blocker
-        with simulation.trial():
-            for each in stopped:
-                simulation.cluster.place(each, NOWHERE)
-            decision = simulation.scheduler.choose(replacement_of(pod, template))
-        return Cause.PENDS(detail=decision.reason or "") if decision.node == NOWHERE else None
+        if (
+            has_quota
+            and not unavailable
+            and (blocker := refusal(simulation, new_replica(simulation, example)))
+        ):
+            return RolledOut([], blocker)
+        # Most rollouts would fit even if no old pod stopped, which is far quicker to see.
+        slots = simulation.targets.slots(template, self._scheduler.feasible(template))
+        if slots >= count and filters.needs_only_room(template):
+            return RolledOut([])
+        if self._rolled_out >= MOST_NEW_REPLICAS and count > 1:
+            self._untried["rollouts"] += 1
+            count = 1
+        self._rolled_out += count
+        return roll_out(simulation, pods, template, unavailable, count)
 
     def _autoscalers(self, workloads: Sequence[ReviewedWorkload]) -> Iterator[Found]:
         """Each is tried by itself: that all peak at once is not known."""

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,8 +12,9 @@ from app.kube import wire
 from app.planning.cluster.nodes import Mask
 from app.planning.cluster.state import replacement_of
 from app.planning.review.findings import Advice, Proposal
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.simulation.actions import AddNode, AddPods, SchedulePending
-from app.planning.simulation.blockers import Blocker
+from app.planning.simulation.blockers import Blocker, Cause
 from app.planning.simulation.forecast import blocker_of
 from app.planning.simulation.new_nodes import copies_of
 from app.planning.simulation.simulation import Simulation
@@ -34,18 +36,55 @@ def could_run(simulation: Simulation, template: Template) -> Mask:
     return nodes
 
 
-def rolled_out(simulation: Simulation, pods: Sequence[Pod], template: Template) -> list[int] | None:
-    """Return the nodes that the pods get if each in turn stops, and starts from this template."""
-    cluster, scheduler = simulation.cluster, simulation.scheduler
+class RolledOut(NamedTuple):
+    nodes: list[int]  # of the new pods that start
+    blocker: Blocker | None = None  # why the next one does not
+
+
+def roll_out(
+    simulation: Simulation,
+    pods: Sequence[Pod],
+    template: Template,
+    unavailable: int = 1,
+    count: int | None = None,
+) -> RolledOut:
+    """Stop so many `unavailable` pods, and one more for each new one that starts, until `count` have."""
+    scheduler, old, nodes = simulation.scheduler, _OldPods(simulation.scheduler, pods), list[int]()
     with simulation.trial():
-        for pod in pods:
+        # A new pod takes over the index of one that has stopped.
+        stopped = [old.stop() for _ in pods[:unavailable]]
+        for _ in pods[:count]:
             simulation.placements += 1
-            cluster.place(pod, NOWHERE)
-            decision = scheduler.decide(new := replacement_of(pod, template))
+            decision = scheduler.decide(replacement_of(pods[0], template))
             if decision.node == NOWHERE:
-                return None
-            scheduler.bind(new, decision)
-        return [cluster.node_of(pod) for pod in pods]
+                return RolledOut(nodes, Cause.PENDS(detail=decision.reason or ""))
+            nodes.append(decision.node)
+            old.per_node[decision.node] += 1
+            if unavailable + len(nodes) <= len(pods):
+                stopped.append(old.stop())
+            scheduler.bind(replacement_of(stopped.pop(), template), decision)
+    return RolledOut(nodes)
+
+
+class _OldPods:
+    """A ReplicaSet stops its unready pods first, then those that share a node with most, then the newest."""
+
+    def __init__(self, scheduler: Scheduler, pods: Sequence[Pod]) -> None:
+        self._scheduler, self._pods = scheduler, sorted(pods, key=creation_time, reverse=True)
+        self._nodes = np.array([pod.node for pod in self._pods])
+        self._rank = np.array([0.0 if pod.ready else 2 * len(pods) for pod in self._pods])
+        self.per_node = np.bincount(self._nodes, minlength=scheduler.cluster.nodes.count)  # old and new
+
+    def stop(self) -> Pod:
+        place = int((self._rank + self.per_node[self._nodes]).argmax())
+        pod, self._rank[place] = self._pods[place], -np.inf
+        self.per_node[pod.node] -= 1
+        self._scheduler.cluster.place(pod, NOWHERE)
+        return pod
+
+
+def creation_time(pod: Pod) -> float:
+    return pod.created.timestamp() if pod.created else 0
 
 
 def new_replica(simulation: Simulation, pod: Pod) -> Pod:

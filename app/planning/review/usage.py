@@ -12,7 +12,7 @@ from app.kube.quantity import format_cpu, format_memory
 from app.kube.resources import Resources
 from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
 from app.planning.review.findings import Advice, Found, Problem, Proposal, template_change
-from app.planning.review.trials import next_template, rolled_out
+from app.planning.review.trials import creation_time, next_template, roll_out
 from app.planning.review.workloads import ReviewedWorkload
 from app.planning.simulation.blockers import Parameter
 from app.planning.simulation.reserves import next_revision
@@ -48,7 +48,7 @@ def _judge(
     simulation: Simulation, measured: MeasuredUsage, workload: ReviewedWorkload, samples: dict[Pod, Amounts]
 ) -> Iterator[Found]:
     # During a rollout the pods differ. The newest has the requests that count from now on.
-    newest = max(samples, key=lambda pod: pod.created.timestamp() if pod.created else 0)
+    newest = max(samples, key=creation_time)
     requests = {name: newest.template.demand.requests.get(name, 0) for name in MEASURED_RESOURCES}
     peak = {name: max(each[name] for each in samples.values()) for name in MEASURED_RESOURCES}
     for problem, names in _misfits(requests, peak, len(samples)).items():
@@ -131,7 +131,7 @@ def _fits(simulation: Simulation, workload: ReviewedWorkload, wanted: Amounts) -
     load = wanted["cpu"], wanted["memory"]
     requests = {name: amount for name, amount in (template.demand.requests | wanted).items() if amount}
     resized = replace(template, demand=Demand(requests, load * 2, template.demand.qos))
-    return rolled_out(simulation, workload.placed, resized) is not None
+    return not roll_out(simulation, workload.placed, resized).blocker
 
 
 def _rounded(name: str, amount: float) -> int:

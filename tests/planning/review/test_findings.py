@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import HOST, ZONE, budget, node, pod, pod_metrics, required, term
+from tests.support.objects import HOST, ZONE, budget, node, pod, pod_metrics, required, spread, term
 from tests.support.planning import claim, volume
 from tests.support.reviews import NODES, autoscaler, found, review, running
 from tests.support.workloads import resource
@@ -156,6 +156,33 @@ def test_a_rule_for_one_revision_does_not_stop_the_next():
     assert "rollout_stuck" not in found(
         review(*running("web", "a1 b1", affinity=apart), nodes=NODES[::2]), "web"
     )
+
+
+@pytest.mark.parametrize("strategy", [{}, {"rollingUpdate": {"maxUnavailable": 1}}, {"type": "Recreate"}])
+def test_a_rollout_stalls_once_the_open_nodes_are_full(strategy):
+    nodes = [node("open"), node("closed", taints=[{"key": "retired", "effect": "NoSchedule"}])]
+    reply = review(*running("web", "closed closed closed", "4", own={"strategy": strategy}), nodes=nodes)
+    stuck = found(reply, "web")["rollout_stuck"]
+    assert (stuck["cause"], stuck["parameters"]) == ("no_room_to_finish", {"started": 2, "replicas": 3})
+    assert (fix(stuck)[:2], stuck["fix"]["parameters"]) == (("add_node", True), {"like": "open", "count": 1})
+
+
+@pytest.mark.parametrize(("room_in_b", "is_stuck"), [(4, True), (8, False)])
+def test_a_rollout_stalls_if_the_old_pod_that_stops_is_not_where_the_next_has_to_go(room_in_b, is_stuck):
+    """The first new pod doubles up in zone a, so the old pod there stops, and that in b keeps its room."""
+    rule = spread("web", ZONE) | {"matchLabelKeys": ["pod-template-hash"]}
+    nodes = [node("a", 20, zone="a"), node("b", room_in_b, zone="b")]
+    findings = found(
+        review(*running("web", "b a", "4", topologySpreadConstraints=[rule]), nodes=nodes), "web"
+    )
+    assert ("rollout_stuck" in findings) == is_stuck
+    if is_stuck:
+        assert findings["rollout_stuck"]["parameters"] == {"started": 1, "replicas": 2}
+        assert fix(findings["rollout_stuck"])[:2] == ("allow_unavailable", True)
+
+
+def test_each_old_pod_that_stops_makes_room_for_the_next_new_one():
+    assert "rollout_stuck" not in found(review(*running("web", "a1 a2 b1", "8")), "web")
 
 
 def test_a_quota_stops_a_rollout_and_an_autoscaler():

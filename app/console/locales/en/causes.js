@@ -181,6 +181,7 @@ export default {
   "harm.blocks_drain": "It holds up the drain of {node}",
   "harm.left_by_drain": "A safe drain of {node} leaves it behind",
   "harm.no_surge_room": "Its next rollout has to start a pod before it stops one, and cannot",
+  "harm.no_room_to_finish": "Its next rollout would stall with {started} of {replicas} new pods",
   "harm.no_room_at_all": "Its next rollout could start no pod, even with the old ones stopped",
   "harm.one_replica": "It has one replica, so it is down whenever that pod restarts or moves",
   "harm.one_ready": "Only one of its {replicas} replicas is ready",

@@ -179,6 +179,7 @@ export default {
   "harm.blocks_drain": "它会卡住 {node} 的排空",
   "harm.left_by_drain": "安全排空 {node} 时它会被留下",
   "harm.no_surge_room": "它的下次滚动更新须先启动再停止 Pod，但没有空间",
+  "harm.no_room_to_finish": "它的下次滚动更新会停滞：{replicas} 个新 Pod 中只能启动 {started} 个",
   "harm.no_room_at_all": "即使停掉旧 Pod，它的下次滚动更新也无法启动任何 Pod",
   "harm.one_replica": "它只有一个副本，该 Pod 重启或迁移时服务就会中断",
   "harm.one_ready": "它的 {replicas} 个副本中只有一个就绪",
