@@ -11,8 +11,13 @@ from tests.support.commands import deployment, podplan, reply, write
 from tests.support.objects import budget, node
 from tests.support.server import PODPLAN, ForkedCommand
 
-READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
 _namespaces = (f"shop-{number}" for number in itertools.count())
+
+
+def _ready_now():
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": now}
+    return {"status": {"phase": "Running", "conditions": [ready]}}
 
 
 class Shop:
@@ -87,7 +92,7 @@ class Shop:
             elif "nodeName" in each["spec"]:
                 since = self._scheduled_at.setdefault(each["metadata"]["uid"], time.monotonic())
                 if time.monotonic() - since >= self.start_seconds:
-                    self.plane.request("PATCH", f"{self.plane.path(each)}/status", READY)
+                    self.plane.request("PATCH", f"{self.plane.path(each)}/status", _ready_now())
         return ready
 
     def plan(self, *arguments):

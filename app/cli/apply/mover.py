@@ -13,13 +13,15 @@ from app.cli.apply.pods import (
     find_pod,
     is_replaced,
     list_pods,
+    owner_spec,
     replicas_of,
     still_terminating,
     unrecovered,
 )
 from app.cli.apply.session import ApplySession, StopError
 from app.cli.cluster.client import ApiServerError, api_path
-from app.errors import NotFoundError
+from app.cli.output.terminal import warn
+from app.errors import ForbiddenError, NotFoundError
 from app.kube.owners import TEMPLATE_HASH
 from app.planning.report.reply import Eviction, PodForecast
 
@@ -65,7 +67,7 @@ class PodMover:
         for eviction in self._terminating:
             self._session.wait(partial(still_terminating, self._client, eviction))
         for replacement in self._starting:
-            self._session.wait(replacement.not_ready)
+            self._session.wait(replacement.unavailable)
         self._terminating, self._starting = [], []
 
     def evict_replacements_on(self, node: str) -> None:
@@ -118,7 +120,8 @@ class PodMover:
         if eviction.surge:
             self._surge(pod, eviction)
         elif is_replaced(eviction) and not pod.has_finished:
-            self._replacement = AwaitedPod(self._session, eviction, replicas_of(self._client, eviction))
+            before = replicas_of(self._client, eviction)
+            self._replacement = AwaitedPod(self._session, eviction, before, self._min_ready_seconds(eviction))
         else:
             self._replacement = None
         self._was_ready = pod.is_ready
@@ -129,6 +132,13 @@ class PodMover:
         self._judge.note_eviction(eviction)
         self._session.did(f"evicted {pod}")
         return None
+
+    def _min_ready_seconds(self, eviction: Eviction) -> int:
+        try:
+            return int(owner_spec(self._client, eviction).get("minReadySeconds", 0))
+        except ForbiddenError as problem:
+            warn(f"{problem.detail}. So minReadySeconds is not known, and is not waited for")
+            return 0
 
     def _waits_for(self, reason: str) -> str:
         if self._session.is_dry_run:
@@ -166,12 +176,14 @@ class PodMover:
             self._relabel(pod, None, f"{self._session.plan_id}/{label}")
             self._session.did(f"started a second pod beside {pod}")
         if not self._session.is_dry_run:
-            self._session.wait(partial(self._second_not_ready, eviction))
+            self._session.wait(partial(self._second_unavailable, eviction, self._min_ready_seconds(eviction)))
 
-    def _second_not_ready(self, eviction: Eviction) -> str | None:
+    def _second_unavailable(self, eviction: Eviction, min_ready_seconds: int) -> str | None:
         others = [each for each in replicas_of(self._client, eviction) if each.metadata.uid != eviction.uid]
         if not (second := next((each for each in others if each.is_ready), None)):
             return f"the second pod beside {eviction.namespace}/{eviction.name} is not ready"
+        if reason := second.unavailable(min_ready_seconds):
+            return reason
         self._session.say(f"    replaced by {second.metadata.name} on {second.spec.node_name}")
         return None
 

@@ -2,17 +2,19 @@
 # ruff: noqa: RUF012 (msgspec copies an empty default for each instance)
 
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 
 from app.cli.apply.session import ApplySession
-from app.cli.cluster.client import ClusterClient, api_path
+from app.cli.cluster.client import ClusterClient, Json, api_path
 from app.kube.wire import Metadata, OwnerReference, V1Pod
 from app.planning.report.reply import Eviction
 
-_COUNTED_OWNERS = {
+_OWNERS = {
     "ReplicaSet": ("replicasets", "apps/v1"),
     "StatefulSet": ("statefulsets", "apps/v1"),
+    "DaemonSet": ("daemonsets", "apps/v1"),
     "ReplicationController": ("replicationcontrollers", "v1"),
 }
 _UNSURE_OUTCOMES = ("pending", "gone", "unknown")
@@ -50,6 +52,19 @@ class LivePod(V1Pod):
         ready = any(each.type == "Ready" and each.holds for each in self.status.conditions)
         return ready or self.status.phase == "Succeeded"
 
+    def unavailable(self, min_ready_seconds: int) -> str | None:
+        """Say why its controller does not yet count it as available, if so."""
+        if not self.is_ready:
+            return f"{self} is not ready"
+        since = next(
+            (each.last_transition_time for each in self.status.conditions if each.type == "Ready"), None
+        )
+        if not min_ready_seconds or (
+            since and datetime.now(UTC) - since >= timedelta(seconds=min_ready_seconds)
+        ):
+            return None
+        return f"{self} has not yet been ready for {min_ready_seconds} seconds (minReadySeconds)"
+
     @property
     def holds_its_node(self) -> bool:
         is_daemon = self.controller is not None and self.controller.kind == "DaemonSet"
@@ -81,6 +96,16 @@ def replicas_of(client: ClusterClient, eviction: Eviction) -> list[LivePod]:
     return [pod for pod in list_pods(client, eviction.namespace) if pod.is_replica_of(eviction)]
 
 
+def owner_spec(client: ClusterClient, eviction: Eviction) -> Json:
+    """It is empty for an operator's own kind. A ReplicaSet has the minReadySeconds of its Deployment."""
+    if not (owner := eviction.owner) or owner.kind not in _OWNERS:
+        return {}
+    plural, version = _OWNERS[owner.kind]
+    path = api_path(plural, eviction.namespace, version=version)
+    found = client.items(path, fieldSelector=f"metadata.name={owner.name}")
+    return found[0]["spec"] if found else {}
+
+
 def is_replaced(eviction: Eviction) -> bool:
     """Whether the plan counts on a replacement that runs."""
     return eviction.owner is not None and not (
@@ -99,6 +124,7 @@ class AwaitedPod:
     session: ApplySession
     eviction: Eviction
     before: list[LivePod]
+    min_ready_seconds: int
     pod: LivePod | None = None
 
     def not_scheduled(self) -> str | None:
@@ -111,27 +137,22 @@ class AwaitedPod:
             return None
         return f"no replacement for {eviction.namespace}/{eviction.name} is scheduled"
 
-    def not_ready(self) -> str | None:
+    def unavailable(self) -> str | None:
         """If the replacement has itself been replaced, its workload has to be as ready as it was."""
         replicas = replicas_of(self.session.client, self.eviction)
-        same = [each for each in replicas if self.pod and each.metadata.uid == self.pod.metadata.uid]
-        least = 1 if same else max(1, sum(each.is_ready for each in self.before))
-        return (
-            None if sum(each.is_ready for each in same or replicas) >= least else f"{self.pod} is not ready"
-        )
+        for each in replicas:
+            if self.pod and each.metadata.uid == self.pod.metadata.uid:
+                return each.unavailable(self.min_ready_seconds)
+        available = sum(not each.unavailable(self.min_ready_seconds) for each in replicas)
+        least = max(1, sum(each.is_ready for each in self.before))
+        return None if available >= least else f"{self.pod} is not ready"
 
 
 def unrecovered(client: ClusterClient, eviction: Eviction, taken: int) -> str | None:
     """For an owner that lost `taken` pods before this run looked. Its newest pods are their replacements."""
-    replicas, owner, wanted = replicas_of(client, eviction), eviction.owner, 0
-    if owner and owner.kind in _COUNTED_OWNERS:
-        plural, version = _COUNTED_OWNERS[owner.kind]
-        path = api_path(plural, eviction.namespace, version=version)
-        wanted = sum(
-            each["spec"]["replicas"]
-            for each in client.items(path, fieldSelector=f"metadata.name={owner.name}")
-        )
-    if len(replicas) < wanted:
+    replicas, spec = replicas_of(client, eviction), owner_spec(client, eviction)
+    if len(replicas) < spec.get("replicas", 0):
         return f"{eviction.namespace}/{eviction.name} has not been replaced; see the namespace's events"
     replicas.sort(key=lambda pod: (str(pod.metadata.creation_timestamp), not pod.is_ready))
-    return next((f"{pod} is not ready" for pod in replicas[-taken:] if not pod.is_ready), None)
+    reasons = (pod.unavailable(spec.get("minReadySeconds", 0)) for pod in replicas[-taken:])
+    return next(filter(None, reasons), None)

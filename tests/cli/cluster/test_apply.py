@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,22 @@ def test_a_safe_plan_is_carried_out_one_wave_at_a_time(shop, kind):
     assert shop.most_terminating == 1
     assert shop.tick() == {"web": 2}
     assert set(shop.places().values()) == {"b", "c"}
+
+
+@pytest.mark.parametrize(("kind", "replicas"), [("Deployment", 2), ("StatefulSet", 2), ("Deployment", 1)])
+def test_a_replacement_or_a_surge_pod_has_to_be_ready_for_min_ready_seconds(shop, kind, replicas):
+    path = shop.deploy(replicas, kind)
+    shop.plane.call("PATCH", path, {"spec": {"minReadySeconds": 500}})
+    plan = shop.plan("what-if", "--safe", "--surge", "--drain", "a")
+    assert plan["evictions"][0].get("surge", False) == (replicas == 1)
+    for _ in range(2):  # a second run waits too
+        assert "500 seconds (minReadySeconds)" in shop.apply(timeout=1, exit_code=1).partition("Stopped")[2]
+        assert plan["evictions"][-1]["uid"] in shop.places()
+    shop.plane.call("PATCH", path, {"spec": {"minReadySeconds": 2}})
+    shop.apply()
+    since = (each["status"]["conditions"][0]["lastTransitionTime"] for each in shop.pods())
+    assert time.time() - max(map(datetime.fromisoformat, since)).timestamp() >= 2
+    assert "a" not in shop.places().values()
 
 
 def test_it_shows_the_plan_and_asks_and_a_dry_run_changes_nothing(shop):
