@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _GZIP_MIN_BYTES = MIB
 _TIMEOUT_SECONDS = 900  # well above the time that a server gives a plan by default
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 
 
@@ -51,7 +51,7 @@ class Remote:
         self._url, self._progress = url.rstrip("/"), progress
         token = (token or "").strip()
         self._headers = {"Authorization": f"Bearer {header_value(token, '--token')}"} if token else {}
-        proxies = urllib.request.ProxyHandler({} if _LOOPBACK.fullmatch(_host(url)) else None)
+        proxies = urllib.request.ProxyHandler({} if LOOPBACK.fullmatch(_host(url)) else None)
         self._opener = urllib.request.build_opener(proxies, _NoRedirects())
 
     def names_read(self, purpose: str) -> "NamesRead":

@@ -1,22 +1,18 @@
-"""Requests to a cluster's API server. The Kubernetes client reads the kubeconfig and logs in."""
+"""Requests to a cluster's API server."""
 
-import os
-import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 import urllib3
-import yaml
-from kubernetes import config
-from kubernetes.client import ApiClient, Configuration
+from kubernetes.client import ApiClient
 from kubernetes.client.exceptions import ApiException
 from msgspec import Raw
 
+from app.cli.cluster.kubeconfig import ADVICE, log_in
 from app.cli.remote import UnavailableError
 from app.errors import ForbiddenError, NotFoundError, ProblemError, UnauthorizedError
 
@@ -27,7 +23,6 @@ _READ_SECONDS = 70  # the API server gives up on a request after 60
 _RETRIES = urllib3.Retry(
     2, redirect=0, allowed_methods=["GET"], raise_on_redirect=False, raise_on_status=False
 )
-_ADVICE = "check --context and --kubeconfig"
 
 Json = dict[str, Any]
 
@@ -66,6 +61,7 @@ class ClusterClient:
     def __init__(self, context: str | None, kubeconfig: str | None, kubectl: str | None = None) -> None:
         self._choice = context, kubeconfig, kubectl
         self._api: ApiClient | None = None
+        self._impersonation: list[tuple[str, str]] = []
         self.server: str = self._connected().configuration.host
 
     def get(self, path: str, **query: object) -> Json:
@@ -146,9 +142,9 @@ class ClusterClient:
         except (urllib3.exceptions.HTTPError, ApiException) as error:
             self._api = None  # so may a certificate
             reason = getattr(error, "reason", error)
-            raise UnavailableError(f"{self.server} gave no answer ({reason}); {_ADVICE}") from None
+            raise UnavailableError(f"{self.server} gave no answer ({reason}); {ADVICE}") from None
         except msgspec.DecodeError:
-            raise UnavailableError(f"{self.server} does not answer as Kubernetes does; {_ADVICE}") from None
+            raise UnavailableError(f"{self.server} does not answer as Kubernetes does; {ADVICE}") from None
 
     def _request(
         self, method: str, path: str, body: Json | None, query: Mapping[str, object], seconds: int
@@ -159,14 +155,24 @@ class ClusterClient:
         media_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Accept": "application/json", "Accept-Encoding": "gzip", "Content-Type": media_type}
         given = [(name, value) for name, value in query.items() if value]
-        request = api.param_serialize(method, path, None, given, headers, body, auth_settings=["BearerToken"])
-        answer = api.call_api(*request, _request_timeout=(_CONNECT_SECONDS, seconds))
+        _, url, headers, _, _ = api.param_serialize(
+            method, path, None, given, headers, auth_settings=["BearerToken"]
+        )
+        repeatable = urllib3.HTTPHeaderDict([*headers.items(), *self._impersonation])  # one for each group
+        answer = api.call_api(method, url, repeatable, body, _request_timeout=(_CONNECT_SECONDS, seconds))
         response: urllib3.BaseHTTPResponse = answer.response
         return response
 
     def _connected(self) -> ApiClient:
         if self._api is None:
-            self._api = ApiClient(_configuration(*self._choice))
+            configuration, self._impersonation = log_in(*self._choice)
+            configuration.retries = _RETRIES
+            try:
+                self._api = ApiClient(configuration)
+            except ImportError:
+                raise UnavailableError("A SOCKS proxy needs PySocks; run: pip install PySocks") from None
+            except ValueError:
+                raise UnavailableError(f"The proxy's URL is not http, https or socks5; {ADVICE}") from None
             self._api.user_agent = "podplan"
         return self._api
 
@@ -176,44 +182,6 @@ def api_path(plural: str, namespace: str = "", name: str = "", version: str = "v
     return f"/{'api' if version == 'v1' else 'apis'}/{version}/" + "/".join(
         quote(each, safe="") for each in parts
     )
-
-
-def _configuration(context: str | None, kubeconfig: str | None, kubectl: str | None) -> Configuration:
-    """Look where kubectl looks, but never fall back to localhost as it does."""
-    found = Configuration(host="", retries=_RETRIES)
-    places = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    files = [path for each in places.split(os.pathsep) if each and (path := Path(each).expanduser()).exists()]
-    loaders: Any = config  # it has no type annotations
-    try:
-        if kubectl:
-            loaders.load_kube_config_from_dict(_printed_by(kubectl, context, kubeconfig), None, found)
-        elif files:
-            # The library would follow the last file that names a context. kubectl follows the first.
-            current = (yaml.safe_load(file.read_bytes()).get("current-context") for file in files)
-            loaders.load_kube_config(places, context or next(filter(None, current), None), found)
-        elif "KUBERNETES_SERVICE_HOST" in os.environ and not context and places == "~/.kube/config":
-            loaders.load_incluster_config(found)
-        else:
-            raise UnavailableError(
-                f"There is no kubeconfig at {places}; give --kubeconfig, or set KUBECONFIG"
-            )
-    except (loaders.ConfigException, OSError) as error:
-        raise UnavailableError(f"The kubeconfig cannot be used: {error}; {_ADVICE}") from None
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):  # these may quote a credential
-        raise UnavailableError(f"{kubectl or places} does not give a valid kubeconfig; {_ADVICE}") from None
-    if not found.host:
-        raise UnavailableError(f"The context's cluster has no server; {_ADVICE}")
-    return found
-
-
-def _printed_by(kubectl: str, context: str | None, kubeconfig: str | None) -> Any:
-    chosen = {"context": context, "kubeconfig": kubeconfig}
-    flags = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
-    command = [kubectl, "config", "view", "--minify", "--flatten", "--raw", "-o", "json", *flags]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise UnavailableError(f"{kubectl} cannot print its kubeconfig: {done.stderr.strip()}; {_ADVICE}")
-    return yaml.safe_load(done.stdout)
 
 
 def _refusal(status: int, body: bytes) -> ProblemError:
