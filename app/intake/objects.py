@@ -38,6 +38,11 @@ class RawObject(msgspec.Struct, frozen=True, gc=False):
     json: Raw
 
 
+def empty_list(kind: str, path: str) -> RawObject:
+    """An empty PodList, say, shows that there are no pods, rather than that they were left out."""
+    return RawObject(kind, path, Raw(msgspec.json.encode({"kind": kind, "items": []})))
+
+
 class _Paging(msgspec.Struct, rename={"token": "continue"}):
     token: str | None = None
 
@@ -94,10 +99,14 @@ def field_error(error: msgspec.ValidationError, path: str) -> InvalidInputError:
 
 
 def flatten(
-    documents: Sequence[Document], limits: Limits, count_limit: str, notices: list[Notice]
+    documents: Sequence[Document],
+    limits: Limits,
+    count_limit: str,
+    notices: list[Notice],
+    keeps_empty_lists: bool = False,
 ) -> list[RawObject]:
     """Return every object. `count_limit` names the limit on how many there may be."""
-    flattener = _Flattener(limits, count_limit)
+    flattener = _Flattener(limits, count_limit, keeps_empty_lists)
     objects: list[RawObject] = []
     for index, document in enumerate(documents):
         objects += flattener.document(document, f"documents[{index}]" if len(documents) > 1 else "", "")
@@ -118,8 +127,9 @@ def _resource(list_kind: str) -> str:
 
 
 class _Flattener:
-    def __init__(self, limits: Limits, count_limit: str) -> None:
+    def __init__(self, limits: Limits, count_limit: str, keeps_empty_lists: bool) -> None:
         self._limits = limits
+        self._keeps_empty_lists = keeps_empty_lists
         self._count_limit = count_limit
         self._objects_left: int = getattr(limits, count_limit)
         self._keys_left = limits.max_object_keys
@@ -137,6 +147,8 @@ class _Flattener:
             self.last_page_has_more[kind or "List"] = bool(paging and paging.token)
             items_path = join_path(path, "items")
             items = self._decode_items(document.get("items", _NULL), items_path)
+            if kind and not items and self._keeps_empty_lists:
+                yield empty_list(kind, path)
             yield from self._items(items, items_path, kind.removesuffix("List"))
         elif document:
             if json is None:

@@ -121,6 +121,7 @@ def _snapshot(documents: Sequence[Document], limits: Limits) -> Snapshot:
     """A saved request may stand for its snapshot inside another, whose options then replace its own."""
     documents, _ = open_envelope(documents, "snapshot", limits)
     notices: list[Notice] = []
-    snapshot = read_snapshot(flatten(documents, limits, "max_snapshot_objects", notices), limits)
+    objects = flatten(documents, limits, "max_snapshot_objects", notices, keeps_empty_lists=True)
+    snapshot = read_snapshot(objects, limits)
     snapshot.notices += notices
     return snapshot

@@ -6,10 +6,11 @@ import msgspec
 from msgspec import Raw
 
 from app.cli.cluster.client import ApiServerError, ClusterClient, api_path
+from app.cli.cluster.kubeconfig import ADVICE
 from app.cli.inputs.resources import RESOURCES, Resource
 from app.cli.remote import UnavailableError
 from app.errors import ForbiddenError, NotFoundError
-from app.intake.objects import RawObject
+from app.intake.objects import RawObject, empty_list
 
 _REQUIRED_KINDS = ("Node", "Pod")
 _IF_MISSING = {
@@ -56,13 +57,14 @@ def _objects_of(client: ClusterClient, resource: Resource) -> Iterator[RawObject
                 for page in client.pages(api_path(resource.plural, version=version))
                 for item in page.items
             )
+            number = -1
             for number, item in enumerate(items):
                 whole = msgspec.json.encode(head | msgspec.json.decode(item, type=dict[str, Raw]))
                 yield RawObject(resource.kind, f"{resource.name}[{number}]", Raw(whole))
         except NotFoundError:
             continue
+        if number < 0:
+            yield empty_list(f"{resource.kind}List", resource.name)
         return
     if resource.kind in _REQUIRED_KINDS:
-        raise UnavailableError(
-            f"{client.server} does not serve {resource.name}; check --context and --kubeconfig"
-        )
+        raise UnavailableError(f"{client.server} does not serve {resource.name}; {ADVICE}")

@@ -55,8 +55,9 @@ def snapshot(
     if output == "yaml":  # with kind after items, as kubectl has it, a file that was cut short is recognised
         text = as_yaml(msgspec.json.decode(text), sort_keys=True)
     _write(text, file or "-")
-    nodes, pods = (sum(kind == wanted for kind, _ in objects) for wanted in ("Node", "Pod"))
-    others = counted(len(objects) - nodes - pods, "other object")
+    kinds = [kind for kind, _ in objects if not kind.endswith("List")]
+    nodes, pods = kinds.count("Node"), kinds.count("Pod")
+    others = counted(len(kinds) - nodes - pods, "other object")
     click.echo(f"The snapshot has {counted(nodes, 'node')}, {counted(pods, 'pod')} and {others}.", err=True)
 
 
@@ -64,9 +65,8 @@ def _from_files(files: Sequence[str], limits: Limits, progress: Progress) -> lis
     given = read_snapshot_files(files, "--from", limits, progress)
     notices: list[Notice] = []
     with Request("snapshot", given, {}, {}).explaining_faults(limits):
-        objects = list(
-            dict.fromkeys(slimmed(flatten(given.documents, limits, "max_snapshot_objects", notices), limits))
-        )
+        found = flatten(given.documents, limits, "max_snapshot_objects", notices, keeps_empty_lists=True)
+        objects = list(dict.fromkeys(slimmed(found, limits)))
     for notice in notices:
         progress.warn(notice.message)
     return objects

@@ -60,6 +60,8 @@ def slimmed(items: Iterable[RawObject], limits: Limits) -> Iterator[Slim]:
             fields = keep(RawObject(kind, item.path, item.json))
             if kind != "ConfigMap" or "data" in fields:
                 yield kind, msgspec.json.encode({"kind": kind} | fields)
+        elif kind.removesuffix("List") in _ESSENTIAL_KINDS:  # an empty list: the cluster has none
+            yield kind, bytes(item.json)
 
 
 def as_list(objects: Iterable[Slim]) -> bytes:

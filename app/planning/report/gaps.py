@@ -55,11 +55,12 @@ def missing(code: str, finding: str, resources: str) -> Notice:
 
 
 def snapshot_gaps(snapshot: Snapshot) -> Iterator[Notice]:
-    if not snapshot.pods:
+    if not snapshot.pods and "PodList" not in snapshot.empty_lists:
         yield missing("no_pods", "The snapshot has no pods", "pods -A")
-    if not snapshot.budgets:
+    if not snapshot.budgets and "PodDisruptionBudgetList" not in snapshot.empty_lists:
         finding = (
-            "The snapshot has no PodDisruptionBudgets, so the plan cannot honour any that the cluster has"
+            "The snapshot has no PodDisruptionBudgets, so the plan cannot honour any that the cluster has. "
+            "If it has none, podplan snapshot records that"
         )
         yield missing("no_budgets", finding, "pdb -A")
     if absent := [pod.node_name for pod in snapshot.pods if pod.node_name and pod.node == NOWHERE]:

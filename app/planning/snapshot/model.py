@@ -322,6 +322,7 @@ class Snapshot:
     dra_resources: set[str] = field(default_factory=set)  # extended resources that DRA serves
     priorities: dict[str, int] = field(default_factory=SYSTEM_PRIORITIES.copy)
     configs: list[RawObject] = field(default_factory=list)  # these may hold a descheduler policy
+    empty_lists: set[str] = field(default_factory=set)  # their kinds, such as PodList
     notices: list[Notice] = field(default_factory=list)
     node_load: dict[str, float] | None = None  # from 0 to 1 by node name, if the request has nodeLoad
 

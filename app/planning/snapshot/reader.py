@@ -63,6 +63,8 @@ def read_snapshot(objects: Iterable[RawObject], limits: Limits) -> Snapshot:
             snapshot.configs.append(item)
         elif kind == "Version":
             stated.append(decode_as(versions.Version, item).minor())
+        elif kind.endswith("List"):
+            snapshot.empty_lists.add(kind)
     for identity in sorted(others):
         snapshot.objects.add(identity[1], *others[identity])
         _add(snapshot, identity[1], *others[identity], limits)

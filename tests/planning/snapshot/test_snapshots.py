@@ -33,6 +33,11 @@ def test_a_missing_part_is_named_with_the_command_that_supplies_it(snapshot, cod
     assert command in warnings(plan(snapshot))[code]
 
 
+def test_an_empty_list_of_budgets_says_that_there_are_none():
+    assert "no_budgets" not in warnings(plan([*ITEMS[:3], {"kind": "PodDisruptionBudgetList", "items": []}]))
+    assert "no_budgets" in warnings(plan([*ITEMS[:3], {"kind": "List", "items": []}]))
+
+
 def test_a_snapshot_in_which_every_pod_looks_expired_gets_a_warning():
     assert "stale_snapshot" not in warnings(plan(ITEMS, "LifecycleAndUtilization"))
     late = plan(ITEMS, "LifecycleAndUtilization", now="2026-03-01T00:00:00Z")
