@@ -7,6 +7,7 @@ from wsgiref.types import WSGIEnvironment
 
 from app.api.context import ACCOUNT, SCOPE, Services
 from app.errors import ForbiddenError, UnauthorizedError
+from app.settings import Settings
 from app.store.tokens import LOCAL_CALLER, PUBLIC_CALLER, Grant, KnownTokens, Scope, digest
 
 # The starts of the keys that proxies, tunnels and meshes add to the WSGI environment.
@@ -53,24 +54,31 @@ def admit(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
     if scope == "preview" and "HTTP_IDEMPOTENCY_KEY" in environ and environ["REQUEST_METHOD"] == "POST":
         scope = "quotes"  # the key turns a preview into a record
     environ[SCOPE] = scope
-    caller = _caller(environ, scope, services)
+    grant = _grant(environ, scope, services.tokens.current(scope), services.settings)
+    environ[ACCOUNT] = grant.account
     if environ["REQUEST_METHOD"] in ("GET", "HEAD"):  # the others take a slot once their body has arrived
         services.work_slots.take(environ, scope)
-    return caller
+    return grant.caller
 
 
-def _caller(environ: WSGIEnvironment, scope: Scope, services: Services) -> str:
-    tokens = services.tokens.current(scope)
+def may_read_terms(environ: WSGIEnvironment, services: Services) -> bool:
+    """Whether the caller could read every account's terms at GET /accounts. Other routes show no more."""
+    tokens = services.tokens.current("preview")  # the webhook has to answer in an outage
+    try:
+        return _grant(environ, "finance", tokens, services.settings).account is None
+    except (UnauthorizedError, ForbiddenError):
+        return False
+
+
+def _grant(environ: WSGIEnvironment, scope: Scope, tokens: KnownTokens, settings: Settings) -> Grant:
     # Another scheme, such as Basic, is meant for a proxy in front of the service.
     scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() == "bearer":
-        grant = _admit_bearer(secret.strip(), scope, tokens)
-        environ[ACCOUNT] = grant.account
-        return grant.caller
+        return _admit_bearer(secret.strip(), scope, tokens)
     if not tokens.any_created:
         return _admit_before_first_token(environ, scope)
-    if scope == "preview" and services.settings.public_previews:
-        return PUBLIC_CALLER
+    if scope == "preview" and settings.public_previews:
+        return Grant(PUBLIC_CALLER)
     raise UnauthorizedError(
         f"This needs a token with the scope {scope}; send it in the header Authorization: Bearer TOKEN"
     )
@@ -85,7 +93,7 @@ def _admit_bearer(secret: str, scope: Scope, tokens: KnownTokens) -> Grant:
     return grant
 
 
-def _admit_before_first_token(environ: WSGIEnvironment, scope: Scope) -> str:
+def _admit_before_first_token(environ: WSGIEnvironment, scope: Scope) -> Grant:
     if not _is_direct(environ) or (scope in _BILLING_SCOPES and _may_be_relayed(environ)):
         raise UnauthorizedError(
             f"No token exists yet, so only direct callers on localhost are answered; {_token_advice(scope)}"
@@ -95,7 +103,7 @@ def _admit_before_first_token(environ: WSGIEnvironment, scope: Scope) -> str:
             "No token exists yet, so catalogs cannot be changed over HTTP; "
             f"use `podplan catalog import`, or {_token_advice(scope)}"
         )
-    return LOCAL_CALLER
+    return Grant(LOCAL_CALLER)
 
 
 def _token_advice(scope: Scope) -> str:

@@ -49,6 +49,6 @@ def prices_for_caller(catalog: str | None) -> Sequence[CatalogVersion]:
     if not (own := request.environ.get(ACCOUNT)):
         return service.catalogs.history(name)
     terms = service.terms.of(own, max_age=0)
-    if name != service.settings.default_catalog and name not in terms.catalogs():
-        visible_catalogs().known(name)
+    if name not in {service.settings.default_catalog, *terms.catalogs()} or not service.catalogs.cached(name):
+        visible_catalogs().known(name)  # its refusal suggests no other account's catalog
     return on_terms(terms, name, service.catalogs.history)

@@ -34,7 +34,7 @@ _CALLER_NAME = re.compile(r"\w[\w.@-]{0,62}")
 
 class Grant(NamedTuple):
     caller: str
-    scopes: frozenset[str]
+    scopes: frozenset[str] = frozenset()
     account: str | None = None  # the only one that the caller sees
 
 

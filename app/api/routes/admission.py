@@ -3,20 +3,24 @@
 from datetime import UTC, datetime
 
 import msgspec
-from flask import Blueprint, Response
-from flask import request as http_request
+from flask import Blueprint, Response, request
 
+from app.api.access import may_read_terms
 from app.api.bodies import json_reply, read_bytes
-from app.api.context import CALLER, catalogs, services, settings
+from app.api.context import catalogs, services, settings
 from app.api.operations import operation
-from app.billing.accounts.terms import TermsHistory, on_terms
+from app.billing.accounts.terms import TermsHistory, on_terms, unnamed
 from app.billing.admission.decision import account_of, decide, decide_without_prices, is_exempt
-from app.billing.admission.review import AdmissionResponse, AdmissionReview, AdmissionReviewReply
-from app.catalogs.model import in_force_at
-from app.errors import ProblemError
+from app.billing.admission.review import (
+    AdmissionRequest,
+    AdmissionResponse,
+    AdmissionReview,
+    AdmissionReviewReply,
+)
+from app.catalogs.model import CatalogVersion, in_force_at
+from app.errors import InvalidInputError, ProblemError
 from app.intake.objects import decode
-from app.pricing.tariff import Tariff, tariff_of
-from app.store.tokens import PUBLIC_CALLER
+from app.pricing.tariff import tariff_of
 
 blueprint = Blueprint("admission", __name__)
 
@@ -47,29 +51,35 @@ def review() -> Response:
     """Denies a pod that no standard spec covers, and stamps any other with its spec and hourly price.
 
     A denial is a 200 whose `response.allowed` is false, also while the catalog has no prices.
-    Nothing is written.
+    Nothing is written. Under an account's terms, only a caller with the scope `finance` is shown the price.
     """
     asked = decode(_DECODER, read_bytes("max_quote_bytes", "admission"), "")
-    request = asked.request
-    if is_exempt(request, settings()):
-        response = AdmissionResponse(request.uid, allowed=True)
-    else:
-        try:
-            response = decide(request, _tariff(account_of(request, settings())), settings())
-        except ProblemError as error:  # the API server would take any other status for an outage
-            response = decide_without_prices(request, str(error), settings())
+    try:
+        response = _decide(asked.request)
+    except ProblemError as error:  # the API server would take any other status for an outage
+        response = decide_without_prices(asked.request, str(error), settings())
     return json_reply(AdmissionReviewReply(asked.api_version, asked.kind, response))
 
 
-def _tariff(account: str) -> Tariff:
-    terms, default, now = _terms(account), settings().default_catalog, datetime.now(UTC)
-    name = terms.at(int(now.timestamp())).catalog or default
-    listed = catalogs().current(name)
-    return tariff_of(in_force_at(on_terms(terms, name, catalogs().history), now) or listed, None)
+def _decide(asked: AdmissionRequest) -> AdmissionResponse:
+    if is_exempt(asked, settings()):
+        return AdmissionResponse(asked.uid, allowed=True)
+    now = datetime.now(UTC)
+    terms = services().terms.of(account_of(asked, settings())).at(int(now.timestamp()))
+    name = terms.catalog or settings().default_catalog
+    version = _current(name)
+    if not terms.are_empty:
+        if not may_read_terms(request.environ, services()):
+            return decide(asked, tariff_of(unnamed(version), None), settings(), shows_price=False)
+        version = in_force_at(on_terms(TermsHistory([terms]), name, catalogs().cached), now) or version
+    return decide(asked, tariff_of(version, None), settings())
 
 
-def _terms(account: str) -> TermsHistory:
-    """Public previews open this route to anyone, and must not show what an account has negotiated."""
-    return (
-        TermsHistory() if http_request.environ.get(CALLER) == PUBLIC_CALLER else services().terms.of(account)
-    )
+def _current(catalog: str) -> CatalogVersion:
+    try:
+        return catalogs().current(catalog)
+    except ProblemError:
+        # The refusal names this catalog or suggests others, and any of them may be a negotiated one.
+        if services().terms.exist() and not may_read_terms(request.environ, services()):
+            raise InvalidInputError("its catalog is missing, or has no prices yet") from None
+        raise

@@ -2,8 +2,9 @@
 
 from flask import Blueprint, Response, request
 
+from app.api.access import may_read_terms
 from app.api.bodies import json_reply, read_bytes, read_options
-from app.api.context import caller, catalogs, query_options, settings
+from app.api.context import caller, catalogs, query_options, services, settings
 from app.api.operations import operation
 from app.billing.usage import reporting, story
 from app.billing.usage.options import UsageOptionsSchema, UsageReceipt, VoidedPod, VoidOptionsSchema
@@ -33,10 +34,12 @@ _POD = {
 def report() -> Response:
     """Takes Pods and watch events. All are on disk before the reply, or none is. Retries are safe.
 
-    A pod that has no price is stored too, and listed under `held`.
+    A pod that has no price is stored too, and listed under `held`. Under an account's terms, only a caller
+    with the scope `finance` is told the reason.
     """
     body = read_bytes("max_usage_bytes")
-    return json_reply(reporting.report(catalogs(), settings(), body, request.args.items(multi=True)))
+    query, shows_terms = request.args.items(multi=True), may_read_terms(request.environ, services())
+    return json_reply(reporting.report(catalogs(), settings(), body, query, shows_terms=shows_terms))
 
 
 @blueprint.get("/usage/<uid>")

@@ -87,6 +87,10 @@ class TermsCache:
             raise self._refresher.failure()
         return self._loaded[1].get(account) or TermsHistory()
 
+    def exist(self) -> bool:
+        """Whether any account has had terms, as last seen."""
+        return bool(self._loaded and self._loaded[1])
+
     def _catch_up(self, session: Session) -> None:
         count = session.execute(select(func.count()).select_from(TermsRow)).scalar_one()
         if self._loaded is None or self._loaded[0] != count:

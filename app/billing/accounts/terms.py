@@ -23,6 +23,10 @@ class Terms(msgspec.Struct, frozen=True, gc=False):
     plan: str | None = None
     discount: Decimal | None = None  # 0.1 takes 10% off
 
+    @property
+    def are_empty(self) -> bool:
+        return not (self.catalog or self.plan or self.discount)
+
 
 NO_TERMS = Terms()
 
@@ -45,6 +49,12 @@ class TermsHistory:
 def takes_effect(version: CatalogVersion) -> int:
     """As in a quote, a second that has begun keeps its price."""
     return ceil(version.effective_at.timestamp())
+
+
+@lru_cache(maxsize=256)  # a version keeps its tariffs
+def unnamed(version: CatalogVersion) -> CatalogVersion:
+    """A copy that sizes pods alike. Messages about it say "the catalog of this account", not its name."""
+    return replace(version, catalog=replace(version.catalog, name="of this account"))
 
 
 def on_terms(terms: TermsHistory, catalog: str, histories: Histories) -> Sequence[CatalogVersion]:

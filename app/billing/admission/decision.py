@@ -46,12 +46,14 @@ def account_of(request: AdmissionRequest, settings: Settings) -> str:
     return found if isinstance(found, str) else ""
 
 
-def decide(request: AdmissionRequest, tariff: Tariff, settings: Settings) -> AdmissionResponse:
-    pod = ReviewedPod(request.object, "request.object", tariff, settings.limits)
+def decide(
+    request: AdmissionRequest, tariff: Tariff, settings: Settings, *, shows_price: bool = True
+) -> AdmissionResponse:
+    pod = ReviewedPod(request.object, "request.object", tariff, settings.limits, shows_price)
     if request.operation == "CREATE":
         verdict = _create(pod, settings.admission_writes_resources and not settings.admission_warns_only)
     else:
-        old = ReviewedPod(request.old_object, "request.oldObject", tariff, settings.limits)
+        old = ReviewedPod(request.old_object, "request.oldObject", tariff, settings.limits, shows_price)
         verdict = _resize(pod, old) if request.sub_resource == "resize" else _edit(pod, old)
     if verdict.denial:
         response = _denial(request, verdict.denial, settings)
@@ -93,19 +95,22 @@ def _create(pod: ReviewedPod, writes_resources: bool) -> _Verdict:
     sized = _fit(pod)
     if isinstance(sized, str):
         return _Verdict({}, denial=sized)
-    return _Verdict(stamp_for(sized), patch=list(resources_patch(pod, sized)) if writes_resources else [])
+    patch = list(resources_patch(pod, sized)) if writes_resources else []
+    return _Verdict(stamp_for(sized, pod.shows_price), patch=patch)
 
 
 def _resize(pod: ReviewedPod, old: ReviewedPod) -> _Verdict:
     sized = _fit(pod)
     if isinstance(sized, str):
         return _Verdict(stamp_on(old), denial=sized)
-    stamp = _renewed(stamp_on(old), sized)
+    stamp = _renewed(stamp_on(old), stamp_for(sized, pod.shows_price))
     if stamp == stamp_on(old):
         return _Verdict(stamp)
     # The API server drops a change to annotations in a resize, so the stamp catches up at the next edit.
-    price = f"{sized.spec.hourly_price} {sized.tariff.catalog.currency}"
-    return _Verdict(stamp, warnings=[f"the resized pod is billed as {sized.spec.label}, at {price} an hour"])
+    warning = f"the resized pod is billed as {sized.spec.label}"
+    if pod.shows_price:
+        warning += f", at {sized.spec.hourly_price} {sized.tariff.catalog.currency} an hour"
+    return _Verdict(stamp, warnings=[warning])
 
 
 def _edit(pod: ReviewedPod, old: ReviewedPod) -> _Verdict:
@@ -121,12 +126,11 @@ def _edit(pod: ReviewedPod, old: ReviewedPod) -> _Verdict:
             return _Verdict(stamp, denial=f"{message}; change them in its template, or make a new pod")
         if isinstance(sized, str):
             return _Verdict(stamp, denial=sized)
-    return _Verdict(stamp if isinstance(sized, str) else _renewed(stamp, sized))
+    return _Verdict(stamp if isinstance(sized, str) else _renewed(stamp, stamp_for(sized, pod.shows_price)))
 
 
-def _renewed(stamp: Stamp, pod: SizedPod) -> Stamp:
+def _renewed(stamp: Stamp, new: Stamp) -> Stamp:
     """A stamp records what the pod was admitted at, so only a change of spec renews it."""
-    new = stamp_for(pod)
     return stamp if stamp.get(SPEC) == new[SPEC] else new
 
 

@@ -17,7 +17,7 @@ SPEC = "podplan/spec"
 KEYS = (SPEC, "podplan/hourly-price", "podplan/currency", "podplan/catalog", "podplan/catalog-version")
 
 
-def stamp_for(pod: SizedPod) -> Stamp:
+def stamp_for(pod: SizedPod, shows_price: bool) -> Stamp:
     size, tariff = pod.spec.reply, pod.tariff
     parts = {
         "cpu": size.cpu,
@@ -25,9 +25,11 @@ def stamp_for(pod: SizedPod) -> Stamp:
         "gpu": size.gpu,
         "extraStorage": size.extra_storage,
         "family": size.gpu_type or size.cpu_type,
-        "plan": tariff.plan,
+        "plan": shows_price and tariff.plan,
     }
     spec = ",".join(f"{name}={value}" for name, value in parts.items() if value)
+    if not shows_price:
+        return {SPEC: spec}
     values = spec, pod.spec.hourly_price, tariff.catalog.currency, tariff.name.name, str(tariff.name.version)
     return dict(zip(KEYS, values, strict=True))
 

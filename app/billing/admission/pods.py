@@ -22,12 +22,15 @@ _DECODER = msgspec.json.Decoder(_SpecAsSent)
 
 
 class ReviewedPod:
-    def __init__(self, pod: Json | None, path: str, tariff: Tariff, limits: Limits) -> None:
+    def __init__(
+        self, pod: Json | None, path: str, tariff: Tariff, limits: Limits, shows_price: bool
+    ) -> None:
         if pod is None:
             raise InvalidInputError.at(path, "missing; send the Pod here, as the API server does")
         # A status is left out: a tenant can write one into a new pod, and in a resize it is the old size.
         self._json = msgspec.json.encode({key: value for key, value in pod.items() if key != "status"})
         self._tariff, self._limits = tariff, limits
+        self.shows_price = shows_price
         decoded = decode(_DECODER, self._json, path)
         self.has_metadata = decoded.metadata is not None
         self.annotations, self.spec = decoded.metadata.annotations if decoded.metadata else None, decoded.spec

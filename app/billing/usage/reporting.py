@@ -1,7 +1,7 @@
 """Store a report of usage, whole or not at all."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.billing.accounts.setting import require_plan
 from app.billing.ledger.ledger import Ledger
-from app.billing.ledger.rating import Rating
+from app.billing.ledger.rating import WARNINGS, Rating
 from app.billing.ledger.refreshing import rate_pods
 from app.billing.usage import rows
 from app.billing.usage.facts import Evidence, PodFacts, PodState, Sighting, with_states
@@ -29,10 +29,16 @@ from app.store.models import AccountRow, ChargeRow, PodRow
 
 _SCHEMA = UsageOptionsSchema()
 _MOST_WARNINGS = 100
+_PRIVATE_REASON = "its account has terms, so the reason is on the statement, for the scope finance"
 
 
 def report(
-    catalogs: Catalogs, settings: Settings, body: bytes, query: Iterable[tuple[str, str]]
+    catalogs: Catalogs,
+    settings: Settings,
+    body: bytes,
+    query: Iterable[tuple[str, str]],
+    *,
+    shows_terms: bool,
 ) -> UsageReceipt:
     limits = settings.limits
     documents, given = open_envelope(read_body(body, limits, "max_usage_bytes"), "pods", limits)
@@ -56,7 +62,7 @@ def report(
 
     def store() -> _Batch:
         with catalogs.database.locked(lock, shared=True) as session:
-            batch = _Batch(session, options, sightings)
+            batch = _Batch(session, options, sightings, shows_terms)
             batch.store(catalogs, settings, history[0].catalog.currency)
         return batch
 
@@ -82,8 +88,10 @@ def report(
 
 
 class _Batch:
-    def __init__(self, session: Session, options: UsageOptions, sightings: Sequence[Sighting]) -> None:
-        self._session, self._options = session, options
+    def __init__(
+        self, session: Session, options: UsageOptions, sightings: Sequence[Sighting], shows_terms: bool
+    ) -> None:
+        self._session, self._options, self._shows_terms = session, options, shows_terms
         self._since = min(each.seen_at for each in sightings)
         self._by_uid: defaultdict[str, list[Sighting]] = defaultdict(list)
         for sighting in sightings:
@@ -106,7 +114,8 @@ class _Batch:
             self._with_sightings(known.get(uid), seen, times.get(uid, {}), locked[seen[0].account])
             for uid, seen in self._by_uid.items()
         ]
-        self._warn(pods, ledger.store([(known.get(pod.uid), pod) for pod in pods]))
+        ratings = ledger.store([(known.get(pod.uid), pod) for pod in pods])
+        self._warn(pods, ratings, private=() if self._shows_terms else ledger.terms)
         seen_at = {uid: {each.seen_at for each in seen} for uid, seen in self._by_uid.items()}
         rows.write_sighting_times(
             session, {uid: with_times(times.get(uid, {}), seen_at[uid]) for uid in seen_at}
@@ -171,16 +180,20 @@ class _Batch:
         pod.changes = with_states(pod.changes, unpacked(times) if is_late else (), states)
         return pod
 
-    def _warn(self, pods: Sequence[PodFacts], ratings: Sequence[Rating]) -> None:
-        """Replicas would all get the same warning, so only the first does."""
+    def _warn(self, pods: Sequence[PodFacts], ratings: Sequence[Rating], private: Container[str]) -> None:
+        """Replicas would all get the same warning, so only the first does.
+
+        A reason may name the catalog or the plan of the terms, so the `private` accounts get general ones.
+        """
         alike: dict[str, Notice] = {}
         for pod, rating in zip(pods, ratings, strict=True):
-            path = self._by_uid[pod.uid][0].path or None
+            path, is_private = self._by_uid[pod.uid][0].path or None, pod.account in private
             if pod.held_reason:
-                self.held.append(HeldPod(pod.uid, pod.account, pod.namespace, pod.name, pod.held_reason))
+                reason = _PRIVATE_REASON if is_private else pod.held_reason
+                self.held.append(HeldPod(pod.uid, pod.account, pod.namespace, pod.name, reason))
                 self.warnings.append(self.held[-1].notice(path))
             for code, notice in rating.notices.items():
-                alike.setdefault(
-                    notice.message, Notice(code, f"This pod, and any like it: {notice.message}", path)
-                )
+                text = WARNINGS[code] if is_private else notice.message
+                message = f"This pod, and any like it{',' if is_private else ':'} {text}"
+                alike.setdefault(text, Notice(code, message, path))
         self.warnings += alike.values()

@@ -86,7 +86,8 @@ def _check(session: Session, version: CatalogVersion, history: Sequence[CatalogV
         cure = f"publish prices in {version.catalog.currency} under another name"
         raise CatalogConflictError.at("currency", f"{name} is in {currency}, which cannot change; {cure}")
     if start < version.published_at and (closed := last_closed_after(session, name, start)):
-        message = f"{closed.month} is closed for the account {closed.account}, so its prices cannot change"
+        # Which account it is belongs to that account's terms, which a publisher need not know.
+        message = f"{closed.month} is closed for an account that uses {name}, so its prices cannot change"
         raise CatalogConflictError.at("effectiveAt", f"{message}; name {rfc3339(closed.ends_at)} or later")
     warnings = []
     following = next((each for each in history if each.effective_at > start), None)

@@ -172,7 +172,9 @@ def _sender(options: dict[str, Any], server: str | None, token: str | None, sett
 
     if not server:
         catalogs = open_catalogs()
-        return lambda *batch: msgspec.to_builtins(reporting.report(catalogs, settings, body(*batch), ()))
+        return lambda *batch: msgspec.to_builtins(
+            reporting.report(catalogs, settings, body(*batch), (), shows_terms=True)
+        )
     remote = Remote(server, token, Progress())
 
     def send(events: list[PodEvent], more: dict[str, Any]) -> Any:

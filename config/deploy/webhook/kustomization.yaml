@@ -19,7 +19,7 @@ images:
 configMapGenerator:
   - name: podplan-admission-settings
     literals:
-      - PODPLAN_PUBLIC_ADMISSION=true # the API server sends no token
+      - PODPLAN_PUBLIC_ADMISSION=true # without a token, no account's terms are shown
       - PODPLAN_ADMISSION_WARNS_ONLY=false
       - PODPLAN_ADMISSION_WRITES_RESOURCES=false
       - PODPLAN_TLS_CERT_FILE=/tls/tls.crt

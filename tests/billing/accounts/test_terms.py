@@ -6,6 +6,7 @@ import pytest
 
 from app.catalogs.model import RatePlan
 from app.catalogs.versions.publishing import publish
+from app.errors import CatalogConflictError
 from tests.support.catalogs import example_with
 from tests.support.tokens import account_token, new_token
 from tests.support.usage import HOUR, NOVEMBER, OCTOBER, close, codes, live_pod, report, set_terms, statement
@@ -126,8 +127,33 @@ def test_the_webhook_prices_by_the_terms(make_app, database_url, setting, accoun
     assert f'"{price}"'.encode() in base64.b64decode(
         client.post("/admission", json=review).json["response"]["patch"]
     )
-    public = make_app(database_url=database_url, admission_account=setting, public_previews=True)
-    new_token(public, "finance")
-    assert b'"0.22"' in base64.b64decode(
-        public.test_client().post("/admission", json=review).json["response"]["patch"]
-    )
+
+
+def test_a_collector_is_not_told_the_catalog_or_the_plan_of_the_terms(app):
+    finance, collector = app.test_client(), app.test_client()
+    finance.environ_base["HTTP_AUTHORIZATION"] = new_token(app)["Authorization"]
+    collector.environ_base["HTTP_AUTHORIZATION"] = new_token(app, scopes=["usage"])["Authorization"]
+    set_terms(finance, OCTOBER, catalog="gold")
+    huge, annotated = live_pod("huge"), live_pod("annotated")
+    huge["spec"]["containers"][0]["resources"] = {"requests": {"amd.com/gpu": "1"}}
+    annotated["metadata"]["annotations"] = {"podplan/cpu-type": "none"}
+    full, general = (report(each, huge, annotated) for each in (finance, collector))
+    assert ["gold" in each["message"] for each in full["warnings"]] == [True, True]
+    assert [each["code"] for each in general["warnings"]] == ["unpriced_pod", "annotations_ignored"]
+    assert [each["uid"] for each in general["held"]] == ["huge"]
+    assert "gold" not in str(general)
+
+
+def test_a_publisher_is_not_told_which_account_uses_a_catalog(client, catalogs):
+    set_terms(client, OCTOBER, catalog="gold")
+    report(client, live_pod(end=OCTOBER + HOUR))
+    close(client)
+    with pytest.raises(CatalogConflictError, match="2025-10 is closed") as refusal:
+        publish(catalogs, example_with("0.8", name="gold"), "finance", OCTOBER + HOUR)
+    assert "acme" not in refusal.value.detail
+
+
+def test_a_missing_default_catalog_suggests_no_other_accounts_catalog(make_app, database_url):
+    app = make_app(database_url=database_url, default_catalog="golf")
+    reply = app.test_client().post("/quote", json=live_pod(), headers=account_token(app, "acme"))
+    assert (reply.status_code, "gold" in reply.text) == (422, False)

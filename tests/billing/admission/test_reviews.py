@@ -2,19 +2,25 @@ import base64
 import copy
 import json
 from dataclasses import replace
+from decimal import Decimal
 
 import hypothesis
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.api.context import services
+from app.billing.accounts.setting import set_terms
 from app.billing.admission.decision import decide
 from app.billing.admission.review import AdmissionRequest
 from app.catalogs.files import sample, sample_names
-from app.catalogs.model import CatalogVersion
+from app.catalogs.model import CatalogVersion, RatePlan
 from app.catalogs.versions.cache import BEGINNING
+from app.catalogs.versions.publishing import publish
 from app.pricing.tariff import tariff_of
 from app.settings import Settings
+from app.store.tokens import create_token
+from tests.support.catalogs import example_with
 from tests.support.server import serve
 from tests.support.tokens import new_token
 
@@ -221,6 +227,66 @@ def test_it_needs_a_token_unless_it_is_made_public(make_app):
     public = make_app(public_admission=True).test_client()
     assert ask(public, pod())["allowed"]
     assert public.post("/quote", json=pod()).status_code == 401
+
+
+def negotiate(app, **terms):
+    """Give the account shop terms. The catalog gold has one family, and the catalog later no prices yet."""
+    catalogs, plans = services(app).catalogs, (RatePlan("partner", Decimal("0.5")),)
+    gold = example_with("0.9", name="gold", plans=plans, selectors=())
+    publish(catalogs, replace(gold, families=gold.families[:1]), "finance", BEGINNING)
+    publish(catalogs, example_with(name="later"), "finance", BEGINNING.replace(year=2999))
+    set_terms(catalogs, Settings(), "shop", terms, "finance")
+
+
+@pytest.mark.parametrize(
+    ("settings", "scopes", "account"),
+    [
+        ({"public_admission": True}, None, None),
+        ({"public_admission": True}, ["finance"], "rival"),
+        ({"public_previews": True}, None, None),
+        ({}, ["preview"], None),
+    ],
+)
+def test_terms_decide_but_are_not_shown_without_the_scope_finance(make_app, settings, scopes, account):
+    app = make_app(**settings)
+    negotiate(app, catalog="gold", plan="partner", discount=Decimal("0.2"))
+    client, finance = app.test_client(), app.test_client()
+    finance.environ_base["HTTP_AUTHORIZATION"] = new_token(app, scopes=["preview", "finance"])[
+        "Authorization"
+    ]
+    if scopes:
+        _, secret = create_token(services(app).database, "caller", scopes, account)
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {secret}"
+    spec_alone = {"podplan/spec": STAMP["podplan/spec"]}
+    for asked in ([pod()], [pod(STAMP)], [pod(), pod()]):
+        assert admitted(client, *asked)["metadata"]["annotations"] == spec_alone
+    grown = ask(client, pod(cpu="8", memory="6Gi"), pod(spec_alone), subResource="resize")
+    assert grown["warnings"] == ["the resized pod is billed as 8 CPU and 8Gi"]
+    for asked in (pod({"podplan/cpu-type": "none"}), pod(**{"nvidia.com/gpu": "1"})):
+        assert denial(client, asked) == denial(finance, asked).replace("gold", "of this account")
+    assert admitted(client, pod(), namespace="other")["metadata"]["annotations"] == STAMP
+    full = admitted(finance, pod())["metadata"]["annotations"]
+    assert (full["podplan/hourly-price"], full["podplan/catalog"]) == ("1.60", "gold")
+
+
+@pytest.mark.parametrize("terms", [{"discount": Decimal("0.2")}, {"catalog": "gold"}])
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer meant-for-another-webhook"}])
+def test_before_the_first_token_a_pod_in_the_cluster_is_shown_no_terms(make_app, terms, headers):
+    app = make_app(public_admission=True)
+    negotiate(app, **terms)
+    remote = {"REMOTE_ADDR": "192.0.2.7"}
+    reply = app.test_client().post("/admission", json=review(pod()), headers=headers, environ_base=remote)
+    stamped = apply(pod(), base64.b64decode(reply.json["response"]["patch"]))
+    assert list(stamped["metadata"]["annotations"]) == ["podplan/spec"]
+
+
+@pytest.mark.parametrize("namespace", ["shop", "other"])
+def test_a_denial_for_want_of_prices_names_no_negotiated_catalog(make_app, namespace):
+    app = make_app(public_admission=True, default_catalog="late")
+    negotiate(app, catalog="later")
+    new_token(app)
+    message = denial(app.test_client(), pod(), namespace=namespace)
+    assert message == "the pod cannot be priced: its catalog is missing, or has no prices yet"
 
 
 def test_it_answers_while_the_database_is_frozen(postgres):

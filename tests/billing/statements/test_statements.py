@@ -167,7 +167,7 @@ def test_prices_cannot_be_back_dated_into_a_closed_month(client, catalogs):
     report(client, DONE)
     close(client)
     for dry_run in (True, False):
-        with pytest.raises(CatalogConflictError, match="2025-10 is closed for the account acme"):
+        with pytest.raises(CatalogConflictError, match="2025-10 is closed for an account that uses example"):
             publish(catalogs, example_with("0.2"), "finance", NOVEMBER - SECOND, dry_run=dry_run)
     assert publish(catalogs, example_with("0.2"), "finance", NOVEMBER).outcome == "published"
     assert publish(catalogs, example_with(name="other"), "finance", OCTOBER).outcome == "published"
