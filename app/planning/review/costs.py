@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 from msgspec.structs import asdict
 
@@ -10,12 +9,13 @@ from app.planning.cluster.measured import MEASURED_RESOURCES
 from app.planning.cluster.state import Cluster
 from app.planning.consolidation.reply import ConsolidationPlan
 from app.planning.options import consents
+from app.planning.policy.choice import excluded_by_operator
 from app.planning.report.prices import NodePrices
 from app.planning.report.reply import Saving
 from app.planning.review.findings import request
 from app.planning.review.options import ReviewOptions
 from app.planning.review.reply import Pool, SavingStep
-from app.planning.snapshot.model import INSTANCE_TYPE, Node
+from app.planning.snapshot.model import INSTANCE_TYPE, Node, Snapshot
 
 # Providers' labels for a node's pool end in one of these, once hyphens are dropped.
 _POOL_LABELS = ("nodegroup", "nodegroupname", "instancegroup", "pool", "poolname")
@@ -70,12 +70,11 @@ def pool_of(node: Node) -> tuple[str, str]:
     return "other", ""
 
 
-def saving_steps(plan: ConsolidationPlan, options: ReviewOptions) -> Iterator[SavingStep]:
+def saving_steps(plan: ConsolidationPlan, options: ReviewOptions, snapshot: Snapshot) -> Iterator[SavingStep]:
     defaults, summary = consents(ReviewOptions()), plan.summary
-    asked: dict[str, Any] = {
-        name: each for name, each in consents(options).items() if each != defaults.get(name)
-    }
-    asked = {name: each for name, each in asked.items() if each != []}
+    if not excluded_by_operator(snapshot):  # otherwise an empty list is what lifts those exclusions
+        defaults["excludedNamespaces"] = []
+    asked = {name: each for name, each in consents(options).items() if each != defaults.get(name)}
     if options.node_prices:
         asked["nodePrices"] = {key: format(price, "f") for key, price in options.node_prices.items()}
     amount = summary.monthly_saving.amount if summary.monthly_saving else None

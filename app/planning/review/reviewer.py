@@ -100,7 +100,7 @@ class Reviewer:
             [each.finding(is_checked=False) for each in found if each.id in accepted],
             rows,
             costs.pools,
-            list(saving_steps(plan, options)) if plan else [],
+            list(saving_steps(plan, options, snapshot)) if plan else [],
             self._left_out,
             baseline,
         )

@@ -8,6 +8,7 @@ from app.planning.review import outages, upgrades
 from tests.support.clusters import Shape, make_cluster
 from tests.support.objects import answer, budget, node, pod, warnings
 from tests.support.reviews import NODES, found, review, running
+from tests.support.workloads import resource
 
 TYPE = "node.kubernetes.io/instance-type"
 FAULTY = (*running("lone", "a1"), *running("web", "a1 a1"), budget("web", maxUnavailable=0))
@@ -76,6 +77,13 @@ def test_each_step_of_the_saving_is_what_its_request_saves():
     for each in steps:
         plan = answer(planning.consolidation_plan, {"snapshot": items, **each["request"]["options"]})
         assert plan["summary"]["monthlySaving"]["amount"] == each["monthlySaving"]
+
+
+def test_a_savings_request_lifts_the_operators_exclusions_as_the_review_did():
+    spec = {"profileCustomizations": {"namespaces": {"excluded": ["shop"]}}}
+    operator = resource("KubeDescheduler", "cluster", spec=spec)
+    (step, *_) = review(*running("web", "a1 a2 b1 b2"), operator, excludedNamespaces=[])["savings"]
+    assert step["request"]["options"] == {"excludedNamespaces": []}
 
 
 def test_a_node_without_a_price_leaves_the_amounts_out():
