@@ -8,10 +8,11 @@ import numpy as np
 
 from app.planning.cluster.nodes import Mask
 from app.planning.consolidation.options import Survive
-from app.planning.simulation.actions import Evict, FailNode, Move
+from app.planning.simulation.actions import FailNode, Move
 from app.planning.simulation.blockers import Blocker, Cause
 from app.planning.simulation.simulation import Simulation
 from app.planning.snapshot.model import NOWHERE, ZONE, Pod
+from app.planning.what_if.removals import replace_lost_pods
 
 
 class Survival:
@@ -78,7 +79,6 @@ class Survival:
         with cluster.trial():
             earlier = len(scheduler.preempted)
             self._simulation.apply_all(map(FailNode, nodes))
-            for pod in sorted(lost, key=lambda pod: -(pod.template.priority or 0)):
-                self._simulation.apply(Evict(cluster.snapshot.pods[pod.index], "Fail", "", is_lost=True))
+            replace_lost_pods(self._simulation, [cluster.snapshot.pods[pod.index] for pod in lost])
             lost += [victim for victim, _ in scheduler.preempted[earlier:] if not victim.terminating]
             return list({pod.index: pod for pod in lost if cluster.node_of(pod) == NOWHERE}.values())

@@ -14,22 +14,23 @@ from app.planning.simulation.drain import drain_in_best_order
 from app.planning.simulation.pods import belongs_to_node
 from app.planning.simulation.simulation import Simulation
 from app.planning.simulation.waves import Waves
-from app.planning.snapshot.model import Pod
+from app.planning.snapshot.model import NOWHERE, Pod
 
 EVICT, DRAIN, FAIL = "Evict", "Drain", "Fail"
 _EVICTING_TAINT = Taint("node.kubernetes.io/unreachable", "NoExecute")
 
 
 def lost_pods(cluster: Cluster, nodes: Sequence[int]) -> list[Pod]:
-    """Return the pods of these nodes, in the order in which their replacements queue."""
-    lost = (pod for node in nodes for pod in cluster.residents[node] if not (pod.finished or pod.terminating))
-    return sorted(lost, key=lambda pod: -(pod.template.priority or 0))
+    return [pod for node in nodes for pod in cluster.residents[node] if not (pod.finished or pod.terminating)]
 
 
 def replace_lost_pods(simulation: Simulation, lost: Sequence[Pod]) -> None:
-    """Their nodes have failed already."""
-    simulation.apply_all(Evict(pod, FAIL, f"{pod.node_name} is lost", is_lost=True) for pod in lost)
-    simulation.apply(SchedulePending())
+    """Their nodes have failed already. The replacements queue by priority."""
+    queue = sorted(lost, key=lambda pod: -(pod.template.priority or 0))
+    simulation.apply_all(Evict(pod, FAIL, f"{pod.node_name} is lost", is_lost=True) for pod in queue)
+    # One may have waited only for a later one. Finding those takes a pass over the whole plan.
+    if any(simulation.cluster.node_of(pod) == NOWHERE and not pod.template.stays_with_node for pod in lost):
+        simulation.apply(SchedulePending())
 
 
 def outage_warnings(simulation: Simulation, nodes: Sequence[int], lost: Sequence[Pod]) -> Iterator[Notice]:

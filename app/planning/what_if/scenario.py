@@ -50,6 +50,7 @@ class Scenario:
         simulation.apply_all(AddNode(node, is_assumed=True) for node in new if node not in self._failed)
         lost = removals.lost_pods(simulation.cluster, self._failed)
         removals.replace_lost_pods(simulation, lost)
+        simulation.apply(SchedulePending())
         notices = list(removals.outage_warnings(simulation, self._failed, lost))
         if simulation.safe:
             removals.evict_safely(simulation, evictions)

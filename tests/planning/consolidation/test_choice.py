@@ -14,7 +14,7 @@ from app.planning.consolidation.reply import ConsolidationPlan
 from app.planning.report.prices import UnitRates
 from tests.support.clusters import ZONE
 from tests.support.consolidation import consolidate, consolidate_fleet, freed, priced, stays
-from tests.support.fleets import make_fleet
+from tests.support.fleets import TYPE, make_fleet
 from tests.support.objects import (
     answer,
     budget,
@@ -158,6 +158,14 @@ def test_no_loss_of_a_zone_strands_more_pods_in_a_what_if():
     zones = {row["zone"] for row in reply["nodes"] if "staysBecause" in row}
     assert reply["evictions"]
     assert all(stranded(after, zone) <= stranded(fleet["snapshot"], zone) for zone in zones)
+
+
+def test_a_pod_that_follows_another_today_is_not_counted_as_stranded_already():
+    """Without b, a's two pods fit only as far as the one that leads."""
+    follower = pod("app-0", "a", "4", affinity=required("podAffinity", term("cache")))
+    items = [priced("a", 0), priced("b", 2), priced("c", 0, 5), follower, pod("cache-0", "a", "4")]
+    assert what_if(items, fail=["a"])["summary"]["outcomes"] == {"moves": 2}
+    assert "b" not in freed(consolidate(items, survive="node", nodeSelector=f"{TYPE}=2"))
 
 
 def test_survive_zone_warns_when_there_is_one_zone():
