@@ -26,7 +26,7 @@ from app.cli.remote import Remote, typed
 from app.cli.request import Request
 from app.errors import ProblemError, shown, suggestion
 from app.planning.report.reply import Plan
-from app.planning.script.writer import caveats, write_script
+from app.planning.script import caveats, write_script
 from app.settings import Limits, Settings
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, ClassVar, NamedTuple, get_args
 
-from marshmallow import ValidationError, fields, post_load
+from marshmallow import ValidationError, fields, post_load, validate
 
 from app.errors import shown
 from app.intake.options import Choice, Options, Time, about
@@ -15,11 +15,12 @@ from app.kube.selectors import Selector, parse_selector
 from app.planning.scheduler.scores import Scoring
 from app.planning.snapshot.metrics import read_node_load
 
+COUNT = validate.Range(0, 2**31 - 1)
 _SHARE = re.compile(r"([1-9][0-9]{0,8})(%?)")
 _PRICE = re.compile(r"[0-9]{1,12}|[0-9]{0,12}\.[0-9]{1,24}")
 
 
-class Share(NamedTuple):
+class PodShare(NamedTuple):
     """A number of a workload's pods, or a percentage of them."""
 
     amount: int
@@ -34,7 +35,7 @@ class _ShareField(fields.String):
         match = _SHARE.fullmatch(str(value))
         if not match or (match[2] and int(match[1]) > 100):
             raise ValidationError(f"{shown(value)} is not a share; write a count such as 2, or 1% to 100%")
-        return Share(int(match[1]), is_percent=bool(match[2]))
+        return PodShare(int(match[1]), is_percent=bool(match[2]))
 
 
 class HourlyPrice(fields.String):
@@ -50,10 +51,10 @@ class NodeSelectorField(fields.String):
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
         if not isinstance(value, str):
             raise ValidationError("write a label selector as text, such as pool=general,!spot")
-        return _selector(value)
+        return read_selector(value)
 
 
-def _selector(text: str) -> Selector:
+def read_selector(text: str) -> Selector:
     try:
         return parse_selector(text)
     except ValueError as error:
@@ -62,7 +63,7 @@ def _selector(text: str) -> Selector:
 
 def _type_or_selector(key: str) -> None:
     if "=" in key:
-        _selector(key)
+        read_selector(key)
 
 
 class _NodeLoad(fields.Dict):
@@ -78,7 +79,7 @@ class SafetyOptions:
     node_load: dict[str, float] | None = None
     script: bool = False
     safe: bool = True
-    max_unavailable: Share = field(default=Share(25, is_percent=True))
+    max_unavailable: PodShare = field(default=PodShare(25, is_percent=True))
     allow_downtime: bool = False
     surge: bool = False
     keep_spread: bool = True
@@ -102,41 +103,37 @@ class SafetySchema(Options):
     node_prices = fields.Dict(
         fields.String(validate=_type_or_selector),
         HourlyPrice(),
-        data_key="nodePrices",
         **about("The price for an hour, by instance type or by label selector"),
     )
-    node_load = _NodeLoad(
-        data_key="nodeLoad", **about("Prometheus's reply to an instant query: each node's load, from 0 to 1")
-    )
+    node_load = _NodeLoad(**about("Prometheus's reply to an instant query: each node's load, from 0 to 1"))
     script = fields.Boolean(**about("Add the shell script that carries the plan out; false by default"))
     max_unavailable = _ShareField(
         data_key="maxUnavailablePerWorkload",
         **about("How much of a workload one wave may take; 25% by default"),
     )
     allow_downtime = fields.Boolean(
-        data_key="allowDowntime",
-        **about("Let a workload's last ready replica go; false by default when safe, and otherwise true"),
+        **about("Let a workload's last ready replica go; false by default when safe, and otherwise true")
     )
     surge = fields.Boolean(
         **about("Move a Deployment's last ready replica by starting its replacement first; false by default")
     )
     keep_spread = fields.Boolean(
-        data_key="keepSpread",
-        **about("In freeing nodes, keep each workload on two nodes and in two zones; true by default"),
+        **about("In freeing nodes, keep each workload on two nodes and in two zones; true by default")
     )
     excluded_namespaces = fields.List(
         fields.String(),
-        data_key="excludedNamespaces",
         **about("Namespaces whose pods stay; by default, in a safe plan, those of the KubeDescheduler"),
     )
     evict_jobs = fields.Boolean(
-        data_key="evictJobs",
-        **about("Let a safe plan restart run-once pods that will be retried; false by default"),
+        **about("Let a safe plan restart run-once pods that will be retried; false by default")
     )
     evict_pods_with_host_path = fields.Boolean(
-        data_key="evictPodsWithHostPath",
-        **about("Let a safe plan move pods away from their writable hostPath volumes; false by default"),
+        **about("Let a safe plan move pods away from their writable hostPath volumes; false by default")
     )
+
+    def on_bind_field(self, field_name: str, field_obj: fields.Field[Any]) -> None:
+        """An option's name is its field's in camel case, unless it has a `data_key`."""
+        field_obj.data_key = field_obj.data_key or re.sub("_(.)", lambda match: match[1].upper(), field_name)
 
     @post_load
     def _typed(self, data: dict[str, Any], **_: object) -> SafetyOptions:
@@ -155,12 +152,10 @@ class EmptyingSchema(SafetySchema):
     """For the routes that have no profile to lift a protection."""
 
     move_system_pods = fields.Boolean(
-        data_key="moveSystemPods",
-        **about("Let system pods move even without other replicas or a budget; false by default"),
+        **about("Let system pods move even without other replicas or a budget; false by default")
     )
     evict_pods_with_local_storage = fields.Boolean(
-        data_key="evictPodsWithLocalStorage",
-        **about("Let pods move and lose the data in their emptyDir volumes; false by default"),
+        **about("Let pods move and lose the data in their emptyDir volumes; false by default")
     )
     evict_pods_with_pvc = fields.Boolean(
         data_key="evictPodsWithPVC",

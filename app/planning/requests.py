@@ -16,7 +16,7 @@ from app.planning.descheduler import cycle
 from app.planning.options import SafetyOptions, SafetySchema
 from app.planning.policy.choice import PlanOptionsSchema, choose_policy, excluded_by_operator
 from app.planning.policy.operator_spec import ProfileCustomizations
-from app.planning.policy.requirements import policy_gaps, unknown_namespaces
+from app.planning.policy.requirements import unknown_namespaces
 from app.planning.report.gaps import stale_metrics
 from app.planning.report.prices import NodePrices, UnitRates
 from app.planning.report.reply import Plan
@@ -26,7 +26,7 @@ from app.planning.review.reply import Review
 from app.planning.review.reviewer import Reviewer
 from app.planning.rotation.options import RotationOptionsSchema
 from app.planning.rotation.planner import rotate
-from app.planning.script.writer import write_script
+from app.planning.script import write_script
 from app.planning.snapshot.model import Snapshot
 from app.planning.snapshot.reader import read_snapshot
 from app.planning.what_if.options import WhatIfOptionsSchema
@@ -55,35 +55,32 @@ def plan(documents: Sequence[Document], context: PlanContext) -> Plan:
         (f"profileCustomizations.{name}" if name.partition(".")[0] in _CUSTOMIZATIONS else name, value)
         for name, value in context.query
     ]
-    snapshot, options = read(documents, PlanOptionsSchema(), query, context)
-    policy = choose_policy(options.policy, snapshot, context.limits)
-    snapshot.notices += policy_gaps(snapshot, policy, options.now)
-    made = cycle.make_plan(
-        snapshot, policy, options, options.now, NodePrices(options.node_prices, context.rates)
-    )
-    return with_script(made, options)
+    snapshot, options = _read(documents, PlanOptionsSchema(), replace(context, query=query))
+    policy = choose_policy(options.policy, snapshot, options.now)
+    prices = NodePrices(options.node_prices, context.rates)
+    return _with_script(cycle.make_plan(snapshot, policy, options, options.now, prices), options)
 
 
 def what_if(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = read(documents, WhatIfOptionsSchema(), context.query, context)
+    snapshot, options = _read(documents, WhatIfOptionsSchema(), context)
     scenario = Scenario(snapshot, options, options.now, context.kind_rules)
-    return with_script(scenario.run(NodePrices(options.node_prices, context.rates)), options)
+    return _with_script(scenario.run(NodePrices(options.node_prices, context.rates)), options)
 
 
 def consolidation_plan(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = read(documents, ConsolidationOptionsSchema(), context.query, context)
+    snapshot, options = _read(documents, ConsolidationOptionsSchema(), context)
     prices = NodePrices(options.node_prices, context.rates, options.node_types)
-    return with_script(consolidate(snapshot, options, options.now, prices), options)
+    return _with_script(consolidate(snapshot, options, options.now, prices), options)
 
 
 def rotation_plan(documents: Sequence[Document], context: PlanContext) -> Plan:
-    snapshot, options = read(documents, RotationOptionsSchema(), context.query, context)
+    snapshot, options = _read(documents, RotationOptionsSchema(), context)
     prices = NodePrices(options.node_prices, context.rates, filter(None, [options.node_type]))
-    return with_script(rotate(snapshot, options, options.now, prices), options)
+    return _with_script(rotate(snapshot, options, options.now, prices), options)
 
 
 def review(documents: Sequence[Document], context: PlanContext) -> Review:
-    snapshot, options = read(documents, ReviewOptionsSchema(), context.query, context)
+    snapshot, options = _read(documents, ReviewOptionsSchema(), context)
     return Reviewer(snapshot, options, options.now, NodePrices(options.node_prices, context.rates)).review()
 
 
@@ -93,21 +90,16 @@ def inventory(documents: Sequence[Document], context: PlanContext) -> Inventory:
     return take_inventory(_snapshot(documents, context.limits), beside, context.now)
 
 
-def with_script(made: P, options: SafetyOptions) -> P:
+def _with_script(made: P, options: SafetyOptions) -> P:
     if options.script:
         made.script = write_script(made)
     return made
 
 
-def read(
-    documents: Sequence[Document],
-    schema: SafetySchema,
-    query: Sequence[tuple[str, str]],
-    context: PlanContext,
-) -> tuple[Snapshot, Any]:
+def _read(documents: Sequence[Document], schema: SafetySchema, context: PlanContext) -> tuple[Snapshot, Any]:
     """Return the snapshot, and the options with the defaults that depend on it and on the context."""
     documents, beside = open_envelope(documents, "snapshot", context.limits)
-    options = load_options(schema, query, beside)
+    options = load_options(schema, context.query, beside)
     snapshot = _snapshot(documents, context.limits)
     snapshot.notices += stale_metrics(snapshot, options.now or context.now)
     snapshot.node_load, excluded = options.node_load, options.excluded_namespaces

@@ -61,7 +61,7 @@ def codes_by_group():
         "strategy": STRATEGIES,
         "code": get_args(blockers.Code),
         "why": [cause.name.lower() for cause in blockers.Cause],
-        "harm": [problem.name.lower() for problem in findings.Problem],
+        "harm": [problem.name.lower() for problem in findings.Harm],
         "fix": {advice.name.lower() for advice in findings.Advice} - {"follow_remedy"},
         "found": get_args(reviews.FindingCode),
         "severity": get_args(reviews.Severity),
@@ -107,7 +107,7 @@ def test_each_warning_has_a_chinese_sentence(words):
 
 def test_a_sentence_needs_only_the_parameters_that_the_api_gives_with_it(words):
     wordings = {f"why.{each.name.lower()}": each.wording for each in blockers.Cause}
-    wordings |= {f"harm.{each.name.lower()}": each.wording for each in findings.Problem}
+    wordings |= {f"harm.{each.name.lower()}": each.wording for each in findings.Harm}
     wordings |= {f"fix.{each.name.lower()}": each.value for each in findings.Advice}
     for key, wording in wordings.items():
         needed, given = (set(re.findall(r"{(\w+)", text)) for text in (words["en"].get(key, ""), wording))

@@ -16,7 +16,7 @@ from app.cli.output.terminal import Progress, interrupted_by_sigterm, warn
 from app.errors import InvalidInputError, ProblemError, printable
 from app.intake.objects import decode
 from app.planning.report.reply import Plan
-from app.planning.script.writer import caveats
+from app.planning.script import caveats
 from app.settings import Limits, Settings
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.planning.consolidation.options import ConsolidationOptions, ConsolidationOptionsSchema
 from app.planning.consolidation.problem import Question
-from app.planning.consolidation.purchases import Choice
+from app.planning.consolidation.purchases import Comparison
 from app.planning.consolidation.reply import ConsolidationObstacle, RemedyStep, TradeOff
 from app.planning.consolidation.search import Search
 from app.planning.simulation.blockers import Cause, Remedy
@@ -53,11 +53,11 @@ _SHARES_OF_EVICTIONS = (0.1, 0.25, 0.5)
 _FEW_EVICTIONS = 10  # a plan this short needs no shorter one
 
 
-class Advice:
+class Advisor:
     """Make one before the plan is taken."""
 
-    def __init__(self, question: Question, choice: Choice) -> None:
-        self._question, self._problem, self._plan = question, choice.bounding, choice.searches[0]
+    def __init__(self, question: Question, comparison: Comparison) -> None:
+        self._question, self._problem, self._plan = question, comparison.bounding, comparison.searches[0]
         stays = self._problem.stays
         self._needs = [frozenset(stay.blocker.cause.remedy for stay in each) for each in stays]
         causes = (*(stay.blocker.cause for each in stays for stay in each), *_LIMITS)
@@ -124,10 +124,11 @@ class Advice:
 
     def _step(self, remedies: list[Remedy], before: Search, after: Search) -> RemedyStep:
         options, saving = _options(remedies), self._monthly(after.saving)
+        advice = ", and ".join(map(_advice, options))
         after.take()
         return RemedyStep(
             options,
-            _capitalized(", and ".join(map(_advice, options))),
+            advice[:1].upper() + advice[1:],
             list(dict.fromkeys(self._codes[each] for each in remedies)),
             saving,
             self._monthly(after.saving - before.saving),
@@ -147,12 +148,9 @@ class Advice:
                 yield TradeOff(most, *figures, share(plan.saving, self._plan.saving))
 
     def _search(self, options: ConsolidationOptions) -> Search | None:
-        question = self._question._replace(options=options)
+        is_quick = self._pods > _FULL_SEARCH_PODS or bool(options.node_types or options.survive)
         try:
-            return Choice(
-                question,
-                is_quick=self._pods > _FULL_SEARCH_PODS or bool(options.node_types or options.survive),
-            ).searches[0]
+            return Comparison(self._question._replace(options=options), is_quick=is_quick).searches[0]
         except InvalidInputError:  # a node that may now go has no price
             return None
 
@@ -197,10 +195,6 @@ def _advice(option: str) -> str:
         case None:
             return f"leave {option} out"
     return f"set {option} to {str(value).lower()}"
-
-
-def _capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _freed(plan: Search) -> int:

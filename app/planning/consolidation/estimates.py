@@ -7,9 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from app.planning.cluster.nodes import Floats, Mask
-from app.planning.consolidation.bound.packing import Packing
+from app.planning.consolidation.problem import NodeProblem
 from app.planning.simulation.drain import Drain
-from app.planning.simulation.simulation import Simulation
 from app.planning.snapshot.model import Pod, Template
 
 # These were tuned together on the benchmark's fleets, for the share of the bound.
@@ -22,23 +21,22 @@ _BLOCKED_FACTOR = 2.0  # and so does a workload, each time that it is refused
 
 
 class Estimates:
-    def __init__(self, simulation: Simulation, packing: Packing, room: Floats) -> None:
-        self._packing, self._room = packing, room
+    def __init__(self, problem: NodeProblem) -> None:
+        simulation, packing = problem.simulation, problem.packing
+        self._packing, self._room = packing, packing.room(problem.options.max_fill)
         self._workloads = simulation.cluster.workloads
         self._chance = np.random.default_rng(0)
         self._held = packing.by_node(packing.volume)
         self._typical = self._held.mean() or 1.0
         self._likely = np.ones(len(packing.pods))  # how likely each pod is to be evicted
         self.intake = self._expected_intake()
-        self._intake_correction = np.ones(len(room))
-        self._difficulty = np.ones(len(room))
+        self._intake_correction = np.ones(len(problem.nodes))
+        self._difficulty = np.ones(len(problem.nodes))
         self._urgency: dict[Template, float] = defaultdict(lambda: 1.0)
-        has_rules = np.array(
-            [not simulation.scheduler.filters.needs_only_room(each) for each in packing.templates], dtype=bool
-        )
+        needs_only_room = list(map(simulation.scheduler.filters.needs_only_room, packing.templates))
         examples, kind = packing.kinds
-        slots = np.array([packing.slots(each, room).sum() for each in examples]).clip(1)
-        self._precedence = np.where(has_rules, _RULES_FACTOR, 1) / slots[kind]
+        slots = np.array([packing.slots(each, self._room).sum() for each in examples]).clip(1)
+        self._precedence = np.where(needs_only_room, 1, _RULES_FACTOR) / slots[kind]
 
     def costs(self) -> Floats:
         """Return how much harder it is to place the pods if each node is removed, with a little noise."""

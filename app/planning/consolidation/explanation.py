@@ -37,9 +37,8 @@ class Stays:
             return None
         first, *rest = self.of_node[node]
         fields, code = wording(first.blocker), first.blocker.code
-        if others := ", ".join(
-            dict.fromkeys(each.blocker.code for each in rest if each.blocker.code != code)
-        ):
+        codes = dict.fromkeys(each.blocker.code for each in rest)
+        if others := ", ".join(each for each in codes if each != code):
             fields["reason"] = f"{first.blocker.reason.removesuffix('.')}. The node is also kept by: {others}"
         return StaysBecause(pod=first.pod.key if first.pod else None, worth_up_to=worth, **fields)
 

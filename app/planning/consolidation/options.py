@@ -10,7 +10,7 @@ from app.errors import shown
 from app.intake.options import Choice, Percent, Whole, about
 from app.kube.selectors import EVERYTHING, Selector
 from app.planning.node_types import NodeType, NodeTypeSchema
-from app.planning.options import EmptyingSchema, NodeSelectorField, SafetyOptions
+from app.planning.options import COUNT, EmptyingSchema, NodeSelectorField, SafetyOptions, read_selector
 
 Survive = Literal["node", "zone"]
 
@@ -25,10 +25,6 @@ class ConsolidationOptions(SafetyOptions):
     node_types: Sequence[NodeType] = ()
 
 
-def _is_selector(text: str) -> None:
-    NodeSelectorField().deserialize(text)
-
-
 def _has_price(kind: NodeType) -> None:
     if not kind.price:  # a price list has 0 for a type that is not on sale
         raise ValidationError(f'give {shown(kind.name)} a price above 0 for an hour, such as "0.192"')
@@ -37,29 +33,22 @@ def _has_price(kind: NodeType) -> None:
 class ConsolidationOptionsSchema(EmptyingSchema):
     loads_into = ConsolidationOptions
     node_selector = NodeSelectorField(
-        data_key="nodeSelector", **about("Which nodes may be removed, such as pool=general; all by default")
+        **about("Which nodes may be removed, such as pool=general; all by default")
     )
     max_fill = Percent(
-        data_key="maxFill",
         validate=validate.Range(1, 100),
         **about("Send no pod to a node that it would take past this percent of CPU or memory; 90 by default"),
     )
     survive = Choice(
         get_args(Survive), **about("Losing any one of these must strand no more pods than it would today")
     )
-    max_evictions = Whole(
-        data_key="maxEvictions",
-        validate=validate.Range(0, 2**31 - 1),
-        **about("Find the best plan with at most so many evictions"),
-    )
+    max_evictions = Whole(validate=COUNT, **about("Find the best plan with at most so many evictions"))
     min_nodes = fields.Dict(
-        fields.String(validate=_is_selector),
-        Whole(validate=validate.Range(0, 2**31 - 1)),
-        data_key="minNodes",
+        fields.String(validate=read_selector),
+        Whole(validate=COUNT),
         **about("Keep at least so many nodes that match each label selector, such as 3 for pool=web"),
     )
     node_types = fields.List(
         fields.Nested(NodeTypeSchema, validate=_has_price),
-        data_key="nodeTypes",
         **about("The types that may be bought to replace dearer nodes; none by default"),
     )

@@ -8,11 +8,11 @@ import numpy as np
 from app.errors import Notice
 from app.kube.selectors import describe, parse_selector
 from app.planning.cluster.nodes import Mask
-from app.planning.consolidation.advice import Advice, share
+from app.planning.consolidation.advice import Advisor, share
 from app.planning.consolidation.explanation import Stays
 from app.planning.consolidation.options import ConsolidationOptions
-from app.planning.consolidation.problem import Problem, Question, Stay
-from app.planning.consolidation.purchases import Choice
+from app.planning.consolidation.problem import NodeProblem, Question, Stay
+from app.planning.consolidation.purchases import Comparison
 from app.planning.consolidation.reply import ConsolidationNode, ConsolidationPlan, ConsolidationSummary
 from app.planning.policy.configs import operator_configs
 from app.planning.report.builder import Report
@@ -26,9 +26,9 @@ def consolidate(
     snapshot: Snapshot, options: ConsolidationOptions, now: datetime, prices: NodePrices
 ) -> ConsolidationPlan:
     question = Question(snapshot, options, now, prices)
-    choice = Choice(question)
-    advice = Advice(question, choice)
-    for search in choice.searches:
+    comparison = Comparison(question)
+    advisor = Advisor(question, comparison)
+    for search in comparison.searches:
         problem, simulation, stays = search.problem, search.problem.simulation, Stays(search)
         assurance = search.take()
         # A purchase may not pay once a removal has been dropped, so the next best plan takes over.
@@ -44,8 +44,8 @@ def consolidate(
         sorted(simulation.blocked.items(), key=lambda each: (each[0].node, each[0].index))
     )
 
-    bound = choice.bounding.bound
-    report = Report(simulation, prices, assurance, notices=_notices(choice))
+    bound = comparison.bounding.bound
+    report = Report(simulation, prices, assurance, notices=_notices(comparison))
     were_empty = freed & ~problem.for_sale & (problem.packing.counts == 0)
     summary = report.summary(
         ConsolidationSummary,
@@ -58,27 +58,25 @@ def consolidate(
             node,
             ConsolidationNode,
             monthly_cost=(cost := prices.cost([problem.nodes[node]])) and cost.amount,
-            stays_because=stays.because(node, advice.worth_of_node(node)),
+            stays_because=stays.because(node, advisor.worth_of_node(node)),
         )
         for node in report.node_places()
     ]
-    more = {"obstacles": advice.obstacles(), "remedies": advice.remedies, "trade_offs": advice.trade_offs}
+    more = {"obstacles": advisor.obstacles(), "remedies": advisor.remedies, "trade_offs": advisor.trade_offs}
     return report.plan(ConsolidationPlan, summary, nodes=rows, **more)
 
 
-def _left_out(problem: Problem) -> Mask:
+def _left_out(problem: NodeProblem) -> Mask:
     nodes = ~problem.simulation.cluster.present
     nodes[problem.simulation.removed_nodes()] = True
     return nodes
 
 
-def _notices(choice: Choice) -> Iterator[Notice]:
-    problem = choice.searches[0].problem
+def _notices(comparison: Comparison) -> Iterator[Notice]:
+    problem = comparison.searches[0].problem
     nodes, options = problem.simulation.cluster.nodes, problem.options
-    if any(
-        "thresholdPriority" in str(each.data)
-        for each in operator_configs(problem.simulation.cluster.snapshot.configs)
-    ):
+    configs = operator_configs(problem.simulation.cluster.snapshot.configs)
+    if any("thresholdPriority" in str(each.data) for each in configs):
         message = (
             "The KubeDescheduler's priority threshold does not apply here. An opt-out annotation keeps a pod"
         )
@@ -90,7 +88,7 @@ def _notices(choice: Choice) -> Iterator[Notice]:
         yield Notice("no_node_selected", f"No node matches {describe(options.node_selector)}", "nodeSelector")
     if unmatched := [key for key in options.min_nodes if not nodes.selected(parse_selector(key)).any()]:
         yield Notice("no_node_selected", f"No node matches {some(unmatched)}", "minNodes")
-    offered = {node.instance_type for node in choice.bounding.nodes if node.like}
+    offered = {node.instance_type for node in comparison.bounding.nodes if node.like}
     if unused := [kind.name for kind in options.node_types if kind.name not in offered]:
         why = "no node that may go has their zone, pool, architecture and kind of capacity"
         yield Notice("unused_prices", f"The types {some(unused)} cannot be bought: {why}", "nodeTypes")

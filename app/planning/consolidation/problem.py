@@ -17,7 +17,13 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.kube.selectors import describe, matches, parse_selector
 from app.planning.cluster.nodes import Floats, Mask
-from app.planning.consolidation.bound.limits import Limit, capacity_limits, spread_limits, survival_limits
+from app.planning.consolidation.bound.limits import (
+    Limit,
+    capacity_limits,
+    keeping,
+    spread_limits,
+    survival_limits,
+)
 from app.planning.consolidation.bound.packing import Packing, read_packing
 from app.planning.consolidation.bound.solver import Effort, Solver
 from app.planning.consolidation.options import ConsolidationOptions
@@ -50,7 +56,7 @@ class Stay(NamedTuple):
     lacks_room: bool = False  # the pod may move, but no other node has room for it
 
 
-class Problem:
+class NodeProblem:
     def __init__(self, question: Question, for_sale: Sequence[Node] = (), *, is_market: bool = False) -> None:
         """In a market, each node `for_sale` stands for any number like it. That gives only bounds."""
         snapshot, self.options, now, self.prices = question
@@ -116,12 +122,17 @@ class Problem:
             *(() if "keepSpread" in lifted else self._spread_limits),
             *([] if most_evictions is None else [Limit(self.packing.counts.astype(float), most_evictions)]),
             *(
-                Limit(nodes.astype(float), float(nodes.sum() - least))
+                keeping(nodes, least)
                 for nodes, least, blocker in self.reserves.all
                 if np.count_nonzero(nodes & ~self.for_sale) >= least
                 and not (blocker.cause.remedy and blocker.cause.remedy.option in lifted)
             ),
         ]
+
+    def likely_limits(self) -> list[Limit]:
+        """Return limits that most plans obey. They guide the search, and never the bound."""
+        narrowed = self.packing.within_spread_domains(self.simulation)
+        return capacity_limits(self.simulation.cluster, narrowed, self.options.max_fill)
 
     def solver(self, limits: Sequence[Limit]) -> Solver:
         copies = len(self.packing.pods) + len(self.nodes) if self._is_market else 1

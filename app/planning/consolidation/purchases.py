@@ -7,10 +7,9 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from app.planning.cluster.nodes import Floats, Mask
-from app.planning.consolidation.bound.limits import capacity_limits
 from app.planning.consolidation.bound.solver import Effort
 from app.planning.consolidation.estimates import Estimates
-from app.planning.consolidation.problem import Problem, Question
+from app.planning.consolidation.problem import NodeProblem, Question
 from app.planning.consolidation.search import Search
 from app.planning.simulation.actions import Move
 from app.planning.simulation.new_nodes import copies_of, of_type
@@ -24,11 +23,11 @@ _EFFORT = Effort(branches=50, gap=0.005)
 _MORE, _ALTERNATIVES, _MOST_COPIES = 1.1, 48, 3
 
 
-class Choice:
+class Comparison:
     """Search with and without purchases. `searches` has the best first; its last buys nothing."""
 
     def __init__(self, question: Question, *, is_quick: bool = False) -> None:
-        self.bounding = today = Problem(question)
+        self.bounding = today = NodeProblem(question)
         buying, toll = None, 0.0
         if question.options.node_types:
             market = _Market(question, today)
@@ -48,7 +47,7 @@ class Choice:
 class _Market:
     """`problem` has one node for each type in each pool and zone that may buy it."""
 
-    def __init__(self, question: Question, today: Problem) -> None:
+    def __init__(self, question: Question, today: NodeProblem) -> None:
         self._question = question
         self.toll = _LEAST_GAIN * today.values.sum() / max(1, len(today.packing.pods))
         self._offers = list(self._find_offers(today))
@@ -61,27 +60,24 @@ class _Market:
             self._offers = [each for node, each in enumerate(self._offers, first) if node not in unsafe]
             self.problem = self._with(self._offers, is_market=True)
 
-    def shortlist(self) -> Problem | None:
+    def shortlist(self) -> NodeProblem | None:
         """Return a problem with the nodes that an ideal packing would buy, and some to choose instead."""
         problem = self.problem
-        simulation, packing, max_fill = problem.simulation, problem.packing, problem.options.max_fill
         if not self._offers:
             return None
-        likely = capacity_limits(simulation.cluster, packing.within_spread_domains(simulation), max_fill)
-        worth = problem.values - self.toll * packing.counts
-        ideal = problem.solver(problem.limits() + likely).maximize(worth, problem.candidates, _EFFORT).amounts
-        counts = self._in_every_zone(
-            np.zeros(len(self._offers)) if ideal is None else 1 - ideal[problem.for_sale]
-        )
-        intake = Estimates(simulation, packing, packing.room(max_fill)).intake[problem.for_sale]
+        solver = problem.solver(problem.limits() + problem.likely_limits())
+        worth = problem.values - self.toll * problem.packing.counts
+        ideal = solver.maximize(worth, problem.candidates, _EFFORT).amounts
+        bought = np.zeros(len(self._offers)) if ideal is None else 1 - ideal[problem.for_sale]
+        counts, intake = self._in_every_zone(bought), Estimates(problem).intake[problem.for_sale]
         prices = problem.values[problem.for_sale]
         best_value = np.argsort(prices / intake.clip(1e-12), kind="stable")[:_ALTERNATIVES]
         counts[best_value] += min(_ALTERNATIVES // len(best_value), _MOST_COPIES)
         return self._with([each for each, n in zip(self._offers, counts, strict=True) for _ in range(int(n))])
 
-    def _with(self, originals: list[Node], *, is_market: bool = False) -> Problem:
+    def _with(self, originals: list[Node], *, is_market: bool = False) -> NodeProblem:
         for_sale = list(copies_of(self._question.snapshot, originals))
-        return Problem(self._question, for_sale, is_market=is_market)
+        return NodeProblem(self._question, for_sale, is_market=is_market)
 
     def _in_every_zone(self, counts: Floats) -> Floats:
         """The solver may put all of a type into one zone, where the scheduler would rather have it spread."""
@@ -93,7 +89,7 @@ class _Market:
             spread[places] = math.ceil(counts[places].sum() / len(places) * _MORE)
         return np.maximum(counts, spread)
 
-    def _find_offers(self, today: Problem) -> Iterator[Node]:
+    def _find_offers(self, today: NodeProblem) -> Iterator[Node]:
         for node in _one_of_each_pool(today):
             for kind in today.options.node_types:
                 if kind.is_sold_for(node):
@@ -106,7 +102,7 @@ def _architecture(node: Node) -> str:
     return node.labels.get(ARCH, "amd64")
 
 
-def _one_of_each_pool(today: Problem) -> list[Node]:
+def _one_of_each_pool(today: NodeProblem) -> list[Node]:
     """Nodes are of one pool if nothing in the request tells them apart. Only a node that may go counts."""
     cluster, packing = today.simulation.cluster, today.packing
     may_go = np.array([_may_go(today, node) for node in range(len(today.nodes))], dtype=bool)
@@ -125,13 +121,13 @@ def _one_of_each_pool(today: Problem) -> list[Node]:
     return list(pools.values())
 
 
-def _may_go(today: Problem, node: int) -> bool:
+def _may_go(today: NodeProblem, node: int) -> bool:
     """Tell whether only a lack of other nodes keeps this one."""
     reserved = today.reserves.blocker(node, today.simulation.leaving)
     return all(stay.lacks_room or stay.blocker == reserved for stay in today.stays[node])
 
 
-def _unsafe(market: Problem) -> Iterator[int]:
+def _unsafe(market: NodeProblem) -> Iterator[int]:
     """An empty node draws every pod that it suits, so none is bought on which one of them must not land."""
     packing, targets = market.packing, market.simulation.targets
     offered, seen = market.for_sale.copy(), set()

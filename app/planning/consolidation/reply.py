@@ -55,13 +55,11 @@ class TradeOff(Part):
 
 
 class ConsolidationNode(NodeRow, kw_only=True):
-    component: ClassVar[str] = "ConsolidationNode"
     monthly_cost: str | None = None
     stays_because: Annotated[StaysBecause | None, Meta(description="Absent for a node that is freed")] = None
 
 
 class ConsolidationSummary(Summary, kw_only=True):
-    component: ClassVar[str] = "ConsolidationSummary"
     nodes_already_empty: Annotated[list[str], Meta(description="Those of nodesFreed that need no eviction")]
     monthly_saving_bound: Annotated[
         Saving | None, Meta(description="No plan of this form saves more; null if nodes have no price")

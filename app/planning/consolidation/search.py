@@ -12,11 +12,11 @@ from typing import Self
 import numpy as np
 
 from app.planning.cluster.nodes import Mask
-from app.planning.consolidation.bound.limits import Limit, capacity_limits, survival_limits
+from app.planning.consolidation.bound.limits import Limit, keeping, survival_limits
 from app.planning.consolidation.bound.solver import Effort
 from app.planning.consolidation.estimates import Estimates
-from app.planning.consolidation.problem import Problem
-from app.planning.simulation.actions import Uncordon
+from app.planning.consolidation.problem import NodeProblem
+from app.planning.simulation.actions import Evict, Uncordon
 from app.planning.simulation.assurance import Assurance, conclude
 from app.planning.simulation.blockers import Cause
 from app.planning.simulation.drain import Drain, drain, drain_in_best_order, forecast_drain
@@ -45,17 +45,16 @@ _BAND, _WIDER_BANDS = 1.5, (1e12, 8.0)  # see `Estimates.order`
 class Search:
     """After `run`, `nodes` and `drain` are the best plan found. The cluster is left as it was."""
 
-    def __init__(self, problem: Problem, toll: float = 0) -> None:
+    def __init__(self, problem: NodeProblem, toll: float = 0) -> None:
         """Each eviction counts against the saving with the `toll`."""
-        simulation, packing, max_fill = problem.simulation, problem.packing, problem.options.max_fill
+        simulation, packing = problem.simulation, problem.packing
         self.problem, self._simulation, self._survival = problem, simulation, problem.survival
         self._evictions = packing.counts.astype(float)
         self._toll, self._values = toll, problem.values - toll * self._evictions
         self._candidates = problem.candidates.copy()
         self._empty = problem.candidates & (packing.counts == 0)
-        self._estimates = Estimates(simulation, packing, packing.room(max_fill))
-        certain = problem.limits()
-        likely = capacity_limits(simulation.cluster, packing.within_spread_domains(simulation), max_fill)
+        self._estimates = Estimates(problem)
+        certain, likely = problem.limits(), problem.likely_limits()
         if self._survival:
             likely += survival_limits(simulation.cluster, packing, self._survival, is_certain=False)
         self._solvers = [problem.solver(limits) for limits in (certain + likely, certain)]
@@ -245,22 +244,18 @@ class Search:
         unbought = self._values @ self.problem.for_sale
         return Limit(-self._values, -unbought - worth * (1 - _SMALLEST_GAIN / 10))
 
-    def _untried(self) -> list[Limit]:
-        return [Limit(nodes.astype(float), float(nodes.sum() - 1)) for nodes in self._failed]
-
     def _propose(self, saving: float, *limits: Limit) -> Mask | None:
         """Return the easiest set that saves this much, and contains none that has failed."""
-        also, costs = [self._reaching(saving), *limits, *self._untried()], self._estimates.costs()
+        untried = (keeping(nodes, 1) for nodes in self._failed)
+        also, costs = [self._reaching(saving), *limits, *untried], self._estimates.costs()
         candidates = self._candidates & ~self._avoided
         found = (solver.maximize(-costs, candidates, _EFFORT, also).nodes for solver in self._solvers)
         return next((nodes for nodes in found if nodes is not None), None)
 
     def _try(self, nodes: Mask) -> Drain:
         """Keep the plan that removes these nodes, if it is better and holds. Learn from it if it fails."""
-        if (self.worth(nodes), -(self._evictions @ nodes)) <= (
-            self.worth(self.nodes),
-            -len(self.drain.moved),
-        ):
+        best = self.worth(self.nodes), -len(self.drain.moved)
+        if (self.worth(nodes), -(self._evictions @ nodes)) <= best:
             return Drain()
         attempt = self._in_some_order(nodes, standby := self._standby(nodes))
         # Whichever node a safe drain frees, consolidation has to free too.
@@ -295,23 +290,23 @@ class Search:
         return attempt
 
     def _drain(self, nodes: Mask, standby: list[int], band: float, *, must_prove: bool) -> Drain:
-        survival = self._survival
         with self.problem.prepared(nodes, standby) as removals:
             return drain(
                 self._simulation,
-                [self.problem.eviction(pod) for pod in self._estimates.order(nodes, band)],
+                self._in_order(nodes, band),
                 removals,
                 must_prove=must_prove,
-                preference=survival.shifts_the_risk if survival else None,
+                preference=self._survival.shifts_the_risk if self._survival else None,
                 is_acceptable=lambda: self._survives(nodes, standby),
             )
 
     def _in_best_order(self, nodes: Mask) -> Drain:
         with self.problem.prepared(nodes) as removals:
-            evictions = [self.problem.eviction(pod) for pod in self._estimates.order(nodes, _BAND)]
-            return drain_in_best_order(self._simulation, evictions, removals)
+            return drain_in_best_order(self._simulation, self._in_order(nodes), removals)
 
     def _run_once(self, nodes: Mask) -> Drain:
         with self.problem.prepared(nodes) as removals:
-            evictions = [self.problem.eviction(pod) for pod in self._estimates.order(nodes, _BAND)]
-            return forecast_drain(self._simulation, evictions, removals)
+            return forecast_drain(self._simulation, self._in_order(nodes), removals)
+
+    def _in_order(self, nodes: Mask, band: float = _BAND) -> list[Evict]:
+        return [self.problem.eviction(pod) for pod in self._estimates.order(nodes, band)]

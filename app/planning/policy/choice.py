@@ -1,8 +1,8 @@
 """Choose the policy to plan by: from the options, from `config`, or from the snapshot's own objects."""
 
-import dataclasses
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from marshmallow import ValidationError, fields, validates_schema
@@ -31,7 +31,6 @@ from app.planning.policy.profiles import (
 )
 from app.planning.policy.requirements import check_policy, no_migration_history
 from app.planning.snapshot.model import Snapshot
-from app.settings import Limits
 
 _MIGRATION_SETTINGS = ("cooldown", "max_cooldown", "history_window")
 _UNLIMITED = 2**31 - 1
@@ -78,13 +77,14 @@ def excluded_by_operator(snapshot: Snapshot) -> list[str]:
     return sorted(name for name in names if not all(each.admits(name) for each in filters))
 
 
-def choose_policy(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -> Policy:
-    policy = _chosen(options, snapshot, limits)
-    check_policy(policy, snapshot)
+def choose_policy(options: dict[str, Any], snapshot: Snapshot, now: datetime) -> Policy:
+    policy = _chosen(options, snapshot)
+    check_policy(policy, snapshot, now)
     return policy
 
 
-def _chosen(options: dict[str, Any], snapshot: Snapshot, limits: Limits) -> Policy:
+def _chosen(options: dict[str, Any], snapshot: Snapshot) -> Policy:
+    limits = snapshot.limits
     if "profiles" in options:
         return _from_profiles(_with_overrides(_readable_settings(options, snapshot), options), "", snapshot)
     if "config" in options:
@@ -166,9 +166,7 @@ def _replace_absent_class(customizations: dict[str, Any], snapshot: Snapshot) ->
 
 def _from_profiles(spec: dict[str, Any], path: str, snapshot: Snapshot) -> Policy:
     given, names = spec.get("customizations", {}), spec.get("profiles") or [DEFAULT_PROFILE]
-    custom = {
-        each.name: given[each.name] for each in dataclasses.fields(Customizations) if each.name in given
-    }
+    custom = {name: given[name] for name in Customizations._fields if name in given}
     if name := given.get("priority_class"):
         place = join_path(path, "profileCustomizations.thresholdPriorityClassName")
         custom["priority_threshold"] = snapshot.priority_of(name, place)

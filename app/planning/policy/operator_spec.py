@@ -6,6 +6,7 @@ from marshmallow import ValidationError, fields, pre_load, validate, validates_s
 
 from app.intake.options import Choice, Options, Whole, about
 from app.kube.quantity import parse_duration
+from app.planning.options import COUNT
 from app.planning.policy.profiles import (
     DESCRIPTIONS,
     DEVIATION_THRESHOLDS,
@@ -15,7 +16,6 @@ from app.planning.policy.profiles import (
 )
 
 _INT32 = validate.Range(-(2**31), 2**31 - 1)
-_COUNT = validate.Range(0, 2**31 - 1)
 _NO_EFFECT = "Accepted; it does not change which pods go"
 _NEEDS_HISTORY = "Accepted with a warning; a snapshot holds no history of migrations"
 
@@ -96,8 +96,8 @@ def customization_key(name: str) -> str:
 
 
 class EvictionLimitOptions(_Spec):
-    total = Whole(validate=_COUNT, **about("The most evictions in the plan"))
-    node = Whole(validate=_COUNT, **about("The most evictions from one node"))
+    total = Whole(validate=COUNT, **about("The most evictions in the plan"))
+    node = Whole(validate=COUNT, **about("The most evictions from one node"))
 
 
 class ProfileOptions(Options):

@@ -1,8 +1,9 @@
 """OpenShift's descheduler profiles, as presets of the policy model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
+from typing import NamedTuple
 
 from app.errors import Fault, InvalidInputError, ProfileConflictError, join_path
 from app.kube import versions
@@ -108,8 +109,7 @@ _CONFLICTS = [
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Customizations:
+class Customizations(NamedTuple):
     pod_lifetime_seconds: int = 24 * 3600
     low_thresholds: str | None = None
     high_thresholds: str = "Modest"

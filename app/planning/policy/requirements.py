@@ -17,12 +17,13 @@ MIGRATION_PLUGIN = "KubevirtMigrationAware"
 _MOST_WARNINGS = 20  # a screenful; each one searches all namespaces for a suggestion
 
 
-def check_policy(policy: Policy, snapshot: Snapshot) -> None:
+def check_policy(policy: Policy, snapshot: Snapshot, now: datetime) -> None:
     for profile in policy.profiles:
         for _, args in profile.strategies:
             if isinstance(args, LowUtilizationArgs) and args.metrics_utilization.is_set:
                 _check_measurements(profile.name, args.metrics_utilization, snapshot)
     snapshot.notices += _unknown_namespaces(policy, snapshot)
+    snapshot.notices += _gaps(policy, snapshot, now)
 
 
 def no_migration_history(settings: Sequence[str] = ()) -> Notice:
@@ -77,7 +78,7 @@ def unknown_namespaces(snapshot: Snapshot, chosen: set[str]) -> Iterator[Notice]
         yield Notice("namespace_not_found", f"{message}; {hint}" if hint.endswith("?") else message)
 
 
-def policy_gaps(snapshot: Snapshot, policy: Policy, now: datetime) -> Iterator[Notice]:
+def _gaps(policy: Policy, snapshot: Snapshot, now: datetime) -> Iterator[Notice]:
     if not snapshot.namespace_labels and any(profile.rules.namespace_selector for profile in policy.profiles):
         yield missing("no_namespaces", "namespaceLabelSelector needs the namespaces' labels", "namespaces")
     lifetimes = [

@@ -14,7 +14,7 @@ from app.planning.report.prices import NodePrices
 from app.planning.report.reply import Saving
 from app.planning.review.findings import request
 from app.planning.review.options import ReviewOptions
-from app.planning.review.reply import Pool, SavingStep
+from app.planning.review.reply import NodePool, SavingStep
 from app.planning.snapshot.model import INSTANCE_TYPE, Node, Snapshot
 
 # Providers' labels for a node's pool end in one of these, once hyphens are dropped.
@@ -23,7 +23,7 @@ _ROLE = "node-role.kubernetes.io/"
 _GPU = "nvidia.com/gpu"
 
 
-class Costs:
+class PoolCosts:
     def __init__(self, cluster: Cluster, prices: NodePrices) -> None:
         self._cluster, self._prices = cluster, prices
         members: dict[tuple[str, str], list[int]] = {}
@@ -36,7 +36,7 @@ class Costs:
         self.monthly: Saving | None = prices.cost(self.nodes)
         self.monthly_idle = self.monthly and prices.monthly(self._idle)
 
-    def _pool(self, name: str, selector: str, places: list[int]) -> Pool:
+    def _pool(self, name: str, selector: str, places: list[int]) -> NodePool:
         cluster, prices, measured = self._cluster, self._prices, self._cluster.measured
         sizes = {each: cluster.nodes.allocatable(each)[places].sum() for each in (*MEASURED_RESOURCES, _GPU)}
         requested = {
@@ -55,7 +55,7 @@ class Costs:
             idle = sum(filter(None, map(prices.hourly, nodes))) * Fraction(str(idle_share)) / 100
             self._idle, idle_cost = self._idle + idle, prices.monthly(idle).amount
         figures = len(places), requested, used or None, idle_share
-        return Pool(name, selector or None, *figures, cost.amount if cost else None, idle_cost)
+        return NodePool(name, selector or None, *figures, cost.amount if cost else None, idle_cost)
 
 
 def pool_of(node: Node) -> tuple[str, str]:

@@ -5,17 +5,17 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 from app.planning.cluster.workloads import Workload
 from app.planning.report.builder import wording
 from app.planning.review.reply import (
     LIVE_SNAPSHOT,
     DetailRequest,
-    Evidence,
     FindingCode,
     Fix,
     ObjectPatch,
+    ReviewEvidence,
     ReviewFinding,
     Severity,
 )
@@ -26,7 +26,7 @@ from app.planning.snapshot.model import Pod
 _ONE_SAMPLE = "One sample is not a history"
 
 
-class Problem(Enum):
+class Harm(Enum):
     """Its name, in lower case, is a finding's `cause`."""
 
     def __init__(self, code: FindingCode, wording: str) -> None:
@@ -84,18 +84,13 @@ class Advice(Enum):
     )
 
 
-class Change(NamedTuple):
-    target: Workload
-    body: dict[str, Any]
-
-
 @dataclass
 class Proposal:
     """A fix. Its `check` simulates it, and may correct it."""
 
     advice: Advice
     parameters: dict[str, Parameter] = field(default_factory=dict)
-    change: Change | None = None
+    patch: ObjectPatch | None = None
     check: Callable[[], bool] | None = None
     otherwise: "Proposal | None" = None  # takes its place if the check fails
 
@@ -104,13 +99,13 @@ class Proposal:
         if self.otherwise and verified is False:
             return self.otherwise.fix(is_checked=is_checked)
         advice = self.advice.value.format_map(self.parameters)
-        return Fix(self.advice.name.lower(), advice, self.parameters, _patch(self.change), verified)
+        return Fix(self.advice.name.lower(), advice, self.parameters, self.patch, verified)
 
 
 @dataclass
 class Found:
     workload: ReviewedWorkload
-    problem: Problem
+    harm: Harm
     severity: Severity
     parameters: dict[str, Parameter]
     proposal: Proposal
@@ -122,23 +117,23 @@ class Found:
 
     @property
     def id(self) -> str:
-        return "/".join((self.problem.code, *self.workload.identity))
+        return "/".join((self.harm.code, *self.workload.identity))
 
     def finding(self, *, is_checked: bool) -> ReviewFinding:
         namespace, kind, name = self.workload.identity
-        message, evidence = self.problem.wording.format_map(self.parameters), None
+        message, evidence = self.harm.wording.format_map(self.parameters), None
         if self.evidence:
             pod, blocker = self.evidence
-            message, evidence = f"{message}. {blocker.reason}", Evidence(pod.key, **wording(blocker))
+            message, evidence = f"{message}. {blocker.reason}", ReviewEvidence(pod.key, **wording(blocker))
         return ReviewFinding(
             self.id,
-            self.problem.code,
+            self.harm.code,
             self.severity,
             kind,
             namespace,
             name,
             message,
-            self.problem.name.lower(),
+            self.harm.name.lower(),
             self.parameters,
             evidence,
             self.proposal.fix(is_checked=is_checked),
@@ -147,8 +142,15 @@ class Found:
         )
 
 
-def template_change(workload: ReviewedWorkload, template: dict[str, Any]) -> Change | None:
-    return Change(workload.identity, {"spec": {"template": template}}) if workload.can_be_patched else None
+def object_patch(target: Workload, **spec: Any) -> ObjectPatch:
+    (namespace, kind, name), body = target, {"spec": spec}
+    text = json.dumps(body, separators=(",", ":"))
+    command = shlex.join(["kubectl", "patch", f"{kind.lower()}/{name}", "-n", namespace, "-p", text])
+    return ObjectPatch(kind, namespace, name, body, command)
+
+
+def workload_patch(workload: ReviewedWorkload, **spec: Any) -> ObjectPatch | None:
+    return object_patch(workload.identity, **spec) if workload.can_be_patched else None
 
 
 def request(route: str, options: dict[str, Any]) -> DetailRequest:
@@ -163,11 +165,3 @@ def request(route: str, options: dict[str, Any]) -> DetailRequest:
         else:
             words += [f"--{flag}", ",".join(value) if isinstance(value, list) else str(value)]
     return DetailRequest(route, options, LIVE_SNAPSHOT * (route != "/review") + shlex.join(words))
-
-
-def _patch(change: Change | None) -> ObjectPatch | None:
-    if change is None:
-        return None
-    (namespace, kind, name), text = change.target, json.dumps(change.body, separators=(",", ":"))
-    command = shlex.join(["kubectl", "patch", f"{kind.lower()}/{name}", "-n", namespace, "-p", text])
-    return ObjectPatch(kind, namespace, name, change.body, command)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from typing import Any
 
 from marshmallow import ValidationError, fields, validate, validates_schema
 
 from app.intake.options import Choice, about
 from app.planning.consolidation.options import ConsolidationOptions
 from app.planning.options import EmptyingSchema
-from app.planning.review.reply import Severity
+from app.planning.review.reply import SEVERITIES, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ class ReviewOptionsSchema(EmptyingSchema):
     )
     known = fields.Dict(
         fields.String(),
-        Choice(get_args(Severity)),
+        Choice(SEVERITIES),
         **about("The `baseline` of an earlier review. Its findings are left out unless they have got worse"),
     )
 

@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
-from app.planning.review.findings import Advice, Found, Problem, Proposal, request
+from app.planning.review.findings import Advice, Found, Harm, Proposal, request
 from app.planning.review.redundancy import second_replica, spread
 from app.planning.review.reply import DetailRequest, FindingCode, LeftOut, Outage, Severity
-from app.planning.review.trials import (
-    MendedCluster,
-    next_template,
-)
+from app.planning.review.trials import PatchedCluster, next_template
 from app.planning.review.workloads import ReviewedWorkload, ReviewedWorkloads
 from app.planning.simulation.actions import FailNode
 from app.planning.simulation.blockers import Blocker, Parameter
@@ -29,11 +26,11 @@ _NOT_SIMULATED = {
     "node": "Nodes whose loss was not simulated; every workload has a ready pod on another",
     "zone": "Large zones whose loss was simulated only for the workloads that are wholly in them",
 }
-_BRIEF: dict[Scope, Problem] = {"node": Problem.ONE_NODE, "zone": Problem.ONE_ZONE}
-_COVERED_BY: dict[Problem, tuple[FindingCode, ...]] = {
-    Problem.LOST_WITH_ZONE: ("lost_with_node",),
-    Problem.ONE_REPLICA: ("lost_with_node", "lost_with_zone"),
-    Problem.ONE_READY: ("lost_with_node", "lost_with_zone", "pending"),
+_BRIEF: dict[Scope, Harm] = {"node": Harm.ONE_NODE, "zone": Harm.ONE_ZONE}
+_COVERED_BY: dict[Harm, tuple[FindingCode, ...]] = {
+    Harm.LOST_WITH_ZONE: ("lost_with_node",),
+    Harm.ONE_REPLICA: ("lost_with_node", "lost_with_zone"),
+    Harm.ONE_READY: ("lost_with_node", "lost_with_zone", "pending"),
 }
 
 
@@ -54,8 +51,8 @@ class Loss(NamedTuple):
 
 
 class Outages:
-    def __init__(self, simulation: Simulation, workloads: ReviewedWorkloads, mended: MendedCluster) -> None:
-        self._simulation, self._workloads, self._mended = simulation, workloads, mended
+    def __init__(self, simulation: Simulation, workloads: ReviewedWorkloads, patched: PatchedCluster) -> None:
+        self._simulation, self._workloads, self._patched = simulation, workloads, patched
         nodes = simulation.cluster.snapshot.nodes
         self._nodes = [Domain("node", node.name, (place,)) for place, node in enumerate(nodes)]
         zones: dict[str, list[int]] = {}
@@ -100,10 +97,10 @@ class Outages:
         for workload in filter(self._serves, workloads):
             lost = {scope: self._lost(workload, scope) for scope in _BRIEF}
             brief = self._down_for_a_while(workload)
-            if brief and any(lost[scope] and brief.problem is _BRIEF[scope] for scope in lost):
+            if brief and any(lost[scope] and brief.harm is _BRIEF[scope] for scope in lost):
                 brief = None  # what stays down is not down for a while
             for found in filter(None, (*lost.values(), brief)):
-                found.covered_by = _COVERED_BY.get(found.problem, ())
+                found.covered_by = _COVERED_BY.get(found.harm, ())
                 yield found
 
     def left_out(self, rows: Sequence[Outage]) -> Iterator[LeftOut]:
@@ -173,11 +170,11 @@ class Outages:
         for domain in (each for each in suspects if each.scope == scope):
             fate, evidence = self._loss(domain).down.get(workload, (None, None))
             if fate == "stays_down" and evidence:
-                problem = Problem.LOST_WITH_NODE if scope == "node" else Problem.LOST_WITH_ZONE
+                harm = Harm.LOST_WITH_NODE if scope == "node" else Harm.LOST_WITH_ZONE
                 proposal = self._to_recover(workload, domain, *evidence)
                 severity: Severity = "medium" if workload.identity.kind == "Pod" else "high"
                 return Found(
-                    workload, problem, severity, {scope: domain.name}, proposal, domain.request, evidence
+                    workload, harm, severity, {scope: domain.name}, proposal, domain.request, evidence
                 )
         return None
 
@@ -197,14 +194,14 @@ class Outages:
             return Proposal(Advice.MEND_REPLACEMENT)
         advice = Advice.REPLICATE_DATA if template.claims else Advice.WIDEN
 
-        def recovers(mended: Simulation) -> bool:
-            fate, _ = self._lose(mended, domain).down.get(workload, ("recovers", None))
+        def recovers(patched: Simulation) -> bool:
+            fate, _ = self._lose(patched, domain).down.get(workload, ("recovers", None))
             return fate == "recovers"
 
         otherwise = Proposal(advice, {"domain": domain.scope})
         if self._loss(domain).stranded is None:  # the zone's other pods would want the new nodes too
             return otherwise
-        return self._mended.more_nodes(template, recovers, otherwise, domain.nodes)
+        return self._patched.more_nodes(template, recovers, otherwise, domain.nodes)
 
     def _down_for_a_while(self, workload: ReviewedWorkload) -> Found | None:
         count, pod = len(workload.replicas), workload.replicas[0][0]
@@ -214,12 +211,12 @@ class Outages:
             detail = request("/what-if", {"evict": [pod.key]})
             if (size := self._simulation.cluster.workloads.tally(pod).size) > 1:
                 proposal = Proposal(Advice.MAKE_READY)
-                return Found(workload, Problem.ONE_READY, "medium", {"replicas": size}, proposal, detail)
+                return Found(workload, Harm.ONE_READY, "medium", {"replicas": size}, proposal, detail)
             proposal = second_replica(self._simulation, workload, "zone" if self._is_part("zone") else "node")
-            return Found(workload, Problem.ONE_REPLICA, "low", {}, proposal, detail)
-        for scope, problem in _BRIEF.items():
+            return Found(workload, Harm.ONE_REPLICA, "low", {}, proposal, detail)
+        for scope, harm in _BRIEF.items():
             for domain in self._fatal(workload, scope) if self._is_part(scope) else ():
                 parameters: dict[str, Parameter] = {"replicas": count, scope: domain.name}
                 proposal = spread(self._simulation, workload, scope)
-                return Found(workload, problem, "medium", parameters, proposal, domain.request)
+                return Found(workload, harm, "medium", parameters, proposal, domain.request)
         return None

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from app.kube import wire
 from app.kube.owners import TEMPLATE_HASH
 from app.kube.selectors import selector_of
-from app.planning.review.findings import Advice, Change, Proposal, template_change
+from app.planning.review.findings import Advice, Proposal, object_patch, workload_patch
 from app.planning.review.trials import add_replica, could_run, declared, new_replica, next_template, roll_out
 from app.planning.review.workloads import ReviewedWorkload
 from app.planning.simulation.reserves import next_revision
@@ -29,18 +29,15 @@ def second_replica(simulation: Simulation, workload: ReviewedWorkload, domain: s
 
     if scaling := workload.snapshot.autoscalers.get(identity):
         target = identity._replace(kind="HorizontalPodAutoscaler", name=scaling.autoscaler)
-        change = Change(target, {"spec": {"minReplicas": 2, "maxReplicas": max(2, scaling.most)}})
-        return Proposal(Advice.RAISE_MIN_REPLICAS, {"autoscaler": scaling.autoscaler}, change, runs)
-    return Proposal(Advice.ADD_REPLICA, {}, Change(identity, {"spec": {"replicas": 2}}), runs)
+        patch = object_patch(target, minReplicas=2, maxReplicas=max(2, scaling.most))
+        return Proposal(Advice.RAISE_MIN_REPLICAS, {"autoscaler": scaling.autoscaler}, patch, runs)
+    return Proposal(Advice.ADD_REPLICA, {}, object_patch(identity, replicas=2), runs)
 
 
 def spread(simulation: Simulation, workload: ReviewedWorkload, domain: str) -> Proposal:
     """Zones come first: a workload that is spread over two is on two nodes too."""
-    template, table = (
-        next_revision(next_template(simulation, workload.replicas[0][0])),
-        simulation.cluster.nodes,
-    )
-    nodes = could_run(simulation, template)
+    template = next_revision(next_template(simulation, workload.replicas[0][0]))
+    table, nodes = simulation.cluster.nodes, could_run(simulation, template)
     has_zones = table.domains(ZONE).having(nodes)[1:].sum() > 1
     if template.claims:
         return Proposal(Advice.REPLICATE_DATA, {"domain": domain})
@@ -67,7 +64,7 @@ def spread(simulation: Simulation, workload: ReviewedWorkload, domain: str) -> P
         landed, blocker = roll_out(simulation, workload.placed, replace(template, spreads=(*others, rule)))
         return not blocker and len({table.nodes[node].labels.get(key) for node in landed}) > 1
 
-    proposal.change = template_change(workload, {"spec": {"topologySpreadConstraints": [constraint]}})
+    proposal.patch = workload_patch(workload, template={"spec": {"topologySpreadConstraints": [constraint]}})
     proposal.check = is_spread
     return proposal
 

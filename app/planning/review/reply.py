@@ -1,6 +1,6 @@
 """A review as its reader gets it."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from msgspec import Meta
 
@@ -23,6 +23,7 @@ FindingCode = Literal[
     "single_replica",
     "over_requested",
 ]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 Parameters = Annotated[dict[str, Parameter], Meta(description="The names and figures in the wording")]
 LIVE_SNAPSHOT = "podplan snapshot | "
 
@@ -54,10 +55,9 @@ class Fix(Part):
     ]
 
 
-class Evidence(Part):
+class ReviewEvidence(Part):
     """Why a pod stays where it is, or gets no node, worded as a plan's blocked pod is."""
 
-    component: ClassVar[str] = "ReviewEvidence"
     pod: str
     code: str
     reason: str
@@ -77,7 +77,7 @@ class ReviewFinding(Part):
     message: str
     cause: Annotated[str, Meta(description="Which wording the message has")]
     parameters: Parameters
-    evidence: Evidence | None
+    evidence: ReviewEvidence | None
     fix: Fix
     request: DetailRequest
     implied_by: Annotated[
@@ -100,8 +100,7 @@ class Outage(Part):
     request: DetailRequest
 
 
-class Pool(Part):
-    component: ClassVar[str] = "NodePool"
+class NodePool(Part):
     name: str
     selector: Annotated[str | None, Meta(description="The label that makes it a pool")]
     nodes: int
@@ -155,7 +154,7 @@ class Review(Part):
     findings: Annotated[list[ReviewFinding], Meta(description="The most harmful first")]
     accepted: Annotated[list[ReviewFinding], Meta(description="By the annotation podplan/accept")]
     outages: Annotated[list[Outage], Meta(description="Each zone, then each node")]
-    pools: Annotated[list[Pool], Meta(description="By name")]
+    pools: Annotated[list[NodePool], Meta(description="By name")]
     savings: Annotated[list[SavingStep], Meta(description="Cumulative")]
     left_out: Annotated[list[LeftOut], Meta(description="What was not examined, or is not listed")]
     baseline: Annotated[

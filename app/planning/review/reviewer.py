@@ -15,11 +15,12 @@ from app.planning.options import SafetyOptions
 from app.planning.report.gaps import forecast_gaps, snapshot_gaps, some
 from app.planning.report.prices import NodePrices
 from app.planning.review import usage
-from app.planning.review.costs import Costs, saving_steps
+from app.planning.review.costs import PoolCosts, saving_steps
 from app.planning.review.findings import Found
 from app.planning.review.options import ReviewOptions
 from app.planning.review.outages import Outages
 from app.planning.review.reply import (
+    SEVERITIES,
     FindingCode,
     LeftOut,
     Outage,
@@ -29,7 +30,7 @@ from app.planning.review.reply import (
     Severity,
 )
 from app.planning.review.room import Room
-from app.planning.review.trials import MendedCluster
+from app.planning.review.trials import PatchedCluster
 from app.planning.review.upgrades import Upgrades
 from app.planning.review.workloads import ACCEPT, ReviewedWorkload, ReviewedWorkloads
 from app.planning.simulation.actions import SchedulePending
@@ -37,7 +38,6 @@ from app.planning.simulation.simulation import Simulation
 from app.planning.snapshot.metrics import METRICS_COMMAND
 from app.planning.snapshot.model import Snapshot
 
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _CODES: tuple[FindingCode, ...] = get_args(FindingCode)
 # The fixes of one code are checked, the worst finding's first, for about a second. Preparing a check takes
 # as long as a few placements.
@@ -51,16 +51,16 @@ class Reviewer:
         drains = SafetyOptions(scoring=options.scoring, allow_downtime=True)
         self._simulation = Simulation(snapshot, drains, now)
         self._simulation.apply(SchedulePending())
-        self._mended = MendedCluster(self._simulation)
+        self._patched = PatchedCluster(self._simulation)
         self._workloads = ReviewedWorkloads(self._simulation.cluster)
         self._left_out: list[LeftOut] = []
         self._notices: list[Notice] = []
 
     def review(self) -> Review:
         simulation, snapshot, options = self._simulation, self._snapshot, self._options
-        chosen, costs = self._chosen(), Costs(simulation.cluster, self._prices)
-        outages = Outages(simulation, self._workloads, self._mended)
-        upgrades, room = Upgrades(simulation, self._mended), Room(simulation, self._mended)
+        chosen, costs = self._chosen(), PoolCosts(simulation.cluster, self._prices)
+        outages = Outages(simulation, self._workloads, self._patched)
+        upgrades, room = Upgrades(simulation, self._patched), Room(simulation, self._patched)
         rows = outages.rows()
         found = [
             *outages.findings(chosen),
@@ -135,14 +135,14 @@ class Reviewer:
             for code in codes.difference(_CODES):
                 message = f"{ACCEPT} of {workload.key} has {shown(code)}; {suggestion(code, _CODES)}"
                 self._notices.append(Notice("unknown_finding", message))
-        return {each.id for each in found if accepts[each.workload] & {each.problem.code, each.implied_by}}
+        return {each.id for each in found if accepts[each.workload] & {each.harm.code, each.implied_by}}
 
     def _checked(self, found: Sequence[Found]) -> list[ReviewFinding]:
         """One check of a zone's loss may cost as much as all others, so each code has its own allowance."""
         findings, unchecked = [], 0
         spent = Counter[FindingCode]()
         for each in found:
-            before, code = self._placements(), each.problem.code
+            before, code = self._placements(), each.harm.code
             is_checked = spent[code] < _MOST_CHECKED_PLACEMENTS
             unchecked += bool(each.proposal.check) and not is_checked
             findings.append(each.finding(is_checked=is_checked))
@@ -153,7 +153,7 @@ class Reviewer:
         return findings
 
     def _placements(self) -> int:
-        return self._simulation.placements + self._mended.placements
+        return self._simulation.placements + self._patched.placements
 
     def _consolidation(self) -> ConsolidationPlan:
         """Consolidation refuses a node without a price. A review gives no amount, and warns."""
@@ -189,7 +189,7 @@ class Reviewer:
 
 def _with_implications(found: list[Found]) -> list[Found]:
     """Only a finding that is at least as severe can stand for another."""
-    ranks = {(each.workload, each.problem.code): SEVERITIES.index(each.severity) for each in found}
+    ranks = {(each.workload, each.harm.code): SEVERITIES.index(each.severity) for each in found}
     for each in found:
         own = SEVERITIES.index(each.severity)
         covering = (code for code in each.covered_by if ranks.get((each.workload, code), own + 1) <= own)
@@ -198,7 +198,7 @@ def _with_implications(found: list[Found]) -> list[Found]:
 
 
 def _rank(found: Found) -> tuple[bool, int, int, int]:
-    severity, code = SEVERITIES.index(found.severity), _CODES.index(found.problem.code)
+    severity, code = SEVERITIES.index(found.severity), _CODES.index(found.harm.code)
     return bool(found.implied_by), severity, code, -len(found.workload.pods)
 
 

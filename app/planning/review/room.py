@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from app.planning.review.findings import Advice, Change, Found, Problem, Proposal, request
+from app.planning.review.findings import Advice, Found, Harm, Proposal, object_patch, request, workload_patch
 from app.planning.review.reply import LeftOut
 from app.planning.review.trials import (
-    MendedCluster,
+    PatchedCluster,
     RolledOut,
     add_replica,
     declared,
@@ -29,8 +29,8 @@ _MOST_OF_ONE_WORKLOAD = 2_000
 
 
 class Room:
-    def __init__(self, simulation: Simulation, mended: MendedCluster) -> None:
-        self._simulation, self._scheduler, self._mended = simulation, simulation.scheduler, mended
+    def __init__(self, simulation: Simulation, patched: PatchedCluster) -> None:
+        self._simulation, self._scheduler, self._patched = simulation, simulation.scheduler, patched
         self._snapshot = simulation.cluster.snapshot
         self._untried: dict[str, int] = {"rollouts": 0, "autoscalers": 0}
         self._rolled_out = 0  # new pods, of all Deployments
@@ -64,10 +64,10 @@ class Room:
         reason = scheduler.why_not_queued(pod) or scheduler.choose(pod).reason or "It is preempted"
         return Found(
             workload,
-            Problem.NO_NODE,
+            Harm.NO_NODE,
             "medium" if workload.replicas or template.runs_once else "high",
             {"pods": len(pods)},
-            self._mended.more_nodes(template, partial(_all_run, pods), Proposal(Advice.MAKE_FIT)),
+            self._patched.more_nodes(template, partial(_all_run, pods), Proposal(Advice.MAKE_FIT)),
             request("/what-if", {"makeRoom": [pod.key]}),
             (pod, Cause.PENDS(detail=reason)),
         )
@@ -98,22 +98,21 @@ class Room:
         def finishes(cluster: Simulation, unavailable: int = unavailable) -> bool:
             return not roll_out(cluster, pods, template, unavailable, count).blocker
 
-        patch = {"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}}
         stop_one_first = Proposal(
             Advice.ALLOW_UNAVAILABLE if deployment.replicas > 1 else Advice.ALLOW_DOWNTIME,
-            change=Change(workload.identity, patch) if workload.can_be_patched else None,
+            patch=workload_patch(workload, strategy={"rollingUpdate": {"maxUnavailable": 1}}),
             check=partial(finishes, simulation, 1),
         )
         parameters: dict[str, Parameter] = {}
         if roll_out(simulation, pods, template, len(pods), count=1).blocker:
-            problem, proposal = Problem.NO_ROOM_AT_ALL, Proposal(Advice.MAKE_FIT)
+            harm, proposal = Harm.NO_ROOM_AT_ALL, Proposal(Advice.MAKE_FIT)
         elif not (started or unavailable):
-            problem, proposal = Problem.NO_SURGE_ROOM, stop_one_first
+            harm, proposal = Harm.NO_SURGE_ROOM, stop_one_first
         else:
-            problem, parameters = Problem.NO_ROOM_TO_FINISH, {"started": len(started), "replicas": count}
-            add_nodes = self._mended.more_nodes(template, finishes, Proposal(Advice.MAKE_FIT))
+            harm, parameters = Harm.NO_ROOM_TO_FINISH, {"started": len(started), "replicas": count}
+            add_nodes = self._patched.more_nodes(template, finishes, Proposal(Advice.MAKE_FIT))
             proposal = add_nodes if unavailable else replace(stop_one_first, otherwise=add_nodes)
-        return Found(workload, problem, "medium", parameters, proposal, evidence=(pod, blocker))
+        return Found(workload, harm, "medium", parameters, proposal, evidence=(pod, blocker))
 
     def _try_rollout(
         self, example: Pod, pods: Sequence[Pod], template: Template, unavailable: int, count: int
@@ -169,12 +168,12 @@ class Room:
         target = workload.identity._replace(kind="HorizontalPodAutoscaler", name=scaling.autoscaler)
         proposal = Proposal(Advice.MAKE_FIT)
         if reachable >= scaling.least:
-            change = Change(target, {"spec": {"maxReplicas": reachable}})
+            patch = object_patch(target, maxReplicas=reachable)
             # The trial above has placed just so many.
-            proposal = Proposal(Advice.LOWER_MAX_REPLICAS, parameters, change, lambda: True)
+            proposal = Proposal(Advice.LOWER_MAX_REPLICAS, parameters, patch, lambda: True)
         return Found(
             workload,
-            Problem.NO_ROOM_TO_SCALE,
+            Harm.NO_ROOM_TO_SCALE,
             "medium" if reachable == running else "low",
             parameters | {"maxReplicas": scaling.most, "replicas": running},
             proposal,

@@ -1,4 +1,4 @@
-"""What a review tries beside outages and drains: rollouts, more replicas, and the cluster once mended."""
+"""What a review tries beside outages and drains: rollouts, more replicas, and the cluster with its fixes."""
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
@@ -121,7 +121,7 @@ def declared(simulation: Simulation, example: Pod, count: int) -> Iterator[Pod]:
         count, size = count - size, size * 2
 
 
-class MendedCluster:
+class PatchedCluster:
     """The cluster with the fixes that no trial can make: to budgets and annotations, and further nodes.
 
     Propose them all before the first check, which builds it.
@@ -136,13 +136,13 @@ class MendedCluster:
     @cached_property
     def simulation(self) -> Simulation:
         today, snapshot = self._today, self._today.cluster.snapshot
-        mended = dataclasses.replace(
+        patched = dataclasses.replace(
             snapshot,
             budgets=[self.budgets.get((b.metadata.namespace, b.metadata.name), b) for b in snapshot.budgets],
             pods=[replacement_of(pod, self.templates.get(pod.index, pod.template)) for pod in snapshot.pods],
         )
         originals = [snapshot.nodes[node] for node in self._originals for _ in range(_MOST_NEW_NODES)]
-        simulation = Simulation(mended, today.options, today.now, nodes=list(copies_of(mended, originals)))
+        simulation = Simulation(patched, today.options, today.now, nodes=list(copies_of(patched, originals)))
         simulation.apply(SchedulePending())
         return simulation
 

@@ -11,9 +11,9 @@ from app.kube import wire
 from app.kube.details import DetailedPod
 from app.kube.local_data import local_data
 from app.planning.cluster.workloads import Workload
-from app.planning.review.findings import Advice, Change, Found, Problem, Proposal, request, template_change
-from app.planning.review.reply import FindingCode, LeftOut, Severity
-from app.planning.review.trials import MendedCluster, next_template
+from app.planning.review.findings import Advice, Found, Harm, Proposal, object_patch, request, workload_patch
+from app.planning.review.reply import SEVERITIES, FindingCode, LeftOut
+from app.planning.review.trials import PatchedCluster, next_template
 from app.planning.review.workloads import ReviewedWorkload
 from app.planning.simulation.actions import Cordon, Evict
 from app.planning.simulation.blockers import Blocker, Cause, Code
@@ -40,8 +40,8 @@ _WAIVER = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 
 
 class Upgrades:
-    def __init__(self, simulation: Simulation, mended: MendedCluster) -> None:
-        self._simulation, self._mended = simulation, mended
+    def __init__(self, simulation: Simulation, patched: PatchedCluster) -> None:
+        self._simulation, self._patched = simulation, patched
         self._skipped = self._unknown = 0
 
     def findings(self, workloads: Sequence[ReviewedWorkload]) -> Iterator[Found]:
@@ -83,11 +83,10 @@ class Upgrades:
 
     def _finding(self, workload: ReviewedWorkload, staying: dict[Pod, Blocker]) -> Found:
         pod, blocker = min(staying.items(), key=lambda each: _rank(each[1]))
-        severities: tuple[Severity, ...] = ("high", "medium", "low")
         return Found(
             workload,
-            Problem.BLOCKS_DRAIN if _rank(blocker) < 2 else Problem.LEFT_BY_DRAIN,
-            severities[_rank(blocker)],
+            Harm.BLOCKS_DRAIN if _rank(blocker) < 2 else Harm.LEFT_BY_DRAIN,
+            SEVERITIES[_rank(blocker)],
             {"node": pod.node_name, "nodes": len({each.node for each in staying})},
             self._proposal(workload, pod, blocker),
             request("/what-if", {"drain": [pod.node_name], "safe": True, "allowDowntime": True}),
@@ -116,7 +115,7 @@ class Upgrades:
         if blocker.code in ("would_pend", "would_preempt", "would_overload"):
             template = next_template(self._simulation, pod)
             advice = Advice.REPLICATE_DATA if template.claims else Advice.WIDEN
-            return self._mended.more_nodes(
+            return self._patched.more_nodes(
                 template, partial(_moves, pod), Proposal(advice, {"domain": "node"})
             )
         if blocker.code == "not_replaced":
@@ -131,11 +130,11 @@ class Upgrades:
         budget = self._simulation.budgets.covering(pod)[0]
         source = budget.source
         identity = source.metadata.namespace, source.metadata.name
-        before = self._mended.budgets.get(identity, source).spec
-        patched = msgspec.convert(msgspec.to_builtins(before) | spec, wire.BudgetSpec)
-        self._mended.budgets[identity] = replace(source, spec=patched, status=wire.BudgetStatus())
-        change = Change(Workload(identity[0], "PodDisruptionBudget", identity[1]), {"spec": spec})
-        return Proposal(advice, {"budget": budget.name}, change, lambda: _moves(pod, self._mended.simulation))
+        before = self._patched.budgets.get(identity, source).spec
+        after = msgspec.convert(msgspec.to_builtins(before) | spec, wire.BudgetSpec)
+        self._patched.budgets[identity] = replace(source, spec=after, status=wire.BudgetStatus())
+        patch = object_patch(Workload(identity[0], "PodDisruptionBudget", identity[1]), **spec)
+        return Proposal(advice, {"budget": budget.name}, patch, lambda: _moves(pod, self._patched.simulation))
 
     def _annotating(
         self, workload: ReviewedWorkload, pod: Pod, proposal: Proposal, key: str, value: str | None = None
@@ -143,9 +142,9 @@ class Upgrades:
         written = msgspec.to_builtins(pod.template.annotations) | {key: value}
         annotations = msgspec.convert(written, wire.Annotations)
         data = local_data(decode_as(DetailedPod, pod.source).spec, annotations)
-        self._mended.templates[pod.index] = replace(pod.template, annotations=annotations, local_data=data)
-        proposal.change = template_change(workload, {"metadata": {"annotations": {key: value}}})
-        proposal.check = lambda: _moves(pod, self._mended.simulation)
+        self._patched.templates[pod.index] = replace(pod.template, annotations=annotations, local_data=data)
+        proposal.patch = workload_patch(workload, template={"metadata": {"annotations": {key: value}}})
+        proposal.check = lambda: _moves(pod, self._patched.simulation)
         return proposal
 
 

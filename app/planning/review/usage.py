@@ -11,7 +11,7 @@ from app.kube.details import DetailedPod, DetailedWorkload
 from app.kube.quantity import format_cpu, format_memory
 from app.kube.resources import Resources
 from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
-from app.planning.review.findings import Advice, Found, Problem, Proposal, template_change
+from app.planning.review.findings import Advice, Found, Harm, Proposal, workload_patch
 from app.planning.review.trials import creation_time, next_template, roll_out
 from app.planning.review.workloads import ReviewedWorkload
 from app.planning.simulation.blockers import Parameter
@@ -36,11 +36,12 @@ Amounts = dict[str, int]
 
 
 def findings(simulation: Simulation, workloads: Sequence[ReviewedWorkload]) -> Iterator[Found]:
-    measured = simulation.cluster.measured
-    for workload in workloads if measured else ():
+    if not (measured := simulation.cluster.measured):
+        return
+    for workload in workloads:
         # A Job's use follows its work, and a pod that is not ready is not at its usual load.
         pods = [pod for pod in workload.placed if pod.ready and not pod.template.runs_once]
-        if measured and (samples := {pod: used for pod in pods if (used := measured.pod_metrics(pod))}):
+        if samples := {pod: used for pod in pods if (used := measured.pod_metrics(pod))}:
             yield from _judge(simulation, measured, workload, samples)
 
 
@@ -51,37 +52,37 @@ def _judge(
     newest = max(samples, key=creation_time)
     requests = {name: newest.template.demand.requests.get(name, 0) for name in MEASURED_RESOURCES}
     peak = {name: max(each[name] for each in samples.values()) for name in MEASURED_RESOURCES}
-    for problem, names in _misfits(requests, peak, len(samples)).items():
+    for harm, names in _misfits(requests, peak, len(samples)).items():
         parameters: dict[str, Parameter] = {
             "used": _listed(peak | {"memory": -(-peak["memory"] // MIB) * MIB}, names),
             "requested": _listed(requests, names),
             "pods": len(samples),
         }
-        factor = _RAISED if problem is Problem.USES_MORE else _LOWERED
+        factor = _RAISED if harm is Harm.USES_MORE else _LOWERED
         body, wanted = _resized(measured, workload, newest, list(samples), names, factor)
-        if body is None or problem in _misfits(wanted, peak, len(samples)):  # a sidecar may be the cause
+        if body is None or harm in _misfits(wanted, peak, len(samples)):  # a sidecar may be the cause
             body = None
             wanted = requests | {name: _rounded(name, peak[name] * factor) for name in names}
         is_scaled = "cpu" in names and workload.identity in workload.snapshot.autoscalers
         proposal = Proposal(
             Advice.SET_SCALED_REQUESTS if is_scaled else Advice.SET_REQUESTS,
             {"requests": _listed(wanted, names)},
-            template_change(workload, body) if body else None,
+            workload_patch(workload, template=body) if body else None,
         )
         if not (newest.template.is_daemon or (newest.template.claims and len(workload.placed) > 1)):
             proposal.check = partial(_fits, simulation, workload, wanted)
-        is_at_risk = problem is Problem.USES_MORE and "memory" in names
-        yield Found(workload, problem, "medium" if is_at_risk else "low", parameters, proposal)
+        is_at_risk = harm is Harm.USES_MORE and "memory" in names
+        yield Found(workload, harm, "medium" if is_at_risk else "low", parameters, proposal)
 
 
-def _misfits(requests: Amounts, peak: Amounts, pods: int) -> dict[Problem, list[str]]:
-    found: dict[Problem, list[str]] = {}
+def _misfits(requests: Amounts, peak: Amounts, pods: int) -> dict[Harm, list[str]]:
+    found: dict[Harm, list[str]] = {}
     for name in MEASURED_RESOURCES:
         request, used = requests[name], peak[name]
         if used >= request * _FAR_ABOVE[name] and used - request >= _LEAST_EXCESS[name]:
-            found.setdefault(Problem.USES_MORE, []).append(name)
+            found.setdefault(Harm.USES_MORE, []).append(name)
         elif used <= request * _FAR_BELOW and (request - used) * pods >= _LEAST_WASTE[name]:
-            found.setdefault(Problem.USES_LESS, []).append(name)
+            found.setdefault(Harm.USES_LESS, []).append(name)
     return found
 
 

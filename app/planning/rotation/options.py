@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from marshmallow import ValidationError, fields, validate, validates_schema
+from marshmallow import ValidationError, fields, validates_schema
 
 from app.intake.options import Whole, about
 from app.kube.selectors import Selector
 from app.planning.node_types import NodeType, NodeTypeSchema
-from app.planning.options import EmptyingSchema, NodeSelectorField, SafetyOptions
-
-_COUNT = validate.Range(0, 2**31 - 1)
+from app.planning.options import COUNT, EmptyingSchema, NodeSelectorField, SafetyOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,21 +21,15 @@ class RotationOptions(SafetyOptions):
 
 class RotationOptionsSchema(EmptyingSchema):
     loads_into = RotationOptions
-    node_selector = NodeSelectorField(
-        required=True, data_key="nodeSelector", **about("The nodes to replace, such as pool=general")
-    )
-    max_surge = Whole(
-        data_key="maxSurge",
-        validate=_COUNT,
-        **about("How many more nodes than today there may be; 1 by default"),
-    )
+    node_selector = NodeSelectorField(required=True, **about("The nodes to replace, such as pool=general"))
+    max_surge = Whole(validate=COUNT, **about("How many more nodes than today there may be; 1 by default"))
     max_unavailable_nodes = Whole(
         data_key="maxUnavailable",
-        validate=_COUNT,
+        validate=COUNT,
         **about("How many nodes may be emptied before their replacements have come; 0 by default"),
     )
     node_type = fields.Nested(
-        NodeTypeSchema, data_key="nodeType", **about("The type of the new nodes; each old node's by default")
+        NodeTypeSchema, **about("The type of the new nodes; each old node's by default")
     )
 
     @validates_schema

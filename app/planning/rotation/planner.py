@@ -33,26 +33,23 @@ def rotate(snapshot: Snapshot, options: RotationOptions, now: datetime, prices: 
     least_surge, most_replaced = search.least_surge()
     simulation.repeat(rotation.steps)
 
-    skipped, lacks_surge = (
-        [],
-        rotation.skipped.keys() - search.best(least_surge).skipped if least_surge > options.max_surge else (),
-    )
+    skipped, lacks_surge = [], set[int]()
+    if least_surge > options.max_surge:
+        lacks_surge = rotation.skipped.keys() - search.best(least_surge).skipped
     for node, found in sorted((pool.skipped | rotation.skipped).items()):
         for blocker, pod in found:
             row = SkippedNode(snapshot.nodes[node].name, pod.key if pod else None, **wording(blocker))
             if node in lacks_surge:
                 row.remedy, row.option = f"Set maxSurge to {least_surge}", "maxSurge"
-            elif not row.remedy and row.code in _REMEDIES:
-                row.remedy = _REMEDIES[row.code]
+            row.remedy = row.remedy or _REMEDIES.get(row.code)
             skipped.append(row)
             if pod and pod.node == node and pod not in simulation.blocked:
                 simulation.block(pool.eviction(pod, node), blocker)
     names = list(dict.fromkeys(each.node for each in skipped))
     gain = most_replaced - len(simulation.removed_nodes())
-    notices = [
-        *_notices(names, least_surge, gain),
-        *(_narrowed(simulation.cluster) if options.keep_spread else ()),
-    ]
+    notices = list(_notices(names, least_surge, gain))
+    if options.keep_spread:
+        notices += _narrowed(simulation.cluster)
     report = Report(simulation, prices, rotation.assurance, notices=notices)
     summary = report.summary(
         RotationSummary,

@@ -19,7 +19,7 @@ from app.planning.snapshot.model import Node, Pod, Snapshot
 _MOST_COPIES = 16  # for one node: each is declared in advance, and so slows every placement
 
 
-class Hindrance(NamedTuple):
+class NodeBlocker(NamedTuple):
     blocker: Blocker
     pod: Pod | None = None
 
@@ -36,7 +36,7 @@ class RotatedPool:
         places = iter(range(len(snapshot.nodes), len(snapshot.nodes) + len(new)))
         self.successors = {place: list(islice(places, len(each))) for place, each in originals.items()}
         self.simulation = Simulation(snapshot, options, now, nodes=new)
-        self.skipped = {place: found for place in old if (found := self._hindrances(place))}
+        self.skipped = {place: found for place in old if (found := self._blockers(place))}
         # The pods of the first node may have to move twice, and what it leaves over is room for the next.
         self.candidates = sorted(old.keys() - self.skipped, key=self._fullness)
 
@@ -47,9 +47,8 @@ class RotatedPool:
 
     def evictions(self, nodes: list[int]) -> list[Evict]:
         """Return those that empty the nodes as they now are."""
-        return in_few_waves(
-            self.simulation, [self.eviction(pod, node) for node in nodes for pod in self._pods(node)]
-        )
+        evictions = [self.eviction(pod, node) for node in nodes for pod in self._pods(node)]
+        return in_few_waves(self.simulation, evictions)
 
     def eviction(self, pod: Pod, node: int) -> Evict:
         reason = f"{self.simulation.cluster.snapshot.nodes[node].name} is being replaced"
@@ -62,12 +61,12 @@ class RotatedPool:
     def _fullness(self, node: int) -> tuple[float, ...]:
         return len(self._pods(node)), *self.simulation.cluster.load[:2, node].tolist(), node
 
-    def _hindrances(self, place: int) -> list[Hindrance]:
+    def _blockers(self, place: int) -> list[NodeBlocker]:
         """Return all that keeps the node, so that one round of remedies is enough."""
         simulation, kind = self.simulation, self.options.node_type
         node, pods = simulation.cluster.snapshot.nodes[place], self._pods(place)
         if blocker := why_never_freed(node):
-            return [Hindrance(blocker)]
+            return [NodeBlocker(blocker)]
         own = [
             simulation.why_irreplaceable(place),
             None if simulation.cluster.snapshot.pods else Cause.NO_PODS_KNOWN(),
@@ -75,14 +74,14 @@ class RotatedPool:
             Cause.TYPE_NOT_SOLD(type=kind.name) if kind and not kind.is_sold_for(node) else None,
             self._why_too_small(self.successors[place][0]) if kind else None,
         ]
-        found = [Hindrance(blocker) for blocker in own if blocker]
-        of_pods = [Hindrance(blocker, pod) for pod in pods for blocker in simulation.pods.blockers(pod)]
+        found = [NodeBlocker(blocker) for blocker in own if blocker]
+        of_pods = [NodeBlocker(blocker, pod) for pod in pods for blocker in simulation.pods.blockers(pod)]
         if found or not of_pods:
             return found + of_pods
         with simulation.trial():
             simulation.apply_all([Cordon(place, for_node=place), AddNode(self.successors[place][0])])
             others = [each for each in self.evictions([place]) if not simulation.pods.blocker(each.pod)]
-            return of_pods + [Hindrance(why, pod) for pod, why in move_all(simulation, others).items()]
+            return of_pods + [NodeBlocker(why, pod) for pod, why in move_all(simulation, others).items()]
 
     def _why_too_small(self, new: int) -> Blocker | None:
         cluster = self.simulation.cluster
@@ -98,13 +97,7 @@ def _originals(snapshot: Snapshot, node: Node, options: RotationOptions) -> list
     if not options.node_type:
         return [node]
     new = of_type(snapshot, node, options.node_type)
-    ratio = max(
-        (
-            size / new.allocatable[name]
-            for name, size in node.allocatable.items()
-            if new.allocatable.get(name)
-        ),
-        default=1,
-    )
+    sizes = new.allocatable
+    ratio = max((size / sizes[name] for name, size in node.allocatable.items() if sizes.get(name)), default=1)
     # Pods do not divide evenly, and each new node has its own DaemonSet pods: hence one more.
     return [new] * (min(math.ceil(ratio) + 1, _MOST_COPIES) if ratio > 1 else 1)

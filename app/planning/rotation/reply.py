@@ -20,7 +20,6 @@ class SkippedNode(Part):
 
 
 class RotationSummary(Summary, kw_only=True):
-    component: ClassVar[str] = "RotationSummary"
     nodes_skipped: Annotated[list[str], Meta(description="Selected nodes that stay, and get no replacement")]
     moved_twice: Annotated[int, Meta(description="Evictions of a pod that the plan has moved before")]
     least_surge: Annotated[

@@ -3,13 +3,13 @@
 from collections import deque
 from dataclasses import dataclass
 
-from app.planning.rotation.pool import Hindrance, RotatedPool
+from app.planning.rotation.pool import NodeBlocker, RotatedPool
 from app.planning.simulation.actions import AddNode, Cordon, RemoveNode, SchedulePending
 from app.planning.simulation.blockers import Blocker
 from app.planning.simulation.drain import by_size, choosiest_first, drain_in_best_order, move_all
 from app.planning.snapshot.model import Pod
 
-Skipped = dict[int, list[Hindrance]]
+Skipped = dict[int, list[NodeBlocker]]
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,7 @@ class Rollout:
         return self._skipped
 
     def _take_in_batches(self, nodes: list[int], *, is_first_round: bool) -> None:
-        size = self._spare + self._pool.options.max_unavailable_nodes
-        if not is_first_round:
-            size = 1
+        size = self._spare + self._pool.options.max_unavailable_nodes if is_first_round else 1
         batches, alone = deque[list[int]](), self._tactics.alone
         for start in range(0, len(nodes), size):
             batch = nodes[start : start + size]
@@ -74,10 +72,10 @@ class Rollout:
             simulation.apply_all(AddNode(new, for_node=node) for node, new in early)
             self._cordon(batch)
             blocked = self._empty(batch)
-            found = [Hindrance(blocker, pod) for pod, blocker in blocked.items()]
+            found = [NodeBlocker(blocker, pod) for pod, blocker in blocked.items()]
             if not found:
                 removals = (RemoveNode(node, at_once=True, for_node=node) for node in batch)
-                found = [Hindrance(blocker) for blocker in simulation.apply_all(removals).values()]
+                found = [NodeBlocker(blocker) for blocker in simulation.apply_all(removals).values()]
             if found:
                 if len(batch) == 1:
                     self._skipped[batch[0]] = found

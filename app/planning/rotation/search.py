@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from app.planning.rotation.pool import Hindrance, RotatedPool
+from app.planning.rotation.pool import NodeBlocker, RotatedPool
 from app.planning.rotation.rollout import Rollout, Skipped, Tactics
 from app.planning.simulation.actions import AddNode
 from app.planning.simulation.assurance import Assurance, conclude
@@ -83,10 +83,8 @@ class RotationSearch:
     def _assured(self, tactics: Tactics) -> Rotation:
         """Take alone the nodes whose pods a tie could strand and, if that does not do, every node."""
         everyone = frozenset(self._pool.candidates)
-        if (
-            self._pool.most_successors > 1
-            or tactics.max_surge + self._pool.options.max_unavailable_nodes == 1
-        ):
+        at_once = tactics.max_surge + self._pool.options.max_unavailable_nodes
+        if self._pool.most_successors > 1 or at_once == 1:
             tactics = replace(tactics, alone=everyone)  # onto a smaller type, the surge is kept for growth
         before = self._simulation.placements
         tried = [self._roll_out(tactics)]
@@ -112,9 +110,9 @@ class RotationSearch:
         dropped: Skipped = {node: [] for node in set(nodes).difference(simulation.removed_nodes())}
         for eviction, blocker in simulation.blocked.values():
             if eviction.for_node in dropped and blocker.cause is not Cause.NOT_EMPTY:
-                dropped[eviction.for_node].append(Hindrance(blocker, eviction.pod))
+                dropped[eviction.for_node].append(NodeBlocker(blocker, eviction.pod))
         for node, found in dropped.items():
-            skipped[node] = found or [Hindrance(simulation.kept.get(node, Cause.UNSURE()))]
+            skipped[node] = found or [NodeBlocker(simulation.kept.get(node, Cause.UNSURE()))]
         evictions = sum(1 for _ in simulation.evictions())
         steps = simulation.steps.copy()
         growth = sum(isinstance(step.action, AddNode) for step in steps) - len(nodes) + len(dropped)

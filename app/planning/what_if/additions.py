@@ -26,11 +26,8 @@ class Added(NamedTuple):
 
 def add_pods(simulation: Simulation, manifest: AddedManifest) -> list[Added]:
     """Pass the pods through admission, and put them at the back of the queue."""
-    cluster, replacements, limits = (
-        simulation.cluster,
-        simulation.replacements,
-        simulation.cluster.snapshot.limits,
-    )
+    cluster, replacements = simulation.cluster, simulation.replacements
+    limits = cluster.snapshot.limits
     for claim in manifest.claims:
         simulation.scheduler.filters.volumes.expect(claim)
     added: list[Added] = []

@@ -1,8 +1,9 @@
 """The sets of pods whose moves might make room: those that free enough of one node, and any small ones."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, islice
+from itertools import accumulate, combinations, islice
 
 import numpy as np
 
@@ -16,36 +17,24 @@ _MOST_STEPS = 5_000  # in listing those sets
 # Of each size, from any nodes. That is every pair of 25 pods, and all sizes take under a second.
 SETS_OF_ANY_PODS, LARGEST_SET = 300, 3
 
-_Amounts = tuple[float, ...]  # of each resource that the Pending pod lacks on the node
-
 
 @dataclass
 class CrowdedNode:
     node: int
-    resources: list[str]
-    shortage: _Amounts
+    shortage: dict[str, float]  # of each resource that the Pending pod lacks on the node
     required: list[Pod]  # their presence alone keeps the Pending pod out
     optional: list[Pod]
     blockers: dict[Pod, Blocker] = field(default_factory=dict)
     is_checked: bool = False  # the pods that no other node would take have been left out
-
-    def sizes(self) -> list[_Amounts]:
-        return [
-            tuple(pod.template.demand.requests.get(name, 0) for name in self.resources)
-            for pod in self.optional
-        ]
 
     def fewest(self) -> int | None:
         """Return a lower bound on the number of moves, or None if moving every pod would not be enough."""
         if any(pod in self.blockers for pod in self.required):
             return None
         counts = [0]
-        for name, short in zip(self.resources, self.shortage, strict=True):
-            freed = np.cumsum(
-                sorted((pod.template.demand.requests.get(name, 0) for pod in self.optional), reverse=True),
-                dtype=float,
-            )
-            counts.append(int(np.searchsorted(freed, short)) + 1)
+        for name, short in self.shortage.items():
+            sizes = sorted((pod.template.demand.requests.get(name, 0) for pod in self.optional), reverse=True)
+            counts.append(bisect_left(list(accumulate(sizes)), short) + 1)
         return len(self.required) + max(counts) if max(counts) <= len(self.optional) else None
 
     def refuse(self, pod: Pod, blocker: Blocker) -> None:
@@ -56,12 +45,13 @@ class CrowdedNode:
 
 def smallest_sets(candidate: CrowdedNode, count: int) -> list[list[Pod]]:
     """Return some sets of `count` pods that free enough. The smallest come first, as they fit best."""
-    pods, sizes = candidate.optional, candidate.sizes()
+    pods = candidate.optional
+    sizes = [[pod.template.demand.requests.get(name, 0) for name in candidate.shortage] for pod in pods]
     # The most that one pod from each position onwards can free, by resource.
     largest = [tuple(map(max, zip(*sizes[start:], strict=True))) for start in range(len(pods))]
     steps = iter(range(_MOST_STEPS))
 
-    def extend(start: int, left: int, short: _Amounts) -> Iterator[list[Pod]]:
+    def extend(start: int, left: int, short: Collection[float]) -> Iterator[list[Pod]]:
         if not left:
             if max(short, default=0) <= 0:
                 yield []
@@ -75,7 +65,8 @@ def smallest_sets(candidate: CrowdedNode, count: int) -> list[list[Pod]]:
                 rest = tuple(need - size for need, size in zip(short, sizes[place], strict=True))
                 yield from ([pods[place], *more] for more in extend(place + 1, left - 1, rest))
 
-    found = list(islice(extend(0, count - len(candidate.required), candidate.shortage), _SETS_COMPARED))
+    sets = extend(0, count - len(candidate.required), candidate.shortage.values())
+    found = list(islice(sets, _SETS_COMPARED))
     found.sort(key=lambda chosen: [-sum(column) for column in zip(*map(largest_first, chosen), strict=True)])
     return [candidate.required + chosen for chosen in found[:_SETS_TRIED]]
 

@@ -1,7 +1,7 @@
 """What a what-if means for each workload, and the findings that a pipeline can act on."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal, get_args
 
 from app.planning.cluster.workloads import Workload
@@ -62,24 +62,8 @@ class Recovery:
         return not self._runs(pod) and not (obstacle and obstacle.outcome == "unknown")
 
 
-class _ReadyCounts:
-    """Follows the ready pods of workloads, and of budgets, through the waves."""
-
-    def __init__(self) -> None:
-        self.missing: Counter[Hashable] = Counter()
-        self.most_missing: Counter[Hashable] = Counter()
-
-    def wave(self, losses: Sequence[tuple[Hashable, bool]]) -> None:
-        """Each loss says whether the pod comes back. It does so only once the whole wave has gone."""
-        for owner, _ in losses:
-            self.missing[owner] += 1
-            self.most_missing[owner] = max(self.most_missing[owner], self.missing[owner])
-        for owner, comes_back in losses:
-            self.missing[owner] -= comes_back
-
-
 def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]) -> list[WorkloadRow]:
-    cluster, scheduler, counts = simulation.cluster, simulation.scheduler, _ReadyCounts()
+    cluster, scheduler = simulation.cluster, simulation.scheduler
     budgets: dict[Workload, set[Budget]] = defaultdict(set)
     gained = Counter(each.workload for each in added if cluster.node_of(each.pod) != NOWHERE)
     gained.update(
@@ -88,39 +72,35 @@ def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]
         if scheduler.node_of(pod) != NOWHERE and pod not in scheduler.placed_at_start
     )
     surged = {each.pod for each, step in simulation.evictions() if step.forecast and step.forecast.surges}
+    missing, most_missing = Counter[Hashable](), Counter[Hashable]()  # ready pods
     for pods in _waves(simulation, report):
-        losses: list[tuple[Hashable, bool]] = []
+        back: list[Hashable] = []  # only once the whole wave has gone
         for pod in pods:
             workload, covering = cluster.workloads.of(pod), simulation.budgets.covering(pod)
             budgets[workload].update(covering)
-            if _is_ready(pod) and pod not in surged:
-                losses += [(owner, cluster.node_of(pod) != NOWHERE) for owner in (workload, *covering)]
-        counts.wave(losses)
+            for owner in (workload, *covering) if _is_ready(pod) and pod not in surged else ():
+                missing[owner] += 1
+                most_missing[owner] = max(most_missing[owner], missing[owner])
+                if cluster.node_of(pod) != NOWHERE:
+                    back.append(owner)
+        missing.subtract(back)
     ready: dict[Workload, list[list[Pod]]] = defaultdict(list)
     for pod in filter(_is_ready, cluster.snapshot.pods):
         ready[cluster.workloads.of(pod)].append([pod])
     rows, recovery = [], Recovery(simulation)
     for workload in {*budgets, *gained, *(each.workload for each in added)}:
-        before, worst = len(ready[workload]), len(ready[workload]) - counts.most_missing[workload]
+        before, worst = len(ready[workload]), len(ready[workload]) - most_missing[workload]
         breaks_budget = any(
-            each.initial.healthy + each.lost - counts.most_missing[each] < each.initial.desired
+            each.initial.healthy + each.lost - most_missing[each] < each.initial.desired
             for each in budgets[workload]
         )
         impact: Impact = "below_budget" if breaks_budget else "degraded"
         impact = "unaffected" if worst == before else impact if worst else "down"
-        after = before - counts.missing[workload] + gained[workload]
+        after = before - missing[workload] + gained[workload]
         stays_down = impact == "down" and not after and recovery.fate(ready[workload]) == "stays_down"
         rows.append(WorkloadRow(*workload, before, worst, after, impact, stays_down))
-    return sorted(
-        rows,
-        key=lambda row: (
-            get_args(Impact).index(row.impact),
-            not row.stays_down,
-            row.namespace,
-            row.name,
-            row.kind,
-        ),
-    )
+    rows.sort(key=lambda row: (row.namespace, row.name, row.kind))
+    return sorted(rows, key=lambda row: (get_args(Impact).index(row.impact), not row.stays_down))
 
 
 def _waves(simulation: Simulation, report: Report) -> list[list[Pod]]:
@@ -145,24 +125,21 @@ def findings(
     simulation: Simulation, report: Report, workloads: Sequence[WorkloadRow], wanted: Sequence[Pod]
 ) -> list[Finding]:
     """`wanted` are the pods that the caller asked to see placed."""
-    found = {*_findings(simulation, report, wanted), *(row.impact for row in workloads)}
-    return [each for each in get_args(Finding) if each in found]
-
-
-def _findings(simulation: Simulation, report: Report, wanted: Sequence[Pod]) -> Iterator[str]:
+    found: set[str] = {row.impact for row in workloads}
     scheduler = simulation.scheduler
     for eviction, step in simulation.evictions():
         pod = eviction.pod
         if step.forecast and not (pod.finished or pod.terminating or pod.template.stays_with_node):
-            yield step.forecast.outcome
+            found.add(step.forecast.outcome)
     for pod in (*wanted, *(victim for victim, _ in scheduler.preempted if not victim.terminating)):
         if scheduler.node_of(pod) == NOWHERE:
-            yield "unknown" if scheduler.not_modelled(pod.template) else "pending"
+            found.add("unknown" if scheduler.not_modelled(pod.template) else "pending")
     if scheduler.preempted:
-        yield "preempts"
+        found.add("preempts")
     if any(
         not (each.strategy == "Drain" and each.code in ("daemonset", "static")) for each in report.blocked
     ):
-        yield "blocked"
+        found.add("blocked")
     if any(notice.code in ("not_added", "control_plane_lost") for notice in report.warnings):
-        yield "unknown"
+        found.add("unknown")
+    return [each for each in get_args(Finding) if each in found]

@@ -7,7 +7,7 @@ That misses moves that help on other nodes, or that help several pods, so small 
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -34,18 +34,13 @@ _MOST_WORK = 50_000  # for a whole request, in simulated moves or their like
 _WORK_OF_LOOKING, _WORK_OF_LISTING = 0.25, 10  # at one node, and its sets of one size
 _GAVE_UP = "The search reached its limit first, so a way may exist; name fewer pods"
 
-_Moves = dict[int, list[Evict]]  # by the node that they leave
-
 
 class RoomMaker:
     def __init__(self, simulation: Simulation) -> None:
-        self._simulation, self._scheduler, self._cluster = (
-            simulation,
-            simulation.scheduler,
-            simulation.cluster,
-        )
+        self._simulation = simulation
+        self._scheduler, self._cluster = simulation.scheduler, simulation.cluster
         self._evicted = {each.pod for each, _ in simulation.evictions()}
-        self._moves: _Moves = {}
+        self._moves: list[Evict] = []
         self._served: list[Pod] = []
         self._verdicts: dict[Pod, Blocker | None] = {}  # on moving each pod alone
         self._work = 0.0
@@ -57,7 +52,7 @@ class RoomMaker:
         reasons = self._find_moves(pods)
         if self._moves and not self._works(self._moves, self._served, under_any_ties=True):
             # Few plans fail by a tie, and to check each set would take longer than the search.
-            self._moves, self._served, self._checks_ties, self._work = {}, [], True, 0
+            self._moves, self._served, self._checks_ties, self._work = [], [], True, 0
             self._simulation.blocked = blocked
             reasons = self._find_moves(pods)
         for pod, reason in reasons.items():
@@ -81,31 +76,31 @@ class RoomMaker:
 
     def _shorten(self, served: list[Pod]) -> None:
         """Drop the moves that later ones have made needless, and then look for a smaller set altogether."""
-        for eviction in _evictions(self._moves):
-            rest = _extended({}, (each for each in _evictions(self._moves) if each is not eviction))
+        for eviction in self._moves:
+            rest = [each for each in self._moves if each is not eviction]
             if self._work < _MOST_WORK and self._works(rest, served):
                 self._moves = rest
-        if (count := len(_evictions(self._moves))) > 1:
-            self._moves = self._any_set({}, served, count - 1) or self._moves
+        if len(self._moves) > 1:
+            self._moves = self._any_set([], served, len(self._moves) - 1) or self._moves
 
-    def _any_set(self, moves: _Moves, waiting: list[Pod], most: int) -> _Moves | None:
+    def _any_set(self, moves: list[Evict], waiting: list[Pod], most: int) -> list[Evict] | None:
         """Add the fewest moves, from any nodes, with which all these pods run."""
-        found = {each.pod: each for each in _evictions(self._moves)}
+        found = {each.pod: each for each in self._moves}
         for pending in {pod.template: pod for pod in reversed(waiting)}.values():
-            helpful = (pod for pod in in_reach(self._scheduler, pending, self._moves) if self._may_move(pod))
+            helpful = filter(self._may_move, in_reach(self._scheduler, pending, _sources(self._moves)))
             for pod in islice(helpful, max(0, SETS_OF_ANY_PODS - len(found))):
                 found.setdefault(pod, _eviction(pod, pending))
-        taken = {each.pod for each in _evictions(moves)}
+        taken = {each.pod for each in moves}
         for pods in small_sets([pod for pod in found if pod not in taken], most):
-            more = _extended(moves, (found[pod] for pod in pods))
+            more = _by_source(moves + [found[pod] for pod in pods])
             if self._work < _MOST_WORK and self._works(more, waiting):
                 return more
         return None
 
     def _may_move(self, pod: Pod) -> bool:
-        is_at_home = self._cluster.node_of(pod) == pod.node != NOWHERE and pod not in self._evicted
+        is_in_place = self._cluster.node_of(pod) == pod.node != NOWHERE and pod not in self._evicted
         stays = pod.finished or pod.template.stays_with_node
-        return is_at_home and not (stays or self._simulation.pods.blocker(pod))
+        return is_in_place and not (stays or self._simulation.pods.blocker(pod))
 
     def _has_rules(self, pod: Pod) -> bool:
         return not self._scheduler.filters.needs_only_room(pod.template)
@@ -135,13 +130,10 @@ class RoomMaker:
         with self._cluster.trial():
             self._simulate(self._moves)
             runs = self._scheduler.node_of(pod) != NOWHERE
-            nodes = np.flatnonzero(
-                self._scheduler.filters.unresolvable(pod.template) & self._cluster.nodes.ready
-            )
             is_served = runs and not self._checks_ties
-            candidates = (
-                [] if is_served else [each for node in nodes.tolist() if (each := self._candidate(pod, node))]
-            )
+            suited = self._scheduler.filters.unresolvable(pod.template) & self._cluster.nodes.ready
+            nodes = [] if is_served else np.flatnonzero(suited).tolist()
+            candidates = [each for node in nodes if (each := self._candidate(pod, node))]
         nearest = min(
             candidates, key=lambda each: each.fewest() or len(self._cluster.pods_on(each.node)), default=None
         )
@@ -162,7 +154,7 @@ class RoomMaker:
 
     def _candidate(self, pending: Pod, node: int) -> CrowdedNode | None:
         """Work out what stands in the pod's way on a node that will be cordoned while the moves are made."""
-        cluster, filters, template = self._cluster, self._scheduler.filters, pending.template
+        cluster, template = self._cluster, pending.template
         present = cluster.pods_on(node)
         self._work += _WORK_OF_LOOKING
         own = [
@@ -174,18 +166,15 @@ class RoomMaker:
             for pod in present:
                 if pod.node not in (node, NOWHERE) and cluster.snapshot.pods[pod.index] not in self._evicted:
                     cluster.place(pod, NOWHERE)  # an earlier move, which the cordon would divert
-            required = []
-            if not all(passing[node] for _, passing in filters.between_pods(template)):
-                if (found := self._in_the_way(pending, node, own)) is None:
-                    return None
-                required = found
+            if (required := self._in_the_way(pending, node, own)) is None:
+                return None
             short = {
                 name: amount - cluster.free[name].item(node)
                 for name, amount in template.demand.requests.items()
                 if amount > cluster.free[name].item(node)
             }
         optional = sorted((pod for pod in own if pod not in required), key=largest_first)
-        candidate = CrowdedNode(node, list(short), tuple(short.values()), required, optional)
+        candidate = CrowdedNode(node, short, required, optional)
         return None if candidate.fewest() is None else candidate
 
     def _in_the_way(self, pending: Pod, node: int, own: list[Pod]) -> list[Pod] | None:
@@ -195,6 +184,8 @@ class RoomMaker:
         def passes() -> bool:
             return all(passing[node] for _, passing in self._scheduler.filters.between_pods(pending.template))
 
+        if passes():
+            return []
         for pod in own:
             cluster.place(pod, NOWHERE)
         if not passes():
@@ -234,7 +225,7 @@ class RoomMaker:
         if candidate.fewest() is None:
             return
         with self._cluster.trial():
-            self._cluster.cordon([*self._moves, candidate.node])
+            self._cluster.cordon([*_sources(self._moves), candidate.node])
             for pod in (*candidate.required, *candidate.optional):
                 if pod not in self._verdicts:
                     self._work += 1
@@ -244,12 +235,12 @@ class RoomMaker:
                     candidate.refuse(pod, blocker)
 
     def _adopt(self, pending: Pod, pods: list[Pod]) -> bool:
-        moves = _extended(self._moves, (_eviction(pod, pending) for pod in pods))
+        moves = _by_source(self._moves + [_eviction(pod, pending) for pod in pods])
         if works := self._works(moves, [*self._served, pending]):
             self._moves = moves
         return works
 
-    def _works(self, moves: _Moves, waiting: Sequence[Pod], *, under_any_ties: bool = False) -> bool:
+    def _works(self, moves: list[Evict], waiting: Sequence[Pod], *, under_any_ties: bool = False) -> bool:
         simulation = self._simulation
         first, preempted = len(simulation.steps), len(self._scheduler.preempted)
         with simulation.trial():
@@ -262,11 +253,11 @@ class RoomMaker:
         self._work += simulation.placements - before
         return holds
 
-    def _simulate(self, moves: _Moves, awaited: Sequence[Pod] = ()) -> bool:
+    def _simulate(self, moves: list[Evict], awaited: Sequence[Pod] = ()) -> bool:
         """Make the moves, and tell whether all could be made, and the awaited pods then run."""
         simulation = self._simulation
-        opened = [node for node in moves if not self._cluster.cordoned[node]]
-        evictions = sorted(_evictions(moves), key=lambda each: largest_first(each.pod))
+        opened = [node for node in _sources(moves) if not self._cluster.cordoned[node]]
+        evictions = sorted(moves, key=lambda each: largest_first(each.pod))
         self._work += len(evictions)
         simulation.apply_all(Cordon(node, for_node=node) for node in opened)
         if move_all(simulation, evictions):
@@ -286,29 +277,24 @@ class RoomMaker:
         )
 
 
-def _evictions(moves: _Moves) -> list[Evict]:
-    return [each for of_node in moves.values() for each in of_node]
+def _sources(moves: list[Evict]) -> list[int]:
+    return list(dict.fromkeys(each.pod.node for each in moves))
 
 
-def _extended(moves: _Moves, more: Iterable[Evict]) -> _Moves:
-    extended = {node: of_node.copy() for node, of_node in moves.items()}
-    for each in more:
-        extended.setdefault(each.pod.node, []).append(each)
-    return extended
+def _by_source(moves: list[Evict]) -> list[Evict]:
+    place = {node: number for number, node in enumerate(_sources(moves))}
+    return sorted(moves, key=lambda each: place[each.pod.node])
 
 
 def _needs(pod: Pod) -> tuple[object, ...]:
     template = pod.template
-    rules = (
+    return (
+        *template.demand.requests.items(),
         template.node_rules,
         template.tolerations,
         template.affinity,
         template.anti_affinity,
         template.spreads,
-    )
-    return (
-        *template.demand.requests.items(),
-        *rules,
         template.host_ports,
         template.claims,
         template.ephemeral_claims,

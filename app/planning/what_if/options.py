@@ -49,13 +49,10 @@ class WhatIfOptionsSchema(EmptyingSchema):
     fail = fields.List(fields.String(), **about("Nodes that are lost at once, by name or label selector"))
     add = fields.Raw(**about("A manifest whose pods are to be scheduled: objects, or YAML text"))
     add_nodes = fields.List(
-        fields.Nested(AddedNodes),
-        data_key="addNodes",
-        **about("Empty copies of nodes, with their DaemonSet pods"),
+        fields.Nested(AddedNodes), **about("Empty copies of nodes, with their DaemonSet pods")
     )
     make_room = fields.List(
         fields.String(),
-        data_key="makeRoom",
         **about("Pending pods, as namespace/name, to find the fewest safe moves for; it implies safe"),
     )
     safe = fields.Boolean(**about("Evict in waves, and only what a safe plan would; false by default"))

@@ -103,15 +103,12 @@ def evict_safely(simulation: Simulation, evictions: Sequence[Evict]) -> None:
         for each in evictions
         if each.strategy == EVICT or not (each.pod.finished or each.pod.terminating)
     ]
-    staying = {
-        pod: blocker
-        for pod in (each.pod for each in wanted)
-        if (blocker := Cause.TERMINATING() if pod.terminating else belongs_to_node(pod))
-    }
-    result = drain_in_best_order(simulation, [each for each in wanted if each.pod not in staying])
+    pods = (each.pod for each in wanted)
+    staying = {pod: Cause.TERMINATING() if pod.terminating else belongs_to_node(pod) for pod in pods}
+    result = drain_in_best_order(simulation, [each for each in wanted if not staying[each.pod]])
     simulation.repeat(result.steps)
     for each in wanted:
-        if blocker := staying.get(each.pod) or result.blocked.get(each.pod):
+        if blocker := staying[each.pod] or result.blocked.get(each.pod):
             simulation.block(each, lasting(simulation, each.pod, blocker))
 
 

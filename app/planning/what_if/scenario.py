@@ -27,7 +27,8 @@ class Scenario:
         self._new = list(copies_of(snapshot, originals(snapshot, options.add_nodes)))
         # A drain spares the new nodes, which may be there to replace the old. An outage does not.
         self._failed = find_nodes([*snapshot.nodes, *self._new], options.fail, "fail")
-        self._drained = [node for node in drained if node not in set(self._failed)]
+        failed = set(self._failed)
+        self._drained = [node for node in drained if node not in failed]
         namespaces = [each.workload.namespace for each in self._manifest.pod_sets]
         self._simulation = Simulation(
             snapshot,

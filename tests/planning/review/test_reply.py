@@ -110,11 +110,13 @@ def test_bounded_work_is_reported_and_loses_no_finding_about_a_whole_workload(mo
 @pytest.mark.parametrize("seed", range(3))
 def test_each_request_shows_what_its_finding_says(seed):
     items = make_cluster(seed, Shape(6, 90, pdbs=True))
-    reply, shown = review(nodes=items), 0
+    reply, details = review(nodes=items), {}
     for each in reply["findings"]:
         if each["code"] not in ("lost_with_node", "lost_with_zone", "one_node", "one_zone", "blocks_drain"):
             continue
-        detail, shown = answer(planning.what_if, {"snapshot": items, **each["request"]["options"]}), shown + 1
+        if (command := each["request"]["command"]) not in details:
+            details[command] = answer(planning.what_if, {"snapshot": items, **each["request"]["options"]})
+        detail = details[command]
         if each["code"] == "blocks_drain":
             assert each["evidence"]["pod"] in {
                 f"{row['namespace']}/{row['name']}" for row in detail["blocked"]
@@ -123,4 +125,4 @@ def test_each_request_shows_what_its_finding_says(seed):
             (row,) = (row for row in detail["workloads"] if row["name"] == each["name"])
             assert row["impact"] == "down"
             assert row.get("staysDown") or not each["code"].startswith("lost")
-    assert shown
+    assert details

@@ -29,6 +29,10 @@ class Limit(NamedTuple):
     most: float
 
 
+def keeping(nodes: Mask, least: int) -> Limit:
+    return Limit(nodes.astype(float), float(nodes.sum() - least))
+
+
 def _limit(held: Floats, can_take: Floats) -> Limit:
     return Limit(held + can_take, can_take.sum())
 
@@ -119,10 +123,9 @@ def spread_limits(simulation: Simulation, packing: Packing) -> Iterator[Limit]:
     for (domain, pools), places in islice(alike.items(), _MOST_OF_EACH):
         nodes = np.logical_or.reduce(packing.pools[list(pools)])
         nodes[packing.node[places]] = True
-        yield Limit(nodes.astype(float), nodes.sum() - 2.0)
+        yield keeping(nodes, 2)
         for lost in np.unique(zone[nodes]) if domain == "zone" else ():
-            others = nodes & (zone != lost) & (zone != 0)
-            yield Limit(others.astype(float), others.sum() - 1.0)
+            yield keeping(nodes & (zone != lost) & (zone != 0), 1)
 
 
 def survival_limits(

@@ -1,1 +1,0 @@
-"""A plan as a shell script that carries it out."""
