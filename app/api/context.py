@@ -11,7 +11,7 @@ from app.api.work_slots import WorkSlots
 from app.billing.accounts.rows import TermsCache
 from app.billing.usage.rows import HeldCount
 from app.catalogs.versions.cache import Catalogs
-from app.intake.options import Options, load_options
+from app.intake.options import load_options
 from app.settings import Settings
 from app.store.database import Database, check_schema
 from app.store.refresher import Refresher
@@ -20,6 +20,7 @@ from app.store.tokens import TokenCache
 # Keys in the WSGI environment.
 ACCOUNT = "podplan.account"  # the only one that the caller may see
 CALLER = "podplan.caller"
+OPTIONS = "podplan.options"  # the schema that the route declares
 PROBLEM_CODE = "podplan.problem_code"
 REQUEST_ID = "podplan.request_id"
 SCOPE = "podplan.scope"
@@ -34,15 +35,12 @@ class Readiness:
 
     def __init__(self, database: Database, tokens: TokenCache) -> None:
         self._tokens = tokens
-        self._refresher = Refresher(database, self._probe)
-
-    def watch(self) -> None:
-        self._refresher.start(_IDLE_CHECK_SECONDS)
+        self.refresher = Refresher(database, self._probe, _IDLE_CHECK_SECONDS)
 
     def check(self) -> None:
         """Raise DatabaseUnavailableError unless the schema is this release's and the tokens can be read."""
-        if not self._refresher.refresh(0, _WAIT_SECONDS, wait_in_outage=True):
-            raise self._refresher.failure()
+        if not self.refresher.refresh(0, _WAIT_SECONDS, wait_in_outage=True):
+            raise self.refresher.failure()
 
     def _probe(self, session: Session) -> None:
         check_schema(session)
@@ -85,6 +83,6 @@ def caller() -> str:
     return name
 
 
-def query_options(schema: Options) -> Any:
-    """Load the options of a route that takes them in the query alone."""
-    return load_options(schema, request.args.items(multi=True), {})
+def query_options() -> Any:
+    """Load the declared options of a route that takes them in the query alone."""
+    return load_options(request.environ[OPTIONS](), request.args.items(multi=True), {})

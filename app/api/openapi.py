@@ -122,12 +122,8 @@ def _parameters(rule: Rule, declared: Operation) -> list[Json]:
 
 
 def _query_fields(declared: Operation) -> dict[str, fields.Field[Any]]:
-    if not declared.options:
-        return {}
-    options = declared.options if isinstance(declared.options, Schema) else declared.options()
-    return {
-        field.data_key or name: field for name, field in options.load_fields.items() if _fits_in_query(field)
-    }
+    options = declared.options().names() if declared.options else {}
+    return {name: field for name, field in options.items() if _fits_in_query(field)}
 
 
 def _query_example(declared: Operation) -> Json:

@@ -10,15 +10,15 @@ from marshmallow import Schema
 from msgspec import Struct
 
 from app.api.access import admit, refuse_other_origins
-from app.api.context import ACCOUNT, CALLER, services
+from app.api.context import ACCOUNT, CALLER, OPTIONS, query_options, services
 from app.api.tenancy import confine
 from app.errors import ProblemError
+from app.intake.options import Options
 from app.settings import Settings
 from app.store.tokens import Scope
 
 P = ParamSpec("P")
 R = TypeVar("R")
-AnySchema = Schema | type[Schema]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,12 +29,13 @@ class Operation:
     scope: Scope | None  # None opens the route to everyone
     public_if: Callable[[Settings], bool] | None = None  # so does this, where the settings say so
     serves_accounts: bool = False  # a token for one account may call it; see `tenancy`
-    options: AnySchema | None = None  # in the query, or beside the objects in an envelope
+    options: type[Options] | None = None  # in the query, or beside the objects in an envelope
+    ignores_query: bool = False  # otherwise a route without options or a body refuses one
     envelope: str | None = None  # the key that holds the Kubernetes objects
-    body: type[Struct] | AnySchema | None = None  # a JSON body that is not an envelope
+    body: type[Struct | Schema] | None = None  # a JSON body that is not an envelope
     accepts: Sequence[str] = ()  # media types of a body that is a file
     headers: Mapping[str, str] = field(default_factory=dict)  # request headers, and what each does
-    reply: type[Struct] | AnySchema | None = None
+    reply: type[Struct | Schema] | None = None
     produces: Sequence[str] = ()  # media types of a reply that is not JSON
     statuses: Sequence[int] = (200,)
     problems: Sequence[type[ProblemError]] = ()  # beyond those of access, options and bodies
@@ -50,16 +51,15 @@ class Operation:
             # A command that works on the database has named its caller, which no request can.
             if self.scope and not is_public and CALLER not in environ:
                 environ[CALLER] = admit(environ, self.scope, service)
+            environ[OPTIONS] = options = self.options or Options
             if account := environ.get(ACCOUNT):
-                confine(account, self.serves_accounts, kwargs, self._has_option("account"))
+                confine(account, self.serves_accounts, kwargs, "account" in options().fields)
+            if not (self.options or self.body or self.ignores_query):
+                query_options()
             return view(*args, **kwargs)
 
         vars(guarded)["operation"] = self
         return guarded
-
-    def _has_option(self, name: str) -> bool:
-        options = self.options() if isinstance(self.options, type) else self.options
-        return options is not None and name in options.fields
 
 
 operation = Operation

@@ -1,48 +1,53 @@
 """What differs between two catalogs."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
 
 from app.catalogs.document import default_families, settings_of, terms_of
 from app.catalogs.model import Catalog, CatalogVersion, Family, Spec
 from app.catalogs.money import HOUR, minor_digits, unrounded
-from app.kube.quantity import MILLI
+from app.kube.quantity import MILLI, format_cpu, format_memory
 
 
-@dataclass(frozen=True, slots=True)
-class SettingChange:
+class SizeReply(Struct, frozen=True, forbid_unknown_fields=True):
+    cpu: str
+    memory: str
+    gpu: int
+
+
+class SettingChangeReply(Struct, forbid_unknown_fields=True):
     name: str
     before: str | None
     after: str | None
 
 
-@dataclass(frozen=True, slots=True)
-class PriceChange:
-    """Prices are hourly, so that catalogs with different rate units compare. None: the spec is absent."""
-
+class PriceChangeReply(Struct, forbid_unknown_fields=True):
     family: str
-    spec: Spec
-    before: str | None
-    after: str | None
+    spec: SizeReply
+    # Hourly, so that catalogs with different rate units compare.
+    before: Annotated[str | None, Meta(description="Hourly. Null for a new spec.")]
+    after: Annotated[str | None, Meta(description="Hourly. Null for a spec that is removed.")]
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
-    settings: list[SettingChange]
-    prices: list[PriceChange]
+class ChangesReply(Struct, forbid_unknown_fields=True):
+    settings: list[SettingChangeReply]
+    prices: list[PriceChangeReply]
 
 
-def compare(before: CatalogVersion | None, after: CatalogVersion) -> Changes:
-    old, new = _settings(before.catalog) if before else {}, _settings(after.catalog)
-    settings = [SettingChange(name, old.get(name), new.get(name)) for name in new | old]
-    old_prices, new_prices = _prices(before) if before else {}, _prices(after)
-    prices = [PriceChange(*key, old_prices.get(key), new_prices.get(key)) for key in new_prices | old_prices]
-    return Changes(
-        [change for change in settings if change.before != change.after],
-        [change for change in prices if change.before != change.after],
+def compare(before: CatalogVersion | None, after: CatalogVersion) -> ChangesReply:
+    settings = _differences(_settings(before.catalog) if before else {}, _settings(after.catalog))
+    prices = _differences(_prices(before) if before else {}, _prices(after))
+    return ChangesReply(
+        [SettingChangeReply(name, old, new) for name, old, new in settings],
+        [PriceChangeReply(family, size, old, new) for (family, size), old, new in prices],
     )
+
+
+def _differences(old: dict[Any, str], new: dict[Any, str]) -> list[tuple[Any, str | None, str | None]]:
+    return [(key, old.get(key), new.get(key)) for key in new | old if old.get(key) != new.get(key)]
 
 
 def _settings(catalog: Catalog) -> dict[str, str]:
@@ -86,9 +91,12 @@ def hourly_prices(version: CatalogVersion, family: Family) -> Iterator[tuple[Spe
         yield spec, unrounded(per_second * HOUR, minor_digits(catalog.currency))
 
 
-def _prices(version: CatalogVersion) -> dict[tuple[str, Spec], str]:
+def _prices(version: CatalogVersion) -> dict[tuple[str, SizeReply], str]:
     return {
-        (family.name, Spec(spec.millicores, spec.memory_bytes, spec.cards)): price
+        (
+            family.name,
+            SizeReply(format_cpu(spec.millicores), format_memory(spec.memory_bytes), spec.cards),
+        ): price
         for family in version.catalog.families
         for spec, price in hourly_prices(version, family)
     }

@@ -1,4 +1,4 @@
-"""Options and replies of the catalog routes."""
+"""Options of the catalog routes, and the replies that share the schema of a catalog's file."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from marshmallow.validate import Range
 
 from app.catalogs.fields import Amount, Cpu, Currency, Memory, Text, catalog_name
 from app.catalogs.schema import RATE_UNITS, CatalogSettings, FamilyTerms, Rates
-from app.intake.options import Choice, Moment, NoticeReply, Options, Time, Whole, about
+from app.intake.options import Choice, Moment, Options, Time, Whole, about
 
 MEDIA_TYPES = {
     "yaml": "application/yaml",
@@ -66,13 +66,10 @@ class VersionsReply(Schema):
     versions = fields.List(fields.Nested(VersionReply), required=True)
 
 
-class SizeReply(Schema):
+class SpecReply(Schema):
     millicores = Cpu(data_key="cpu", required=True)
     memory_bytes = Memory(data_key="memory", required=True)
     cards = fields.Integer(data_key="gpu", required=True)
-
-
-class SpecReply(SizeReply):
     fixed_price = Amount(data_key="price", allow_none=True, **about("A fixed price, for each rate unit."))
     hourly_price = fields.String(data_key="hourlyPrice", required=True)
 
@@ -86,34 +83,3 @@ class FamilyReply(FamilyTerms):
 
 class CatalogReply(VersionReply, CatalogSettings):  # type: ignore[misc]  # both have a name and a currency
     families = fields.List(fields.Nested(FamilyReply), required=True)
-
-
-class SettingChangeReply(Schema):
-    name = fields.String(required=True)
-    before = fields.String(required=True, allow_none=True)
-    after = fields.String(required=True, allow_none=True)
-
-
-class PriceChangeReply(Schema):
-    family = fields.String(required=True)
-    spec = fields.Nested(SizeReply, required=True)
-    before = fields.String(required=True, allow_none=True, **about("Hourly. Null for a new spec."))
-    after = fields.String(required=True, allow_none=True, **about("Hourly. Null for a spec that is removed."))
-
-
-class ChangesReply(Schema):
-    settings = fields.List(fields.Nested(SettingChangeReply), required=True)
-    prices = fields.List(fields.Nested(PriceChangeReply), required=True)
-
-
-class DiffReply(Schema):
-    name = fields.String(required=True)
-    version = fields.Integer(required=True)
-    compared_with = fields.Integer(data_key="comparedWith", required=True, allow_none=True)
-    changes = fields.Nested(ChangesReply, required=True)
-
-
-class PublicationReply(DiffReply):
-    outcome = Choice(("published", "dry_run", "unchanged"), required=True)
-    effective_at = Moment(data_key="effectiveAt", required=True)
-    warnings = fields.List(fields.Nested(NoticeReply), required=True)

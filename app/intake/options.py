@@ -172,14 +172,3 @@ def about(description: str) -> dict[str, Any]:
 class Moment(Time):
     def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> str | None:
         return None if value is None else rfc3339(value)
-
-
-class NoticeReply(Schema):
-    code = fields.String(required=True)
-    message = fields.String(required=True)
-    path = fields.String()
-    names = fields.List(fields.String())
-    count = fields.Integer()
-
-    def get_attribute(self, obj: Any, attr: str, default: Any) -> Any:
-        return getattr(obj, attr) or default

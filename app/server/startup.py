@@ -26,16 +26,14 @@ def start_app(settings: Settings | None = None) -> Flask:
     send_all_to_json()
     _warn_of_misspelt_settings()
     app = create_app(settings)
-    catalogs, default = services(app).catalogs, services(app).settings.default_catalog
+    service = services(app)
+    catalogs, default = service.catalogs, service.settings.default_catalog
     # Gunicorn stops the whole server if one worker fails to start, and an outage must not do that.
     if not _try_to_prepare(catalogs, default):
         _log.warning("The database is unavailable; it will be migrated when it answers")
         threading.Thread(target=_prepare_later, args=[catalogs, default], name="migrate", daemon=True).start()
-    services(app).tokens.watch()
-    services(app).terms.watch()
-    services(app).held.watch()
-    services(app).readiness.watch()
-    catalogs.watch()
+    for copy in (service.tokens, service.terms, service.held, service.readiness, catalogs):
+        copy.refresher.start()
     gc.freeze()  # a full collection would hold up every request while it walks the imported libraries
     return app
 

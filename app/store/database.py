@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from functools import cache
-from typing import NamedTuple
 from weakref import WeakSet
 
 from alembic import command
@@ -39,18 +38,13 @@ class SchemaMismatchError(DatabaseUnavailableError):
     """The database answers, but its tables are not those of this release."""
 
 
-class _Limits(NamedTuple):
-    statement_seconds: float
-    pause_seconds: float  # between two statements
-
-
 class Database:
     """Connects on first use. May be shared by threads, and inherited across a fork."""
 
     def __init__(self, url: str, timeout_seconds: float = Settings().database_timeout_seconds) -> None:
         self._url = parse_url(url)
         self._is_sqlite = self._url.get_backend_name() == "sqlite"
-        self._timeout = timeout_seconds
+        self._timeout, self._longest_pause = timeout_seconds, 6 * timeout_seconds
         self._logged_outage = False
         self._failed_at = -math.inf
         self._open()
@@ -70,42 +64,44 @@ class Database:
         self._engine.dispose()
         self._background_engine.dispose()
 
-    def session(self, *, slow: bool = False) -> AbstractContextManager[Session]:
+    def session(self) -> AbstractContextManager[Session]:
         """A transaction, committed when the block ends.
 
         An outage, or a statement that outlasts the timeout, raises DatabaseUnavailableError.
-        `slow` allows far longer, for work such as a migration.
         """
-        return self._request_transaction(self._limits(slow=slow, exclusive=False))
+        return self._transaction(self._engine, self._timeout, self._longest_pause)
 
     @contextmanager
     def snapshot(self) -> Iterator[Session]:
         """A transaction whose queries all see the database as it was at one moment."""
-        limits = self._limits(slow=False, exclusive=False)
-        with self._request_transaction(limits, self._snapshot_engine) as session:
+        with self._transaction(self._snapshot_engine, self._timeout, self._longest_pause) as session:
             if self._is_sqlite:
                 session.connection().exec_driver_sql("BEGIN")
             yield session
 
     def background_session(self) -> AbstractContextManager[Session]:
         """A transaction for a quick read, on connections that requests cannot use up."""
-        return self._transaction(self._background_engine, _Limits(_BACKGROUND_SECONDS, self._timeout))
+        return self._transaction(self._background_engine, _BACKGROUND_SECONDS, self._timeout)
 
     @contextmanager
     def locked(self, name: str, *, shared: bool = False, slow: bool = False) -> Iterator[Session]:
-        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all."""
-        limits = self._limits(slow=slow, exclusive=not shared)
+        """A transaction that holds the lock `name` across all processes. SQLite has one lock for all.
+
+        `slow` allows far longer, for work such as a migration.
+        """
+        # A suspended holder of an exclusive lock is ended before those who wait for it give up.
+        seconds, pause = self._timeout, self._longest_pause if shared else self._timeout / 2
+        if slow:
+            seconds = pause = 60 * self._timeout
         if self._is_sqlite:
-            with self._as_sqlite_writer(), self._request_transaction(limits) as session:
+            with self._as_sqlite_writer(), self._transaction(self._engine, seconds, pause) as session:
                 session.connection().exec_driver_sql("BEGIN IMMEDIATE")
                 yield session
         else:
             from app.store import postgresql
 
-            with self._request_transaction(limits) as session:
-                postgresql.lock(
-                    session.connection(), name, shared, limits.statement_seconds, self._timeout / 2
-                )
+            with self._transaction(self._engine, seconds, pause) as session:
+                postgresql.lock(session.connection(), name, shared, seconds, self._timeout / 2)
                 yield session
 
     def let_writers_in(self) -> None:
@@ -134,38 +130,26 @@ class Database:
         with self.session() as session:
             check_schema(session)
 
-    def _limits(self, *, slow: bool, exclusive: bool) -> _Limits:
-        if slow:
-            return _Limits(60 * self._timeout, 60 * self._timeout)
-        # A suspended holder of an exclusive lock is ended before those who wait for it give up.
-        return _Limits(self._timeout, self._timeout / 2 if exclusive else 6 * self._timeout)
-
     @contextmanager
-    def _request_transaction(self, limits: _Limits, engine: Engine | None = None) -> Iterator[Session]:
-        queued_at = time.monotonic()
-        try:
-            with self._transaction(engine or self._engine, limits, queued_at) as session:
-                yield session
-        except DatabaseUnavailableError as error:
-            if error.__cause__:  # a failure of the database itself, and not one of our own refusals
-                self._failed_at = time.monotonic()
-            raise
-
-    @contextmanager
-    def _transaction(self, engine: Engine, limits: _Limits, queued_at: float = math.inf) -> Iterator[Session]:
+    def _transaction(self, engine: Engine, seconds: float, pause: float) -> Iterator[Session]:
+        """On PostgreSQL, `seconds` bounds each statement, and `pause` the time between two."""
+        is_request, queued_at = engine is not self._background_engine, time.monotonic()
         try:
             with Session(engine, expire_on_commit=False) as session, session.begin():
                 connection = session.connection()
-                self.refuse_if_failed_since(queued_at)
+                if is_request:
+                    self.refuse_if_failed_since(queued_at)
                 if not self._is_sqlite:
                     from app.store import postgresql
 
-                    postgresql.limit_transaction(connection, *limits)
+                    postgresql.limit_transaction(connection, seconds, pause)
                 yield session
             self._logged_outage = False
         except exc.SQLAlchemyError as error:
             if not _is_outage(error):
                 raise
+            if is_request:
+                self._failed_at = time.monotonic()
             cause = getattr(error, "orig", error)
             if not self._logged_outage:
                 self._logged_outage = True

@@ -18,18 +18,19 @@ _log = logging.getLogger(__name__)
 class Refresher:
     """Calls `load` when asked: in the caller's thread at first, and in its own once `start` is called."""
 
-    def __init__(self, database: Database, load: Callable[[Session], None]) -> None:
+    def __init__(self, database: Database, load: Callable[[Session], None], interval: float) -> None:
         self._database = database
         self._load = load
-        self._interval: float | None = None
+        self._interval = interval
+        self._is_started = False
         # These are the times at which loads began, since a load sees what was committed before then.
         self._succeeded_at = self._finished_at = self._wanted_at = -math.inf
         self._unanswered_since: float | None = None
         self._error: DatabaseUnavailableError | None = None  # of the last load
 
-    def start(self, interval: float) -> None:
+    def start(self) -> None:
         """Load in the background, every `interval` seconds and whenever a caller needs a newer copy."""
-        self._interval = interval
+        self._is_started = True
         self._start_thread()
         # With gunicorn's --preload, workers are forked from this process, which must not be mid-query.
         os.register_at_fork(
@@ -50,7 +51,7 @@ class Refresher:
             return True
         if self._finished_at >= wanted_at:
             return False
-        if self._interval is None:
+        if not self._is_started:
             self._load_once(background=False)
         else:
             since = now if wait_in_outage else self._unanswered_since or now

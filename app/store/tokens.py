@@ -94,14 +94,15 @@ class TokenCache:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._refresher = Refresher(database, self.catch_up)
+        # So often that an idle worker too enters an outage with a recent copy.
+        self.refresher = Refresher(database, self.catch_up, MAX_STALE_SECONDS / 2)
         self._known: KnownTokens | None = None
         self._read_at = -math.inf
         self._storing = threading.Lock()
 
     def current(self, scope: Scope) -> KnownTokens:
         """In an outage the last copy serves, but only for the scopes that work without the database."""
-        is_fresh = self._refresher.refresh(
+        is_fresh = self.refresher.refresh(
             MAX_STALE_SECONDS, _WAIT_SECONDS if self._known else _FIRST_WAIT_SECONDS
         )
         if not is_fresh and needs_database(scope):
@@ -114,10 +115,6 @@ class TokenCache:
                 "try again"
             )
         return self._known
-
-    def watch(self) -> None:
-        """Refresh in the background, so that an idle worker too enters an outage with a recent copy."""
-        self._refresher.start(MAX_STALE_SECONDS / 2)
 
     def catch_up(self, session: Session) -> None:
         started = time.monotonic()

@@ -12,12 +12,10 @@ from app.billing.accounts.setting import Account, TermsSchema, set_terms, show_a
 from app.billing.costs import CostOptionsSchema, Costs, costs_csv, query_costs
 from app.errors import (
     DatabaseUnavailableError,
-    InvalidInputError,
     NotFoundError,
     StatementConflictError,
     TooLargeError,
 )
-from app.intake.options import Options
 
 blueprint = Blueprint("accounts", __name__)
 
@@ -28,11 +26,10 @@ blueprint = Blueprint("accounts", __name__)
     scope="finance",
     serves_accounts=True,
     reply=Account,
-    problems=[NotFoundError, InvalidInputError],
+    problems=[NotFoundError],
 )
 def show(account: str) -> Response:
     """Every change of its terms, with who made it and when."""
-    query_options(Options())
     return json_reply(show_account(database(), account))
 
 
@@ -65,7 +62,7 @@ def put_terms(account: str) -> Response:
 )
 def costs() -> Response:
     """The rows of a month add up to its statement's lines, before tax and adjustments."""
-    query = query_options(CostOptionsSchema())
+    query = query_options()
     found = query_costs(catalogs(), settings().limits, query, int(time.time()))
     prefers_csv = request.accept_mimetypes.best_match(["application/json", "text/csv"]) == "text/csv"
     if query.format == "csv" or (prefers_csv and not query.format):

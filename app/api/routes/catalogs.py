@@ -12,7 +12,6 @@ from app.catalogs.files import write_catalog
 from app.catalogs.versions import reports
 from app.catalogs.versions.publishing import import_catalog
 from app.errors import CatalogConflictError, NotFoundError
-from app.intake.options import Options
 
 blueprint = Blueprint("catalogs", __name__)
 
@@ -33,7 +32,6 @@ _EXAMPLE = {
 @operation(summary="List the catalogs", scope="preview", serves_accounts=True, reply=schemas.CatalogsReply)
 def list_catalogs() -> Response:
     """Each is shown by its version in force, or by its first if that is still to come."""
-    query_options(Options())
     return json_reply(reports.list_catalogs(visible_catalogs(), settings().default_catalog))
 
 
@@ -43,7 +41,7 @@ def list_catalogs() -> Response:
     scope="catalogs",
     options=schemas.ImportOptions,
     accepts=list(schemas.MEDIA_TYPES.values()),
-    reply=schemas.PublicationReply,
+    reply=reports.PublicationReply,
     statuses=(200, 201),
     problems=[CatalogConflictError],
     example=_EXAMPLE,
@@ -53,7 +51,7 @@ def publish() -> Response:
 
     A dry run, and a file that says what is in force already, publish nothing and get a 200.
     """
-    options = query_options(schemas.ImportOptions())
+    options = query_options()
     data = read_bytes("max_catalog_bytes")
     publication = import_catalog(catalogs(), data, settings().limits, publisher=caller(), **options)
     publication.warnings.extend(follow_publication(catalogs(), settings().limits, publication))
@@ -76,7 +74,7 @@ def publish() -> Response:
 )
 def show(name: str) -> Response:
     """Its settings, and every spec with its hourly price."""
-    return json_reply(reports.show(visible_catalogs(), name, **query_options(schemas.VersionOptions())))
+    return json_reply(reports.show(visible_catalogs(), name, **query_options()))
 
 
 @blueprint.get("/catalogs/<name>/versions")
@@ -89,7 +87,6 @@ def show(name: str) -> Response:
 )
 def list_versions(name: str) -> Response:
     """Who published each, when, and from when it holds."""
-    query_options(Options())
     return json_reply(reports.list_versions(visible_catalogs(), name))
 
 
@@ -99,12 +96,12 @@ def list_versions(name: str) -> Response:
     scope="preview",
     serves_accounts=True,
     options=schemas.DiffOptions,
-    reply=schemas.DiffReply,
+    reply=reports.DiffReply,
     problems=[NotFoundError],
 )
 def diff(name: str) -> Response:
     """The settings, rates and hourly prices that differ."""
-    return json_reply(reports.diff(visible_catalogs(), name, **query_options(schemas.DiffOptions())))
+    return json_reply(reports.diff(visible_catalogs(), name, **query_options()))
 
 
 @blueprint.get("/catalogs/<name>/export")
@@ -118,7 +115,7 @@ def diff(name: str) -> Response:
 )
 def export(name: str) -> Response:
     """Importing the file gives the same catalog."""
-    options = query_options(schemas.ExportOptions())
+    options = query_options()
     file_format = options.pop("format")
     version = visible_catalogs().find(name, **options)
     reply = Response(write_catalog(version.catalog, file_format), mimetype=schemas.MEDIA_TYPES[file_format])

@@ -17,7 +17,7 @@ class Health(Struct):
 
 
 @blueprint.get("/healthz")
-@operation(summary="Liveness", scope=None, reply=Health, reply_example=_OK)
+@operation(summary="Liveness", scope=None, ignores_query=True, reply=Health, reply_example=_OK)
 def liveness() -> Response:
     """Answers while the process serves requests, whatever the state of the database."""
     return json_reply(_OK)
@@ -27,6 +27,7 @@ def liveness() -> Response:
 @operation(
     summary="Readiness",
     scope=None,
+    ignores_query=True,
     reply=Health,
     reply_example=_OK,
     problems=[DatabaseUnavailableError],
@@ -38,7 +39,7 @@ def readiness() -> Response:
 
 
 @blueprint.get("/metrics")
-@operation(summary="Prometheus metrics", scope="metrics", produces=["text/plain"])
+@operation(summary="Prometheus metrics", scope="metrics", ignores_query=True, produces=["text/plain"])
 def metrics() -> Response:
     """Request counts and durations, summed over this server's workers, and the number of held pods."""
     text = services().metrics.exposition(services().held.latest())

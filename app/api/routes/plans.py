@@ -13,13 +13,6 @@ from app.api.bodies import json_reply, spool
 from app.api.context import catalogs, settings
 from app.api.operations import operation
 from app.api.plan_process import Launcher, Planner
-from app.api.routes.plan_examples import (
-    CONSOLIDATION_EXAMPLE,
-    PLAN_EXAMPLE,
-    REVIEW_EXAMPLE,
-    ROTATION_EXAMPLE,
-    WHAT_IF_EXAMPLE,
-)
 from app.api.shared_directory import shared_directory
 from app.catalogs.model import in_force_at
 from app.errors import BusyError, ProblemError, ProfileConflictError
@@ -46,15 +39,41 @@ _launcher = Launcher()
 _SLOT_TRIES, _SLOT_PAUSE_SECONDS = 25, 0.01
 
 
+def _node(name: str, taints: list[dict[str, str]]) -> dict[str, object]:
+    return {
+        "kind": "Node",
+        "metadata": {"name": name},
+        "spec": {"taints": taints},
+        "status": {"allocatable": {"cpu": "4", "memory": "16Gi", "pods": "110"}},
+    }
+
+
+_SNAPSHOT = [
+    _node("worker-1", [{"key": "maintenance", "value": "soon", "effect": "NoSchedule"}]),
+    _node("worker-2", []),
+    {
+        "kind": "Pod",
+        "metadata": {
+            "namespace": "shop",
+            "name": "web-5ms8k",
+            "ownerReferences": [{"kind": "ReplicaSet", "name": "web", "controller": True}],
+        },
+        "spec": {
+            "nodeName": "worker-1",
+            "containers": [{"resources": {"requests": {"cpu": "1", "memory": "2Gi"}}}],
+        },
+        "status": {"phase": "Running"},
+    },
+]
+
+
 @blueprint.post("/deschedule-plan")
-@operation(
+@_on_snapshot(
     summary="Recommend evictions",
-    scope="plan",
     options=PlanOptionsSchema,
-    envelope="snapshot",
     reply=Plan,
     problems=[ProfileConflictError, BusyError],
-    example=PLAN_EXAMPLE,
+    example={"snapshot": _SNAPSHOT, "profiles": ["AffinityAndTaints"], "safe": True},
 )
 def deschedule_plan() -> Response:
     """Plans one descheduler cycle over a snapshot, with a forecast for each eviction."""
@@ -66,7 +85,7 @@ def deschedule_plan() -> Response:
     summary="Forecast a drain, an outage, or new pods and nodes",
     options=WhatIfOptionsSchema,
     reply=Plan,
-    example=WHAT_IF_EXAMPLE,
+    example={"snapshot": _SNAPSHOT, "drain": ["worker-1"]},
 )
 def what_if() -> Response:
     """The options combine. Without `safe`, evictions are one wave, and only budgets can block them."""
@@ -78,7 +97,7 @@ def what_if() -> Response:
     summary="Choose the nodes to remove",
     options=ConsolidationOptionsSchema,
     reply=ConsolidationPlan,
-    example=CONSOLIDATION_EXAMPLE,
+    example={"snapshot": _SNAPSHOT, "maxFill": 80},
 )
 def consolidation_plan() -> Response:
     """Plans the safe evictions that save the most, and bounds what any such plan could save."""
@@ -90,7 +109,7 @@ def consolidation_plan() -> Response:
     summary="Replace the nodes of a pool",
     options=RotationOptionsSchema,
     reply=RotationPlan,
-    example=ROTATION_EXAMPLE,
+    example={"snapshot": _SNAPSHOT, "nodeSelector": "!spot", "surge": True},
 )
 def rotation_plan() -> Response:
     """Plans which nodes to add, empty and remove in which wave, and lists all that keeps the others."""
@@ -102,7 +121,7 @@ def rotation_plan() -> Response:
     summary="Find what is wrong with a cluster, and what it wastes",
     options=ReviewOptionsSchema,
     reply=Review,
-    example=REVIEW_EXAMPLE,
+    example={"snapshot": _SNAPSHOT},
 )
 def review() -> Response:
     """Simulates each outage, drain, rollout and scale-up. A safe plan's options decide the saving alone."""
@@ -114,7 +133,7 @@ def review() -> Response:
     summary="List what a snapshot holds",
     options=Options,
     reply=Inventory,
-    example={"snapshot": PLAN_EXAMPLE["snapshot"]},
+    example={"snapshot": _SNAPSHOT},
 )
 def inventory() -> Response:
     """Its nodes, pools, namespaces and Pending pods, and the options of its envelope. It plans nothing."""
@@ -122,7 +141,7 @@ def inventory() -> Response:
 
 
 @blueprint.get("/profiles")
-@operation(summary="Describe the profiles", scope="plan", reply=ProfilesReply)
+@operation(summary="Describe the profiles", scope="plan", ignores_query=True, reply=ProfilesReply)
 def profiles() -> Response:
     """Lists each profile with its strategies, its thresholds and the profiles that it conflicts with."""
     return json_reply(describe_profiles())

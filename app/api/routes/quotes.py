@@ -8,10 +8,10 @@ from flask import Blueprint, Response, request
 from msgspec.structs import replace
 
 from app.api.bodies import json_reply, read_bytes
-from app.api.context import services
+from app.api.context import caller, catalogs, settings
 from app.api.operations import operation
-from app.api.routes import recorded_quotes
 from app.api.tenancy import prices_for_caller
+from app.billing.recorded.recording import record
 from app.errors import IdempotencyConflictError, IncompleteQuoteError, InvalidInputError, NoMatchingSpecError
 from app.intake.envelope import open_envelope, read_body
 from app.intake.rewriting import patched_yaml
@@ -50,14 +50,24 @@ _DEPLOYMENT = {
 )
 def create_quote() -> Response:
     """Each pod is rounded up to a standard spec of the catalog. Without a key, nothing is written."""
-    environ, service = request.environ, services()
-    settings = service.settings
+    environ = request.environ
     body, query = read_bytes("max_quote_bytes"), _query() if environ["QUERY_STRING"] else ()
     if _KEY in environ:
-        return recorded_quotes.record(body, query, environ[_KEY])
-    asked = read_request(body, query, settings.limits, settings.kind_rules)
-    history = prices_for_caller(asked.options.catalog)
-    return json_reply(quote(asked, history, datetime.now(UTC), settings.limits))
+        return _recorded(body, query, environ[_KEY])
+    chosen = settings()
+    asked = read_request(body, query, chosen.limits, chosen.kind_rules)
+    return json_reply(
+        quote(asked, prices_for_caller(asked.options.catalog), datetime.now(UTC), chosen.limits)
+    )
+
+
+def _recorded(body: bytes, query: Query, key: str) -> Response:
+    recorded = record(catalogs(), settings(), body, query, caller(), key)
+    reply = json_reply(recorded.body)
+    reply.location = f"{request.script_root}/quotes/{recorded.id}"
+    if recorded.replayed:
+        reply.headers["Idempotent-Replayed"] = "true"
+    return reply
 
 
 @blueprint.post("/normalize")
@@ -73,9 +83,8 @@ def create_quote() -> Response:
 )
 def normalize() -> Response:
     """Takes what a quote takes, and applies that quote's `patches`."""
-    settings, body = services().settings, read_bytes("max_quote_bytes")
-    limits = settings.limits
-    asked = read_request(body, _query(), limits, settings.kind_rules)
+    body, limits = read_bytes("max_quote_bytes"), settings().limits
+    asked = read_request(body, _query(), limits, settings().kind_rules)
     asked.options = replace(asked.options, patches=True)
     history = prices_for_caller(asked.options.catalog)
     reply = msgspec.json.decode(msgspec.json.encode(quote(asked, history, datetime.now(UTC), limits)))
@@ -104,18 +113,8 @@ def create_batch() -> Response:
         raise InvalidInputError.at(
             "Idempotency-Key", "a batch is not recorded; send each quote to POST /quote"
         )
-    service = services()
-    settings = service.settings
-    return json_reply(
-        quote_batch(
-            read_bytes("max_batch_bytes", "batches"),
-            _query(),
-            prices_for_caller,
-            datetime.now(UTC),
-            settings.limits,
-            settings.kind_rules,
-        )
-    )
+    body, limits, rules = read_bytes("max_batch_bytes", "batches"), settings().limits, settings().kind_rules
+    return json_reply(quote_batch(body, _query(), prices_for_caller, datetime.now(UTC), limits, rules))
 
 
 def _query() -> Query:

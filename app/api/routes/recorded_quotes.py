@@ -1,38 +1,24 @@
-"""The routes under /quotes, and the recording half of POST /quote."""
+"""The routes under /quotes."""
 
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from app.api.bodies import csv_reply, json_reply
-from app.api.context import caller, catalogs, database, query_options, settings
+from app.api.context import caller, database, query_options, settings
 from app.api.operations import operation
-from app.billing.recorded import ledger, recording
+from app.billing.recorded import rows
 from app.billing.recorded.export import quotes_csv
 from app.billing.recorded.options import PageOptions, PageReply, SelectionOptions
 from app.errors import NotFoundError
-from app.intake.options import Options
-from app.pricing.quote.request import Query
 from app.pricing.reply import Quote
-from app.store.quotes import Selection
 
 blueprint = Blueprint("recorded_quotes", __name__)
-
-
-def record(body: bytes, query: Query, key: str) -> Response:
-    recorded = recording.record(catalogs(), settings(), body, query, caller(), key)
-    reply = json_reply(recorded.body)
-    reply.location = f"{request.script_root}/quotes/{recorded.id}"
-    if recorded.replayed:
-        reply.headers["Idempotent-Replayed"] = "true"
-    return reply
 
 
 @blueprint.get("/quotes")
 @operation(summary="List your recorded quotes", scope="quotes", options=PageOptions, reply=PageReply)
 def list_quotes() -> Response:
     """Oldest first. Pass `nextCursor` as `cursor`, with the same filters, until it is null."""
-    options = query_options(PageOptions())
-    cursor, limit = options.pop("cursor"), options.pop("limit")
-    return json_reply(ledger.read_page(database(), Selection(caller(), **options), cursor, limit))
+    return json_reply(rows.read_page(database(), caller(), **query_options()))
 
 
 @blueprint.get("/quotes/export")
@@ -44,8 +30,7 @@ def list_quotes() -> Response:
 )
 def export() -> Response:
     """A row for each line item, tax and rounding, in FinOps FOCUS 1.2."""
-    options = query_options(SelectionOptions())
-    quotes = ledger.read_all(database(), Selection(caller(), **options))
+    quotes = rows.read_all(database(), caller(), **query_options())
     return csv_reply(quotes_csv(quotes, settings().provider_name), "quotes.csv")
 
 
@@ -53,8 +38,7 @@ def export() -> Response:
 @operation(summary="Read a recorded quote", scope="quotes", reply=Quote, problems=[NotFoundError])
 def read(id: str) -> Response:
     """The same bytes as when it was recorded. Another caller's quote is not found."""
-    query_options(Options())
-    return json_reply(ledger.read_body(database(), caller(), id))
+    return json_reply(rows.read_body(database(), caller(), id))
 
 
 @blueprint.get("/quotes/<id>/request")
@@ -66,5 +50,4 @@ def read(id: str) -> Response:
 )
 def read_request(id: str) -> Response:
     """The options, and those fields of the manifest that the price depends on. Nothing else is kept."""
-    query_options(Options())
-    return json_reply(ledger.read_request(database(), caller(), id))
+    return json_reply(rows.read_request(database(), caller(), id))

@@ -11,12 +11,9 @@ from app.billing.months import month_of
 from app.billing.statements import options, reading
 from app.billing.statements.export import statements_csv
 from app.billing.statements.reply import Statement, StatementPage, StatementPodPage
-from app.errors import InvalidInputError, NotFoundError, StatementConflictError, TooLargeError
-from app.intake.options import Options
+from app.errors import NotFoundError, StatementConflictError, TooLargeError
 
 blueprint = Blueprint("statements", __name__)
-
-_PROBLEMS = (NotFoundError, InvalidInputError)
 
 
 @blueprint.get("/statements")
@@ -30,7 +27,7 @@ _PROBLEMS = (NotFoundError, InvalidInputError)
 )
 def list_statements() -> Response:
     """One for each account. Pass `nextCursor` as `cursor` until it is null."""
-    chosen = query_options(options.ListOptionsSchema())
+    chosen = query_options()
     chosen["month"] = chosen["month"] or month_of(int(time.time()), settings().billing_time_zone)
     return json_reply(reading.list_statements(catalogs(), settings().limits, **chosen))
 
@@ -42,11 +39,11 @@ def list_statements() -> Response:
     serves_accounts=True,
     options=options.ExportOptionsSchema,
     produces=["text/csv"],
-    problems=[*_PROBLEMS, StatementConflictError],
+    problems=[NotFoundError, StatementConflictError],
 )
 def export() -> Response:
     """FinOps FOCUS 1.2: a row for each charge of each pod, then tax and rounding."""
-    chosen = query_options(options.ExportOptionsSchema())
+    chosen = query_options()
     chunks = statements_csv(catalogs(), settings(), **chosen)
     return csv_reply(chunks, f"statements-{chosen['month']}.csv")
 
@@ -58,11 +55,11 @@ def export() -> Response:
     serves_accounts=True,
     options=options.StatementOptionsSchema,
     reply=Statement,
-    problems=[*_PROBLEMS, TooLargeError],
+    problems=[NotFoundError, TooLargeError],
 )
 def read(account: str, month: str) -> Response:
     """The month is written YYYY-MM. A draft follows the reports; a closed statement never changes."""
-    label = query_options(options.StatementOptionsSchema())["label"]
+    label = query_options()["label"]
     return json_reply(reading.read_statement(catalogs(), settings().limits, account, month, label))
 
 
@@ -73,20 +70,22 @@ def read(account: str, month: str) -> Response:
     serves_accounts=True,
     options=options.PodOptionsSchema,
     reply=StatementPodPage,
-    problems=_PROBLEMS,
+    problems=[NotFoundError],
 )
 def list_pods(account: str, month: str) -> Response:
     """A line's `podsQuery` selects its pods. Pass `nextCursor` as `cursor` until it is null."""
-    selection = query_options(options.PodOptionsSchema())
+    selection = query_options()
     period = reading.current_period(catalogs(), settings().limits, account, month)
     return json_reply(reading.list_pods(catalogs(), period, selection))
 
 
 @blueprint.post("/statements/<account>/<month>/close")
 @operation(
-    summary="Close a month", scope="billing", reply=Statement, problems=[*_PROBLEMS, StatementConflictError]
+    summary="Close a month",
+    scope="billing",
+    reply=Statement,
+    problems=[NotFoundError, StatementConflictError],
 )
 def close(account: str, month: str) -> Response:
     """It has to be over, with no pod held and earlier months closed. Closing again changes nothing."""
-    query_options(Options())
     return json_reply(reading.close(catalogs(), settings().limits, account, month, caller()))

@@ -4,12 +4,11 @@ from flask import Blueprint, Response, request
 
 from app.api.access import may_read_terms
 from app.api.bodies import json_reply, read_bytes, read_options
-from app.api.context import caller, catalogs, query_options, services, settings
+from app.api.context import caller, catalogs, services, settings
 from app.api.operations import operation
 from app.billing.usage import reporting, story
 from app.billing.usage.options import UsageOptionsSchema, UsageReceipt, VoidedPod, VoidOptionsSchema
-from app.errors import InvalidInputError, NotFoundError, UsageConflictError
-from app.intake.options import Options
+from app.errors import NotFoundError, UsageConflictError
 
 blueprint = Blueprint("usage", __name__)
 
@@ -48,11 +47,10 @@ def report() -> Response:
     scope="finance",
     serves_accounts=True,
     reply=story.PodStory,
-    problems=[NotFoundError, InvalidInputError],
+    problems=[NotFoundError],
 )
 def show(uid: str) -> Response:
     """Its sizes, the evidence for its end, and each charge and adjustment with its reason."""
-    query_options(Options())
     return json_reply(story.tell(catalogs(), settings().limits, uid))
 
 

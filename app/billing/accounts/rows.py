@@ -74,17 +74,14 @@ class TermsCache:
     """Previews and the webhook price by terms without waiting for the database."""
 
     def __init__(self, database: Database) -> None:
-        self._refresher = Refresher(database, self._catch_up)
+        self.refresher = Refresher(database, self._catch_up, _IDLE_REFRESH_SECONDS)
         self._loaded: tuple[int, Mapping[str, TermsHistory]] | None = None  # after the count of changes
-
-    def watch(self) -> None:
-        self._refresher.start(_IDLE_REFRESH_SECONDS)
 
     def of(self, account: str, max_age: float = _FRESH_SECONDS) -> TermsHistory:
         """They are at most `max_age` seconds stale or, in an outage, the last that were seen."""
-        self._refresher.refresh(max_age, _WAIT_SECONDS if self._loaded else _FIRST_WAIT_SECONDS)
+        self.refresher.refresh(max_age, _WAIT_SECONDS if self._loaded else _FIRST_WAIT_SECONDS)
         if self._loaded is None:
-            raise self._refresher.failure()
+            raise self.refresher.failure()
         return self._loaded[1].get(account) or TermsHistory()
 
     def exist(self) -> bool:

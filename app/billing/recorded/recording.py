@@ -3,15 +3,14 @@
 import re
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from sqlalchemy.exc import IntegrityError
 
-from app.billing.recorded import ledger
+from app.billing.recorded import rows
 from app.billing.recorded.fingerprint import SentRequest, is_fingerprint, same_in_first_schema
 from app.catalogs.model import CatalogVersion
 from app.catalogs.versions.cache import Catalogs
@@ -20,15 +19,13 @@ from app.errors import IdempotencyConflictError, InvalidInputError, ProblemError
 from app.pricing.quote import quoting
 from app.pricing.quote.request import Query, QuoteRequest, read_request
 from app.settings import Limits, Settings
-from app.store import quotes
 from app.store.database import clock
 
 _KEY = re.compile(r"[ -~]{1,255}")
 _INSTANT = timedelta(microseconds=1)
 
 
-@dataclass(frozen=True, slots=True)
-class Recorded:
+class Recorded(NamedTuple):
     id: str
     body: bytes
     replayed: bool
@@ -46,7 +43,7 @@ def record(
     except ProblemError:
         # An earlier release may have recorded what this one refuses.
         with catalogs.database.session() as session:
-            earlier = quotes.by_key(session, caller, key)
+            earlier = rows.by_key(session, caller, key)
         if earlier and not is_fingerprint(earlier.request_digest):
             raise _conflict(earlier) from None
         if earlier and SentRequest(body, query, settings.limits).matches(earlier.request_digest, None):
@@ -59,26 +56,26 @@ def record(
         with catalogs.database.locked(lock_name(name), shared=True) as session:
             catalogs.catch_up(session)
             priced_input = request.priced_input(catalogs.cached(name))
-            if not (earlier := quotes.by_key(session, caller, key)):
+            if not (earlier := rows.by_key(session, caller, key)):
                 stored = {"request": priced_input.decode(), "request_digest": sent.fingerprint(priced_input)}
                 values = _price(request, catalogs.known(name), clock(session), settings.limits)
-                quotes.add(session, {"caller": caller, "idempotency_key": key, **stored, **values})
+                rows.add(session, {"caller": caller, "idempotency_key": key, **stored, **values})
                 return Recorded(values["id"], values["body"], replayed=False)
     except IntegrityError:
         with catalogs.database.session() as session:
-            if not (earlier := quotes.by_key(session, caller, key)):  # else a concurrent retry was first
+            if not (earlier := rows.by_key(session, caller, key)):  # else a concurrent retry was first
                 raise
     if is_fingerprint(earlier.request_digest):
         is_same = sent.matches(earlier.request_digest, priced_input)
     else:
-        stored_input = ledger.read_request(catalogs.database, caller, earlier.id)
+        stored_input = rows.read_request(catalogs.database, caller, earlier.id)
         is_same = same_in_first_schema(stored_input, priced_input)
     if not is_same:
         raise _conflict(earlier)
     return Recorded(earlier.id, earlier.body, replayed=True)
 
 
-def _conflict(earlier: quotes.Answer) -> IdempotencyConflictError:
+def _conflict(earlier: rows.Answer) -> IdempotencyConflictError:
     return IdempotencyConflictError.at(
         "Idempotency-Key",
         f"this key recorded the quote {earlier.id}, for another request; repeat that, or use a new key",

@@ -53,8 +53,7 @@ def report(
     catalogs.refresh()
     history = catalogs.known(catalog)
     require_plan(options.plan, history)
-    known = [version.catalog for name in catalogs.names() for version in catalogs.cached(name)]
-    reader = SightingReader(options, catalog, known, datetime.now(UTC), limits)
+    reader = SightingReader(options, catalog, catalogs.every_version(), datetime.now(UTC), limits)
     listed_at = options.listed_at and reader.seconds(options.listed_at, "listedAt")
     sightings = reader.read(objects)
     # A list waits for the source's reports, so that it finds every pod that they leave running.

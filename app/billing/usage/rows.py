@@ -96,14 +96,11 @@ class HeldCount:
     """How many pods are held, for metrics, which have to be served while the database hangs."""
 
     def __init__(self, database: Database) -> None:
-        self._refresher = Refresher(database, self._load)
+        self.refresher = Refresher(database, self._load, _HELD_REFRESH_SECONDS)
         self._count: int | None = None
 
-    def watch(self) -> None:
-        self._refresher.start(_HELD_REFRESH_SECONDS)
-
     def latest(self) -> int | None:
-        self._refresher.refresh(0, _HELD_WAIT_SECONDS)
+        self.refresher.refresh(0, _HELD_WAIT_SECONDS)
         return self._count
 
     def _load(self, session: Session) -> None:

@@ -4,11 +4,12 @@ import threading
 from collections.abc import Collection, Sequence
 from copy import copy
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from sqlalchemy.orm import Session
 
 from app.catalogs.files import sample
-from app.catalogs.model import CatalogVersion, in_force_at
+from app.catalogs.model import Catalog, CatalogVersion, in_force_at
 from app.catalogs.versions import rows
 from app.errors import DatabaseUnavailableError, InvalidInputError, NotFoundError, shown, suggestion
 from app.intake.options import rfc3339
@@ -22,6 +23,7 @@ _IDLE_REFRESH_SECONDS = 5
 # How long a request waits for a refresh, with the catalog in the cache and without.
 _CACHED_WAIT_SECONDS = 0.25
 _WAIT_SECONDS = 1
+_number = attrgetter("number")
 
 
 class Catalogs:
@@ -30,7 +32,7 @@ class Catalogs:
         # Versions never change, so keeping up only means loading the new ones.
         self._by_id: dict[int, CatalogVersion] = {}
         self._histories: dict[str, tuple[CatalogVersion, ...]] = {}
-        self._refresher = Refresher(database, self.catch_up)
+        self.refresher = Refresher(database, self.catch_up, _IDLE_REFRESH_SECONDS)
         self._merging = threading.Lock()
 
     def prepare(self) -> None:
@@ -49,18 +51,14 @@ class Catalogs:
                 rows.add_version(session, first)
         self.reload()
 
-    def watch(self) -> None:
-        """From now on refresh in the background, so that no request waits for a database that hangs."""
-        self._refresher.start(_IDLE_REFRESH_SECONDS)
-
     def history(self, name: str) -> Sequence[CatalogVersion]:
         """The versions that are ever in force, by effective time.
 
         They are less than a second stale or, in an outage, the last that were seen.
         """
         if name in self._histories:
-            self._refresher.refresh(_FRESH_SECONDS, _CACHED_WAIT_SECONDS)
-        elif not self._refresher.refresh(_UNKNOWN_SECONDS, _WAIT_SECONDS):
+            self.refresher.refresh(_FRESH_SECONDS, _CACHED_WAIT_SECONDS)
+        elif not self.refresher.refresh(_UNKNOWN_SECONDS, _WAIT_SECONDS):
             raise DatabaseUnavailableError(f"The catalog {shown(name)} cannot be loaded; try again shortly")
         return self.known(name)
 
@@ -91,6 +89,10 @@ class Catalogs:
     def names(self) -> list[str]:
         return sorted(self._histories)
 
+    def every_version(self) -> list[Catalog]:
+        """All that are ever in force, of any catalog."""
+        return [version.catalog for history in self._histories.values() for version in history]
+
     def versions(self, name: str) -> list[CatalogVersion]:
         """All the versions that the last refresh saw, by number."""
         if found := [each for each in self._by_id.values() if each.catalog.name == name]:
@@ -118,8 +120,8 @@ class Catalogs:
 
     def refresh(self) -> None:
         """Catch up with the database if it answers promptly. Otherwise the cache serves, if there is one."""
-        if not self._refresher.refresh(0, _WAIT_SECONDS) and not self._by_id:
-            raise self._refresher.failure()
+        if not self.refresher.refresh(0, _WAIT_SECONDS) and not self._by_id:
+            raise self.refresher.failure()
 
     def reload(self) -> None:
         """Catch up with the database in this thread, or raise DatabaseUnavailableError."""
@@ -136,10 +138,6 @@ class Catalogs:
 
     def _unknown(self, name: str) -> str:
         return f"there is no catalog {shown(name)}; {suggestion(name, self.names())}"
-
-
-def _number(version: CatalogVersion) -> int:
-    return version.number
 
 
 def _histories(versions: Sequence[CatalogVersion]) -> dict[str, tuple[CatalogVersion, ...]]:

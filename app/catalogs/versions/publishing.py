@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from app.catalogs.changes import Changes, compare
+from app.catalogs.changes import ChangesReply, compare
 from app.catalogs.files import FileOptions, import_file
 from app.catalogs.model import Catalog, CatalogVersion, in_force_at
 from app.catalogs.versions import rows
@@ -17,15 +18,16 @@ from app.intake.options import rfc3339
 from app.settings import Limits
 from app.store.accounts import last_closed_after
 from app.store.database import clock
-from app.store.quotes import count_priced_between
+
+Outcome = Literal["published", "dry_run", "unchanged"]
 
 
 @dataclass(frozen=True)
 class Publication:
-    outcome: str  # published, dry_run or unchanged
+    outcome: Outcome
     version: CatalogVersion
     compared_with: int | None
-    changes: Changes
+    changes: ChangesReply
     warnings: list[Notice]
 
 
@@ -69,15 +71,14 @@ def publish(
         version = CatalogVersion(catalog, number, effective_at or now, now, publisher)
         base = in_force_at(history, version.effective_at)
         if base and base.catalog == catalog and effective_at in (None, base.effective_at):
-            return Publication("unchanged", base, base.number, Changes([], []), [])
+            return Publication("unchanged", base, base.number, ChangesReply([], []), [])
         warnings = _check(session, version, history)
         if not dry_run:
             rows.add_version(session, version)
     with suppress(DatabaseUnavailableError):  # the version is published all the same
         catalogs.reload()
-    changes = compare(base, version)
-    outcome = "dry_run" if dry_run else "published"
-    return Publication(outcome, version, base.number if base else None, changes, warnings)
+    outcome: Outcome = "dry_run" if dry_run else "published"
+    return Publication(outcome, version, base.number if base else None, compare(base, version), warnings)
 
 
 def _check(session: Session, version: CatalogVersion, history: Sequence[CatalogVersion]) -> list[Notice]:
@@ -94,7 +95,7 @@ def _check(session: Session, version: CatalogVersion, history: Sequence[CatalogV
     if following:
         message = f"Version {following.number} takes over from this one at {rfc3339(following.effective_at)}"
         warnings.append(Notice("later_version", message))
-    if quotes := count_priced_between(session, name, start, following.effective_at if following else None):
+    if quotes := rows.count_quotes(session, name, start, following.effective_at if following else None):
         if start < version.published_at:
             message = f"{quotes:,} recorded quote(s) used the prices of {name} after {rfc3339(start)}"
             raise CatalogConflictError.at("effectiveAt", f"{message}; leave it out, or name a time to come")

@@ -2,16 +2,32 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from app.catalogs.changes import compare, hourly_prices
+from msgspec import Meta, Struct
+
+from app.catalogs.changes import ChangesReply, compare, hourly_prices
 from app.catalogs.document import default_families, family_values, setting_values
 from app.catalogs.model import CatalogVersion, Family
-from app.catalogs.options import CatalogReply, CatalogsReply, DiffReply, PublicationReply, VersionsReply
+from app.catalogs.options import CatalogReply, CatalogsReply, VersionsReply
 from app.catalogs.versions.cache import Catalogs
-from app.catalogs.versions.publishing import Publication
+from app.catalogs.versions.publishing import Outcome, Publication
+from app.errors import Notice
 
 Report = dict[str, Any]
+
+
+class DiffReply(Struct, rename="camel", forbid_unknown_fields=True):
+    name: str
+    version: int
+    compared_with: int | None
+    changes: ChangesReply
+
+
+class PublicationReply(DiffReply):
+    outcome: Outcome
+    effective_at: Annotated[datetime, Meta(tz=True)]
+    warnings: list[Notice]
 
 
 def list_catalogs(catalogs: Catalogs, default: str) -> Report:
@@ -31,18 +47,16 @@ def show(catalogs: Catalogs, name: str, version: int | None = None, at: datetime
     return dict(CatalogReply().dump(values))
 
 
-def diff(catalogs: Catalogs, name: str, before: int | None = None, after: int | None = None) -> Report:
+def diff(catalogs: Catalogs, name: str, before: int | None = None, after: int | None = None) -> DiffReply:
     new = catalogs.find(name, after or len(catalogs.versions(name)))
     before = before or new.number - 1 or None
-    changes = compare(catalogs.find(name, before) if before else None, new)
-    values = {"name": name, "version": new.number, "compared_with": before, "changes": changes}
-    return dict(DiffReply().dump(values))
+    return DiffReply(name, new.number, before, compare(catalogs.find(name, before) if before else None, new))
 
 
-def publication_report(publication: Publication) -> Report:
-    version = publication.version
-    values = {"name": version.catalog.name, "version": version.number, "effective_at": version.effective_at}
-    return dict(PublicationReply().dump(vars(publication) | values))
+def publication_report(done: Publication) -> PublicationReply:
+    version = done.version
+    diff = version.catalog.name, version.number, done.compared_with, done.changes
+    return PublicationReply(*diff, done.outcome, version.effective_at, done.warnings)
 
 
 def _summary(catalogs: Catalogs, version: CatalogVersion) -> Report:

@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import fields
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.catalogs.model import Catalog, CatalogVersion, Family, RatePlan, Sizing, Spec
-from app.store.models import Base, FamilyRow, RatePlanRow, SpecRow, VersionRow
+from app.store.models import Base, FamilyRow, QuoteRow, RatePlanRow, SpecRow, VersionRow
 
 T = TypeVar("T")
 
@@ -50,6 +51,12 @@ def add_version(session: Session, version: CatalogVersion) -> None:
     for position, plan in enumerate(catalog.plans):
         row.plans.append(RatePlanRow(position=position, **_values(plan)))
     session.add(row)
+
+
+def count_quotes(session: Session, catalog: str, start: datetime, end: datetime | None) -> int:
+    """How many recorded quotes, of any caller, used the catalog's prices for a moment in this time."""
+    query = select(func.count()).where(QuoteRow.catalog == catalog, QuoteRow.priced_until > start)
+    return session.execute(query.where(QuoteRow.priced_from < end) if end else query).scalar_one()
 
 
 def _version(row: VersionRow) -> CatalogVersion:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from app.billing.ledger.new_prices import follow_publication
 from app.catalogs.files import sample, sample_names, write_catalog
@@ -121,11 +122,11 @@ def diff(name: str, before: int | None, after: int | None, output: str) -> None:
     _print(reports.diff(open_catalogs(), name, before, after), output, tables.print_diff)
 
 
-def _print(report: reports.Report, output: str, as_tables: Callable[[reports.Report], None]) -> None:
+def _print(report: object, output: str, as_tables: Callable[[reports.Report], None]) -> None:
     if output == "json":
         print_document(report, output)
     else:
-        as_tables(report)
+        as_tables(msgspec.to_builtins(report))
 
 
 def _settings() -> Settings:

@@ -8,12 +8,11 @@ from decimal import Decimal
 import pytest
 
 from app.api.context import services
-from app.billing.recorded import ledger
+from app.billing.recorded import rows as stored
 from app.catalogs.model import RatePlan
 from app.catalogs.versions.publishing import publish
 from app.errors import CatalogConflictError
 from app.pricing.quote import quoting
-from app.store import quotes
 from app.store.tokens import create_token
 from tests.support.catalogs import POD, example_with
 
@@ -154,7 +153,7 @@ def test_the_export_adds_up_to_the_total_across_a_price_change(client, catalogs)
 
 
 def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
-    monkeypatch.setattr("app.billing.recorded.ledger._BATCH", 2)
+    monkeypatch.setattr("app.billing.recorded.rows._BATCH", 2)
     monkeypatch.setattr("app.billing.focus._ROWS_AT_ONCE", 4)
     references = ['=HYPERLINK("x")', "+1", "@a", 'a,"b"', "订单"]
     for key, reference in enumerate(references):
@@ -170,13 +169,13 @@ def test_the_export_streams_every_quote_and_no_formula(client, monkeypatch):
 def test_the_export_holds_only_as_many_quotes_as_fit_its_allowance(client, monkeypatch):
     pods = {"a": 1, "b": 1, "c": 1, "d": 9, "e": 1}
     sizes = [len(record(client, key, [POD["spec"]] * count).data) for key, count in pods.items()]
-    monkeypatch.setattr(ledger, "_BATCH_BYTES", sizes[0] * 2)
-    read, held = quotes.leading_bodies, []
+    monkeypatch.setattr(stored, "_BATCH_BYTES", sizes[0] * 2)
+    read, held = stored._leading_bodies, []
 
     def watched(*arguments):
         held.append(len(bodies := read(*arguments)))
         return bodies
 
-    monkeypatch.setattr(quotes, "leading_bodies", watched)
+    monkeypatch.setattr(stored, "_leading_bodies", watched)
     assert len(exported(client)) == 2 * 13
     assert held == [2, 1, 1, 1, 0]
