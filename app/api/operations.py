@@ -30,7 +30,7 @@ class Operation:
     public_if: Callable[[Settings], bool] | None = None  # so does this, where the settings say so
     serves_accounts: bool = False  # a token for one account may call it; see `tenancy`
     options: type[Options] | None = None  # in the query, or beside the objects in an envelope
-    ignores_query: bool = False  # otherwise a route without options or a body refuses one
+    ignores_query: bool = False  # otherwise one with a scope, but no options or body, refuses it
     envelope: str | None = None  # the key that holds the Kubernetes objects
     body: type[Struct | Schema] | None = None  # a JSON body that is not an envelope
     accepts: Sequence[str] = ()  # media types of a body that is a file
@@ -54,7 +54,7 @@ class Operation:
             environ[OPTIONS] = options = self.options or Options
             if account := environ.get(ACCOUNT):
                 confine(account, self.serves_accounts, kwargs, "account" in options().fields)
-            if not (self.options or self.body or self.ignores_query):
+            if self.scope and not (self.options or self.body or self.ignores_query):
                 query_options()
             return view(*args, **kwargs)
 

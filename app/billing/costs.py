@@ -38,9 +38,8 @@ _SUMMED = {"account", "namespace", "spec"}  # the groups that stored sums can an
 _MOST_GROUPS = 10
 
 _Group = tuple[str | None, ...]
-_Charged = tuple[
-    int, ListedPod, Price, int
-]  # the day of the month, what was charged, and for how many seconds
+# The day of the month, what was charged, and for how many seconds.
+_Charged = tuple[int, ListedPod, Price, int]
 
 
 class _DayOrTime(fields.String):
@@ -127,14 +126,10 @@ def query_costs(catalogs: Catalogs, limits: Limits, query: CostQuery, now: int) 
             periods = _charged_periods(session, names, query, now)
             held += _count_held(session, names, query, now)
         for period in periods:
-            starts = [
-                datetime.fromtimestamp(each, ZoneInfo(period.zone))
-                for each in day_starts(period.month, period.zone)
-            ]
-            for day, group, amount in _amounts(
-                database, period, query, query.window(period.zone, now), limits
-            ):
-                amounts[starts[day - 1], starts[day - 1].isoformat(), group, period.currency] += amount
+            zone, starts = ZoneInfo(period.zone), day_starts(period.month, period.zone)
+            for day, group, amount in _amounts(database, period, query, now, limits):
+                start = datetime.fromtimestamp(starts[day - 1], zone)
+                amounts[start, start.isoformat(), group, period.currency] += amount
             _require_few(len(amounts), limits)
     rows = [
         CostRow(start, dict(zip(query.group_by, group, strict=True)), rounded(amount, PLACES), currency)
@@ -147,16 +142,11 @@ def query_costs(catalogs: Catalogs, limits: Limits, query: CostQuery, now: int) 
 def costs_csv(costs: Costs, query: CostQuery) -> str:
     if not costs.complete:  # the file could not show it
         raise StatementConflictError(f"{costs.warnings[0].message}. Price or void them, or ask for JSON")
-    cells: Iterable[tuple[Cell, ...]] = (
-        (
-            row.start.isoformat(),
-            *(each or "" for each in row.group.values()),
-            Decimal(row.amount),
-            row.currency,
-        )
-        for row in costs.rows
-    )
-    return csv_text([("start", *query.group_by, "amount", "currency"), *cells])
+    table: list[Sequence[Cell]] = [("start", *query.group_by, "amount", "currency")]
+    for row in costs.rows:
+        group = (each or "" for each in row.group.values())
+        table.append((row.start.isoformat(), *group, Decimal(row.amount), row.currency))
+    return csv_text(table)
 
 
 def _charged_periods(
@@ -166,9 +156,8 @@ def _charged_periods(
     own = ChargeRow.account == AccountRow.name
     first, last = (select(end(ChargeRow.month)).where(own).scalar_subquery() for end in (func.min, func.max))
     periods: list[BillingPeriod] = []
-    for account, *months in session.execute(
-        select(AccountRow, first, last).where(AccountRow.name.in_(names))
-    ):
+    spans = select(AccountRow, first, last).where(AccountRow.name.in_(names))
+    for account, *months in session.execute(spans):
         zone = account.time_zone
         start, end = query.window(zone, now)
         if months[0]:
@@ -188,19 +177,19 @@ def _count_held(session: Session, names: Sequence[str], query: CostQuery, now: i
 
 
 def _amounts(
-    database: Database, period: BillingPeriod, query: CostQuery, window: tuple[int, int], limits: Limits
+    database: Database, period: BillingPeriod, query: CostQuery, now: int, limits: Limits
 ) -> Iterator[tuple[int, _Group, int]]:
     """Yield each row's first day, group and amount. They are rounded as the statement's lines are."""
-    starts = day_starts(period.month, period.zone)
+    starts, window = day_starts(period.month, period.zone), query.window(period.zone, now)
     since, until = max(window[0], starts[0]), min(window[1], starts[-1])
-    charged = None
+    charged: Iterable[_Charged] | None = None
     if _SUMMED.issuperset(query.group_by) and since in starts and until in starts:
         charged = _from_sums(database, period, range(starts.index(since) + 1, starts.index(until) + 1))
+    if charged is None:
+        charged = _from_pods(database, period, since, until)
     exact: Counter[tuple[int, _Group]] = Counter()
     adjusted, readers = 0, [_reader(name, period.account) for name in query.group_by]
-    for day, pod, price, seconds in (
-        _from_pods(database, period, since, until) if charged is None else charged
-    ):
+    for day, pod, price, seconds in charged:
         if day == CORRECTIONS_DAY:
             adjusted += price.amount(seconds)
         else:
@@ -214,13 +203,9 @@ def _amounts(
 def _from_sums(database: Database, period: BillingPeriod, days: range) -> list[_Charged] | None:
     """Return None for a month that 0.1.0 closed, which has no sums."""
     row = DailyUsageRow
-    query = select(row.day, row.namespace, row.price, row.seconds)
+    query = select(row.day, row.namespace, row.price, row.seconds).where(row.account == period.account)
     with database.snapshot() as session:
-        found = (
-            session.connection()
-            .execute(query.where(row.account == period.account, row.month == period.month))
-            .all()
-        )
+        found = session.connection().execute(query.where(row.month == period.month)).all()
         prices = Prices(session, [period.account])
     if period.is_closed and not found:
         return None
@@ -234,10 +219,11 @@ def _from_sums(database: Database, period: BillingPeriod, days: range) -> list[_
 def _from_pods(database: Database, period: BillingPeriod, since: int, until: int) -> Iterator[_Charged]:
     for pod, charges in charged_pods(database, period):
         for each in charges:
-            days = (
-                [(CORRECTIONS_DAY, each.seconds)] if each.corrects else each.by_day(period.zone, since, until)
-            )
-            yield from ((day, pod, each.price, seconds) for day, seconds in days)
+            if each.corrects:
+                yield CORRECTIONS_DAY, pod, each.price, each.seconds
+            else:
+                days = each.by_day(period.zone, since, until)
+                yield from ((day, pod, each.price, seconds) for day, seconds in days)
 
 
 def _reader(name: str, account: str) -> Callable[[ListedPod, Price], str | None]:

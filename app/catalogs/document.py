@@ -5,7 +5,7 @@ from dataclasses import fields
 from itertools import chain, groupby, pairwise
 from typing import Any
 
-from app.catalogs.fields import plain
+from app.catalogs.fields import trimmed
 from app.catalogs.model import NVIDIA_GPU, Catalog, Family, RatePlan, SizeRule, Spec
 from app.catalogs.schema import CatalogFile, CatalogSettings, FamilyTerms
 from app.errors import Fault, InvalidInputError, shown, suggestion
@@ -83,10 +83,6 @@ def _without_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _size(spec: Spec) -> tuple[int, int, int]:
-    return spec.cards, spec.millicores, spec.memory_bytes
-
-
 def describe(spec: Spec) -> str:
     size = f"{format_cpu(spec.millicores)} CPU, {format_memory(spec.memory_bytes)}"
     return f"{spec.cards} GPU, {size}" if spec.cards else size
@@ -103,7 +99,7 @@ def _family(entry: Mapping[str, Any], path: str, faults: list[Fault]) -> Family:
             faults.append(Fault(f"{place}.gpu", message))
         for size in chain.from_iterable(line["memory"]):
             spec = Spec(line["millicores"], whole(size), line["cards"], line["fixed_price"])
-            if specs.setdefault(_size(spec), spec) != spec:
+            if specs.setdefault((spec.cards, spec.millicores, spec.memory_bytes), spec) != spec:
                 faults.append(Fault(place, f"{describe(spec)} is listed with two prices; keep one"))
     if entry["name"].casefold() in TOTALS:
         faults.append(Fault(f"{path}.name", "in a sheet, its rows would be taken for totals; rename it"))
@@ -161,15 +157,14 @@ def _repeated_names(catalog: Catalog) -> Iterator[Fault]:
 def _uncovered_default(catalog: Catalog) -> Iterator[Fault]:
     default = Spec(catalog.default_millicores, catalog.default_memory_bytes)
     family = next((family for family in catalog.families if family.kind == "cpu"), None)
-    if family and not (
-        family.rule.smallest(default.millicores, default.memory_bytes * MILLI)
-        if family.rule
-        else any(
-            spec.millicores >= default.millicores and spec.memory_bytes >= default.memory_bytes
-            for spec in family.specs
-        )
-    ):
+    if family and not _covers(family, default.millicores, default.memory_bytes):
         yield Fault("defaultSpec", f"no spec of {shown(family.name)} covers {describe(default)}; lower it")
+
+
+def _covers(family: Family, millicores: int, memory_bytes: int) -> bool:
+    if family.rule:
+        return bool(family.rule.smallest(millicores, memory_bytes * MILLI))
+    return any(spec.millicores >= millicores and spec.memory_bytes >= memory_bytes for spec in family.specs)
 
 
 def _faulty_selectors(catalog: Catalog) -> Iterator[Fault]:
@@ -193,7 +188,7 @@ def _spec_lines(family: Family) -> Iterator[dict[str, Any]]:
     for (cards, millicores, price), specs in runs:
         line: dict[str, Any] = {"gpu": cards} if cards else {}
         line |= {"cpu": format_cpu(millicores), "memory": _sizes([spec.memory_bytes for spec in specs])}
-        yield line if price is None else line | {"price": plain(price)}
+        yield line if price is None else line | {"price": trimmed(price)}
 
 
 def _sizes(sizes: Sequence[int]) -> object:

@@ -63,6 +63,7 @@ class Amount(fields.String):
     """An exact decimal that is not negative."""
 
     def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> Any:
+        value = str(value) if type(value) is int else value  # JSON's 0 or 1, which no float has touched
         if not isinstance(value, str) or not _NUMBER.fullmatch(value.strip()):
             raise ValidationError(f"{shown(value)} is not a number of 0 or more; write one such as 0.12")
         number = Decimal(value)
@@ -70,10 +71,10 @@ class Amount(fields.String):
             raise ValidationError(
                 f"{shown(value)} has too many digits; keep to 12 before the point and {_MOST_PLACES} after it"
             )
-        return Decimal(plain(number))
+        return Decimal(trimmed(number))
 
     def _serialize(self, value: Any, attr: str | None, obj: Any, **kwargs: Any) -> str | None:
-        return None if value is None else plain(value)
+        return None if value is None else trimmed(value)
 
 
 class Count(Whole):
@@ -96,7 +97,7 @@ class Share(Amount):
         number = super()._deserialize(value.strip()[:-1] if percent else value, attr, data, **kwargs)
         share = super()._deserialize(f"{number:f}e-2", attr, data) if percent else number
         if share > self._most:
-            cure = "lower it" if percent else f"for a percentage, write {plain(number)}%"
+            cure = "lower it" if percent else f"for a percentage, write {trimmed(number)}%"
             raise ValidationError(f"{shown(value)} is more than {self._most:.0%}; {cure}")
         return share
 
@@ -155,7 +156,7 @@ class Memory(ExactMemory):
         return format_memory(value)
 
 
-def plain(number: Decimal) -> str:
+def trimmed(number: Decimal) -> str:
     """Write a number without an exponent or trailing zeros."""
     text = f"{number:f}"
     return text.rstrip("0").rstrip(".") if "." in text else text

@@ -33,12 +33,10 @@ class Certificate:
 
     def _version_on_disk(self) -> list[tuple[int, int, int]]:
         try:
-            return [
-                (each.st_ino, each.st_ctime_ns, each.st_size)
-                for each in map(Path.stat, map(Path, self._files))
-            ]
+            stats = [Path(file).stat() for file in self._files]
         except OSError:
             return []
+        return [(each.st_ino, each.st_ctime_ns, each.st_size) for each in stats]
 
     def _load(self) -> ssl.SSLContext:
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

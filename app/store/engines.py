@@ -48,19 +48,15 @@ def open_engine(url: URL, timeout: float, connections: int) -> Engine:
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, timeout: float) -> None:
-    _switch_to_wal(connection, timeout)
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")
-
-
-def _switch_to_wal(connection: sqlite3.Connection, timeout: float) -> None:
     # When several processes open a new file together, SQLite fails this at once instead of waiting.
     deadline = time.monotonic() + timeout
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")
-            return
+            break
         except sqlite3.OperationalError as error:
             if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -17,7 +17,7 @@ class Health(Struct):
 
 
 @blueprint.get("/healthz")
-@operation(summary="Liveness", scope=None, ignores_query=True, reply=Health, reply_example=_OK)
+@operation(summary="Liveness", scope=None, reply=Health, reply_example=_OK)
 def liveness() -> Response:
     """Answers while the process serves requests, whatever the state of the database."""
     return json_reply(_OK)
@@ -27,7 +27,6 @@ def liveness() -> Response:
 @operation(
     summary="Readiness",
     scope=None,
-    ignores_query=True,
     reply=Health,
     reply_example=_OK,
     problems=[DatabaseUnavailableError],

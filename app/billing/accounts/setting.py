@@ -83,19 +83,16 @@ def set_terms(
     catalog, plan, discount = (given.get(each) for each in ("catalog", "plan", "discount"))
     with catalogs.database.locked("terms", shared=True) as session:
         catalogs.catch_up(session)
-        history, now = (
-            catalogs.known(settings.default_catalog if catalog is None else catalog),
-            clock(session),
-        )
+        history = catalogs.known(settings.default_catalog if catalog is None else catalog)
+        now = clock(session)
         accounts.add_missing(session, [name], history[0].catalog.currency, settings.billing_time_zone)
         (account,) = accounts.lock(session, [name])
         require_plan(plan, history if catalog else [*history, *_versions_used(session, catalogs, name)])
         start = ceil(given["effective_at"].timestamp()) if given.get("effective_at") else int(now.timestamp())
         changes = terms_changes(session, [name])
         new = TermsRow(effective_at=start, catalog=catalog, plan=plan and plan.casefold(), discount=discount)
-        if _content(new) == next(
-            (_content(each) for each in reversed(changes) if each.effective_at == start), None
-        ):
+        standing = {each.effective_at: _content(each) for each in changes}
+        if _content(new) == standing.get(start):
             return _shown(session, account, [])
         _require_open(account, start)
         warnings = _adopt_currency(session, account, history, start) if catalog else []
@@ -127,24 +124,18 @@ def _adopt_currency(
     first, warnings = history[0], []
     name, currency = first.catalog.name, first.catalog.currency
     if start < takes_effect(first):
-        message = (
-            f"{name} has no prices before {rfc3339(first.effective_at)}, so the time until then is not billed"
-        )
-        warnings.append(Notice("before_first_prices", message))
+        message = f"{name} has no prices before {rfc3339(first.effective_at)}"
+        warnings.append(Notice("before_first_prices", f"{message}, so the time until then is not billed"))
     if currency == account.currency:
         return warnings
     if account.closed_through:
         message = f"{name} is in {currency}, but {account.name} has closed months in {account.currency}"
-        raise StatementConflictError.at(
-            "catalog", f"{message}; choose another catalog, or open another account"
-        )
+        cure = "choose another catalog, or open another account"
+        raise StatementConflictError.at("catalog", f"{message}; {cure}")
     if session.scalar(select(exists().where(ChargeRow.account == account.name, ChargeRow.starts_at < start))):
-        message = (
-            f"The account is now billed in {currency}, so its pods that ran in {account.currency} before"
-        )
-        warnings.append(
-            Notice("unpriced_pod", f"{message} these terms are held; date the terms earlier, or void them")
-        )
+        held = f"its pods that ran in {account.currency} before these terms are held"
+        message = f"The account is now billed in {currency}, so {held}; date the terms earlier, or void them"
+        warnings.append(Notice("unpriced_pod", message))
     account.currency = currency
     accounts.mark_stale(account, 0)
     return warnings

@@ -52,9 +52,8 @@ class Ledger:
     def store(self, changes: Sequence[tuple[PodFacts | None, PodFacts]]) -> list[Rating]:
         """Each pod comes as it is stored, if it is, and as it is now. Rate it, and write what differs."""
         session, edits = self._session, _Edits(self._prices)
-        stored = rows.read_charges(
-            session, self._prices, [old.uid for old, _ in changes if old and old.first_month]
-        )
+        charged = [old.uid for old, _ in changes if old and old.first_month]
+        stored = rows.read_charges(session, self._prices, charged)
         listed, pricing = last_listed(session, (pod for _, pod in changes)), cache(self._pricing)
         ratings = []
         for old, pod in changes:
@@ -79,10 +78,9 @@ class Ledger:
     def _note_catalog(self, account: str, catalog: str) -> None:
         if (account, catalog) not in self._used:
             version = max(each.number for each in self._history(catalog))
-            self._used[account, catalog] = AccountCatalogRow(
-                account=account, catalog=catalog, version=version
-            )
-            self._session.add(self._used[account, catalog])
+            row = AccountCatalogRow(account=account, catalog=catalog, version=version)
+            self._used[account, catalog] = row
+            self._session.add(row)
 
 
 def _open_charges(
@@ -124,14 +122,10 @@ class _Edits:
         after: list[PodCharge],
     ) -> None:
         for sign, each in ((-1, old), (1, pod)):
-            if each.first_month is None and UNBILLED in (
-                each.warnings or ""
-            ):  # no charge carries its warning
-                self._counts[
-                    pod.account,
-                    month_of(min(each.priced_until, each.last_seen_at) - 1, account.time_zone),
-                    UNBILLED,
-                ] += sign
+            # No charge carries the warning of a pod that was never billed.
+            if each.first_month is None and UNBILLED in (each.warnings or ""):
+                month = month_of(min(each.priced_until, each.last_seen_at) - 1, account.time_zone)
+                self._counts[pod.account, month, UNBILLED] += sign
         if (before, old.namespace, old.warnings) == (after, pod.namespace, pod.warnings):
             return
         stored, wanted = self._count(-1, account, old, before), self._count(1, account, pod, after)

@@ -130,9 +130,8 @@ class Rating:
             billed, tariff = max(priced, key=lambda each: each[0].spec.per_second)
             self._extend(Stretch(month, start, end, billed, tariff, terms.discount))
         elif reason := next(filter(None, found), None):
-            self.held = (
-                (*self.held[:2], end) if self.held else (printable(str(reason))[:_LONGEST_REASON], start, end)
-            )
+            why, since = self.held[:2] if self.held else (printable(str(reason))[:_LONGEST_REASON], start)
+            self.held = why, since, end
             if self.stretches:  # a draft shows the least that the pod will cost
                 self._extend(replace(self.stretches[-1], month=month, start=start, end=end))
         else:
@@ -158,10 +157,9 @@ class Rating:
         if time < times[0]:
             return None
         if (currency := history[0].catalog.currency) != self._pricing.currency:
-            cause = (
-                f"the catalog {name} is in {currency}, but the account is billed in {self._pricing.currency}"
-            )
-            return f"{cause}; give the account terms that name one catalog from before that time"
+            own = self._pricing.currency
+            cure = "give the account terms that name one catalog from before that time"
+            return f"the catalog {name} is in {currency}, but the account is billed in {own}; {cure}"
         reason = ""
         for index in range(bisect_right(times, max(time, self._priced_from.get(name, time))) - 1, len(times)):
             listed = tariff_of(history[index], None)
@@ -187,17 +185,13 @@ class Rating:
         firsts: Sequence[Measured | None] = began or (None,)
         sizes = [billed_size(seen, each, listed.under(plan)) for each in firsts]
         if not (fitting := [each for each in sizes if isinstance(each, BilledSize)]):
-            is_withdrawn = last and last.billed.spec.version != listed.name.version
-            if not (
-                last and is_withdrawn and last.billed.spec.covers(seen.requests or seen.size.resources())
-            ):
+            if not last or last.billed.spec.version == listed.name.version:
                 return str(sizes[0])
-            self._warn(
-                "spec_withdrawn", f"it keeps {last.billed.spec.label}, which the catalog no longer has"
-            )
-            return last.billed, last.tariff if listed.fit(last.billed.size) else listed.under(
-                last.tariff.plan
-            )
+            kept = last.billed
+            if not kept.spec.covers(seen.requests or seen.size.resources()):
+                return str(sizes[0])
+            self._warn("spec_withdrawn", f"it keeps {kept.spec.label}, which the catalog no longer has")
+            return kept, last.tariff if listed.fit(kept.size) else listed.under(last.tariff.plan)
         billed = max(fitting, key=lambda each: each.spec.per_second)
         wanted = billed.size.plan or plan
         if wanted and listed.under(wanted) is listed:
@@ -223,17 +217,15 @@ class Rating:
         # 0.1.0 did not keep whether such a pod had failed or was deleted.
         is_unsure = known.last_seen_running_at is None and self._pod.changes[0][1][0].measurement
         if run.end_cause in ("status", "last_seen_running"):
-            message = (
-                "it has stopped, but not every container says when, so it is billed until its status last"
-            )
-            self._warn("end_unknown", f"{message} changed or it was last seen running")
+            until = "until its status last changed or it was last seen running"
+            message = f"it has stopped, but not every container says when, so it is billed {until}"
+            self._warn("end_unknown", message)
         elif run.end_cause == "deleted" and is_unsure:
             message = "it is billed until it was first seen gone; if it stopped long before, report it again"
             self._warn("end_unknown", f"{message} or void it")
         if known.account_label_changed:
-            self._warn(
-                "account_kept", f"its label has changed, but it stays in the account {self._pod.account}"
-            )
+            message = f"its label has changed, but it stays in the account {self._pod.account}"
+            self._warn("account_kept", message)
 
     def _warn(self, code: str, message: str) -> None:
         self.notices.setdefault(code, Notice(code, message))

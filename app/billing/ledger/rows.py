@@ -61,10 +61,8 @@ class Prices:
     def number(self, account: str, price: Price) -> int:
         """A new price is stored, for which the account has to be locked."""
         if (account, price) not in self._numbers:
-            number = self._remember(account, price)
-            self._session.add(
-                PriceRow(account=account, number=number, price=msgspec.json.encode(price).decode())
-            )
+            number, text = self._remember(account, price), msgspec.json.encode(price).decode()
+            self._session.add(PriceRow(account=account, number=number, price=text))
         return self._numbers[account, price]
 
     def _remember(self, account: str, price: Price) -> int:

@@ -15,7 +15,7 @@ from app.pricing.tariff import PodSize, PricedSpec, Tariff
 from app.settings import Limits
 
 # The warnings of a quote which mean that a pod may be billed for something other than it holds.
-_DOUBTFUL = ("unmapped_selector", "unpriced_resource", "ephemeral_storage", "unknown_type")
+_ON_A_BILL = ("unmapped_selector", "unpriced_resource", "ephemeral_storage", "unknown_type")
 _SHAPE = msgspec.json.Decoder(PodShape)
 
 
@@ -47,14 +47,13 @@ def measure(state: PodState, tariff: Tariff, limits: Limits) -> Measured | str:
     plain, plain_fitted, plain_findings = size, fitted, findings
     if size is None or size.from_annotations:
         for annotations in (_choices(shape, tariff, limits), None):
-            plain, plain_fitted, plain_findings = size_pod(
-                replace(shape, annotations=annotations), tariff, limits
-            )
+            without_amounts = replace(shape, annotations=annotations)
+            plain, plain_fitted, plain_findings = size_pod(without_amounts, tariff, limits)
             if plain:
                 break
     if not (plain and (usable := fitted or plain_fitted)):
         return (plain_findings.faults or plain_findings.unmatched)[0].message
-    notices = [each for each in (findings if fitted else plain_findings).notices if each.code in _DOUBTFUL]
+    notices = [each for each in (findings if fitted else plain_findings).notices if each.code in _ON_A_BILL]
     if not fitted:
         problem = (findings.faults or findings.unmatched)[0].message
         message = f"it is sized by its resources, because its annotations cannot be used: {problem}"

@@ -71,12 +71,10 @@ def _usage(pod: ListedPod, charge: PodCharge, amount: int) -> Row:
     sku = f"{price.catalog}/{price.sku}"
     cards = f"{price.gpu} GPU, " if price.gpu else ""
     listed = amount if price.list_hourly == price.hourly else price.list_amount(seconds)
+    end = max(charge.end, charge.start + 1)  # a pod that ends within a second is still billed its minimum
     return {
         **focus.usage_columns(pod.namespace, sku, f"{sku}@{price.version}", _hours(seconds), "Hours"),
-        # A pod that ends within a second of its start is still billed its minimum.
-        **focus.period_columns(
-            "ChargePeriod", moment(charge.start), moment(max(charge.end, charge.start + 1))
-        ),
+        **focus.period_columns("ChargePeriod", moment(charge.start), moment(end)),
         **dict.fromkeys(focus.COSTS, _number(amount)),
         "ChargeDescription": f"{cards}{price.cpu} CPU, {price.memory} ({price.family})",
         "ConsumedQuantity": _hours(charge.used_seconds),

@@ -57,11 +57,10 @@ def _statement(session: Session, catalogs: Catalogs, period: BillingPeriod) -> S
     if period.is_closed:  # with a later month, so it is empty
         return totals.statement(catalogs, period, Sums(), [], [])
     catalogs.catch_up(session)
-    sums = read_sums(session, [period], int(clock(session).timestamp()), in_lines=True)[period.account]
+    sums = read_sums(session, [period], in_lines=True)[period.account]
     adjustments = list(islice(totals.adjustments(_corrected_pods(session, period)), LISTED))
-    return totals.statement(
-        catalogs, period, sums, adjustments, held_pods(session, period) if sums.held else []
-    )
+    held = held_pods(session, period) if sums.held else []
+    return totals.statement(catalogs, period, sums, adjustments, held)
 
 
 def _corrected_pods(session: Session, period: BillingPeriod) -> Iterator[ChargedPod]:
@@ -86,13 +85,8 @@ def _by_label(catalogs: Catalogs, limits: Limits, period: BillingPeriod, label: 
     changed = {"label": label, "lines": totals.lines(period, sums)}
     if not period.is_closed:  # reports may have come meanwhile, and the lines have to add up
         draft = totals.summary(catalogs, period, sums)
-        adjusted = rounded(totals.amount_of(sums.corrected), PLACES)
-        changed |= {
-            "adjustmentTotal": adjusted,
-            "subtotal": draft.subtotal,
-            "tax": draft.tax,
-            "total": draft.total,
-        }
+        changed["adjustmentTotal"] = rounded(totals.amount_of(sums.corrected), PLACES)
+        changed |= {"subtotal": draft.subtotal, "tax": draft.tax, "total": draft.total}
     return msgspec.json.encode(msgspec.json.decode(body) | changed)
 
 
@@ -110,16 +104,9 @@ def summarize(catalogs: Catalogs, limits: Limits, names: Sequence[str], month: s
     bring_up_to_date(catalogs, limits, names)
     with catalogs.database.snapshot() as session:
         catalogs.catch_up(session)
-        found = session.scalars(
-            select(AccountRow).where(AccountRow.name.in_(names)).order_by(AccountRow.name)
-        )
-        periods = [period_of(each, month) for each in found]
-        sums = read_sums(
-            session,
-            [each for each in periods if not each.is_closed],
-            int(clock(session).timestamp()),
-            in_lines=False,
-        )
+        named = select(AccountRow).where(AccountRow.name.in_(names)).order_by(AccountRow.name)
+        periods = [period_of(each, month) for each in session.scalars(named)]
+        sums = read_sums(session, [each for each in periods if not each.is_closed], in_lines=False)
         bodies = select(StatementRow.body).where(StatementRow.account.in_(names), StatementRow.month == month)
         closed = (msgspec.json.decode(body, type=StatementSummary) for body in session.scalars(bodies))
         by_account = {each.account: each for each in closed}
@@ -145,9 +132,8 @@ def _selected_pods(
         filters.append(PodRow.name.icontains(selection.name, autoescape=True))
     if selection.warning:
         filters.append(PodRow.warnings.contains(selection.warning))
-    for pod, charges in charged_pods(
-        catalogs.database, period, selection.cursor, selection.adjustments, filters
-    ):
+    pods = charged_pods(catalogs.database, period, selection.cursor, selection.adjustments, filters)
+    for pod, charges in pods:
         if selection.label and labels_of(pod.labels).get(selection.label) != selection.value:
             continue
         chosen = [
@@ -180,10 +166,8 @@ def close(catalogs: Catalogs, limits: Limits, name: str, month: str, caller: str
 def _require_ready(session: Session, period: BillingPeriod) -> None:
     if clock(session) < (end := moment(period.bounds[1])):
         raise StatementConflictError(f"{period.month} is not over; close it from {rfc3339(end)} on")
-    row = ChargeRow
-    first = select(func.min(row.month)).where(
-        row.account == period.account, row.month > (period.closed_through or "")
-    )
+    is_open = ChargeRow.month > (period.closed_through or "")
+    first = select(func.min(ChargeRow.month)).where(ChargeRow.account == period.account, is_open)
     if (month := session.scalar(first)) and month < period.month:
         raise StatementConflictError(f"{month} has charges and is still open; close it first")
     require_none_held(session, period, or_earlier=True)

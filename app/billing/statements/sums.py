@@ -14,6 +14,7 @@ from app.billing.ledger.rows import Prices
 from app.billing.months import BillingPeriod
 from app.billing.usage.options import HeldPod
 from app.billing.usage.rows import IS_HELD, IS_RUNNING
+from app.store.database import clock
 from app.store.models import DailyUsageRow, PodRow, StatementCountRow
 
 LISTED = 1000  # adjustments or held pods on a statement
@@ -35,9 +36,7 @@ class Sums:
     silent: int = 0
 
 
-def read_sums(
-    session: Session, periods: Sequence[BillingPeriod], now: int, in_lines: bool
-) -> dict[str, Sums]:
+def read_sums(session: Session, periods: Sequence[BillingPeriod], in_lines: bool) -> dict[str, Sums]:
     """By account. All the periods are of one month, and open. Totals alone are quicker without lines."""
     sums = {each.account: Sums() for each in periods}
     if not periods:
@@ -52,12 +51,10 @@ def read_sums(
         for account, number, seconds in connection.execute(totals.where(*charged)).all():
             sums[account].seconds[()][prices.get(account, number)] = int(seconds)
     counted = StatementCountRow
-    counts = select(counted.account, counted.name, counted.count)
-    for account, name, count in connection.execute(
-        counts.where(counted.account.in_(sums), counted.month == month)
-    ):
+    counts = select(counted.account, counted.name, counted.count).where(counted.month == month)
+    for account, name, count in connection.execute(counts.where(counted.account.in_(sums))):
         sums[account].counts[name] = count
-    alike = defaultdict(list)
+    now, alike = int(clock(session).timestamp()), defaultdict(list)
     for period in periods:
         alike[period.zone, period.takes_adjustments].append(period)
     for group in alike.values():

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, groupby
+from itertools import groupby
 from urllib.parse import urlencode
+
+from msgspec.structs import asdict
 
 from app.billing.ledger.charges import Price, RunningSum
 from app.billing.ledger.ledger import ADJUSTMENTS
@@ -59,12 +61,10 @@ def statement(
     adjustments: list[StatementAdjustment],
     held: list[HeldPod],
 ) -> Statement:
-    totals, adjusted = summary(catalogs, period, sums), amount_of(sums.corrected)
+    totals = summary(catalogs, period, sums)
+    totals.warnings[:0] = (each.notice() for each in held[:_NAMED_IN_WARNINGS])
     return Statement(
-        account=period.account,
-        month=period.month,
-        status=totals.status,
-        currency=period.currency,
+        **asdict(totals),
         time_zone=period.zone,
         start=moment(period.bounds[0]),
         end=moment(period.bounds[1]),
@@ -74,12 +74,7 @@ def statement(
         lines=lines(period, sums),
         adjustments=adjustments,
         adjustment_count=sums.counts[ADJUSTMENTS],
-        adjustment_total=rounded(adjusted, PLACES),
-        subtotal=totals.subtotal,
-        tax=totals.tax,
-        total=totals.total,
-        warnings=[*(each.notice() for each in held[:_NAMED_IN_WARNINGS]), *totals.warnings],
-        complete=totals.complete,
+        adjustment_total=rounded(amount_of(sums.corrected), PLACES),
         held=held,
     )
 
@@ -109,8 +104,8 @@ def adjustments(pods: Iterable[ChargedPod]) -> Iterator[StatementAdjustment]:
     total = RunningSum()
     for pod, charges in pods:
         for month, group in groupby(charges, lambda charge: charge.corrects):
-            first = next(group)
-            if month and (amount := sum(each.amount for each in chain([first], group))):
+            first, *others = group
+            if month and (amount := sum(each.amount for each in (first, *others))):
                 reason = pod.void_reason if first.cause == "voided" else None
                 shown = rounded(total.add(amount), PLACES)
                 yield StatementAdjustment(pod.uid, pod.namespace, pod.name, month, shown, reason, first.cause)
@@ -118,15 +113,11 @@ def adjustments(pods: Iterable[ChargedPod]) -> Iterator[StatementAdjustment]:
 
 def _warnings(sums: Sums) -> Iterator[Notice]:
     if sums.held:
-        message = "publish a catalog version that covers them, or void them"
-        yield Notice(
-            "pods_held", f"{sums.held:,} pod(s) have no price, so the month cannot be closed; {message}"
-        )
+        message = f"{sums.held:,} pod(s) have no price, so the month cannot be closed"
+        yield Notice("pods_held", f"{message}; publish a catalog version that covers them, or void them")
     if sums.silent:
-        message = "were not seen to end, and have not been reported for over an hour"
-        yield Notice(
-            "silent_pods", f"{sums.silent:,} pod(s) {message}; they are billed up to their last sighting"
-        )
+        message = f"{sums.silent:,} pod(s) were not seen to end, and have not been reported for over an hour"
+        yield Notice("silent_pods", f"{message}; they are billed up to their last sighting")
     for code, text in WARNINGS.items():
         if count := sums.counts[code]:
             yield Notice(code, f"{count:,} pod(s) {text}; /pods?warning={code} lists them")

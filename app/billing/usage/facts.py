@@ -147,10 +147,8 @@ class PodFacts(msgspec.Struct, gc=False):
         if known.init_finished_at is not None and not known.app_started:
             return known.init_finished_at, "containers_finished"
         if known.has_stopped:
-            recorded, running = (
-                known.status_at or known.init_finished_at or 0,
-                known.last_seen_running_at or 0,
-            )
+            recorded = known.status_at or known.init_finished_at or 0
+            running = known.last_seen_running_at or 0
             return (running, "last_seen_running") if running > recorded else (recorded, "status")
         if known.first_seen_deleted_at is not None:
             return known.first_seen_deleted_at, "deleted"

@@ -75,13 +75,8 @@ def report(
     if options.source and listed_at:
         with catalogs.database.locked(lock) as session:
             rows.note_list(session, options.source, listed_at)
-        rate_pods(
-            catalogs,
-            limits,
-            rows.IS_RUNNING,
-            PodRow.source == options.source,
-            PodRow.last_seen_at < listed_at,
-        )
+        is_missing = PodRow.source == options.source, PodRow.last_seen_at < listed_at
+        rate_pods(catalogs, limits, rows.IS_RUNNING, *is_missing)
     uids, names = {each.uid for each in sightings}, {each.account for each in sightings}
     return UsageReceipt(len(sightings), len(uids), sorted(names), held, notices[:_MOST_WARNINGS])
 
@@ -115,10 +110,11 @@ class _Batch:
         ]
         ratings = ledger.store([(known.get(pod.uid), pod) for pod in pods])
         self._warn(pods, ratings, private=() if self._shows_terms else ledger.terms)
-        seen_at = {uid: {each.seen_at for each in seen} for uid, seen in self._by_uid.items()}
-        rows.write_sighting_times(
-            session, {uid: with_times(times.get(uid, {}), seen_at[uid]) for uid in seen_at}
-        )
+        changed = {
+            uid: with_times(times.get(uid, {}), {each.seen_at for each in seen})
+            for uid, seen in self._by_uid.items()
+        }
+        rows.write_sighting_times(session, changed)
 
     def _lock_accounts(self, currency: str, time_zone: str) -> dict[str, AccountRow]:
         if self._options.account_label:
@@ -166,11 +162,10 @@ class _Batch:
     ) -> PodFacts:
         first, source = seen[0], self._options.source
         names = first.namespace, first.name, first.labels, first.workload
-        pod = (
-            replace(before)
-            if before
-            else PodFacts(first.uid, first.account, *names, source, first.seen_at, Evidence())
-        )
+        if before:
+            pod = replace(before)
+        else:
+            pod = PodFacts(first.uid, first.account, *names, source, first.seen_at, Evidence())
         states: defaultdict[int, set[PodState]] = defaultdict(set)
         for sighting in seen:
             pod.add(sighting, source, account.closed_through)

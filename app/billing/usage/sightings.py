@@ -168,11 +168,8 @@ class SightingReader:
         if pod.kind not in (None, "Pod"):
             message = f"{shown(pod.kind)} is not a Pod; send the output of kubectl get pods"
             raise InvalidInputError.at(join_path(path, "kind"), message)
-        namespace, labels, workload = (
-            metadata.namespace or "default",
-            metadata.labels or {},
-            _workload(metadata),
-        )
+        namespace, labels = metadata.namespace or "default", metadata.labels or {}
+        workload = _workload(metadata)
         _check_metadata(metadata, workload, path)
         return Sighting(
             path,
@@ -256,10 +253,8 @@ def _latest_time(status: _PodLife, containers: Sequence[_ContainerLife]) -> date
 
 def _workload(metadata: _Identity) -> str:
     owners = [each for each in metadata.owner_references or () if each.kind and each.name]
-    if (
-        not (owner := max(owners, key=lambda each: bool(each.controller), default=None))
-        or owner.kind == "Node"
-    ):
+    owner = max(owners, key=lambda each: bool(each.controller), default=None)
+    if not owner or owner.kind == "Node":
         return f"Pod/{metadata.name or ''}"
     made_by = implied_owner(owner.kind, owner.name or "", (metadata.labels or {}).get)
     return "{}/{}".format(*made_by or (owner.kind, owner.name))
@@ -270,29 +265,27 @@ def _check_metadata(metadata: _Identity, workload: str, path: str) -> None:
         problem = f"{shown(metadata.uid)} is not a UID" if metadata.uid else "missing"
         message = f"{problem}; send the pod as the API server has it, not its manifest"
         raise InvalidInputError.at(join_path(path, "metadata.uid"), message)
-    for field, text in (
-        ("name", metadata.name),
-        ("namespace", metadata.namespace),
-        ("ownerReferences", workload),
-    ):
+    texts = {"name": metadata.name, "namespace": metadata.namespace, "ownerReferences": workload}
+    for field, text in texts.items():
         if text and "\0" in text:
-            raise InvalidInputError.at(
-                join_path(path, f"metadata.{field}"), "holds a NUL character; remove it"
-            )
+            place = join_path(path, f"metadata.{field}")
+            raise InvalidInputError.at(place, "holds a NUL character; remove it")
 
 
 def _priced_spec(spec: LenientPodSpec) -> LenientPodSpec:
     """Leave out what differs between replicas, and whatever could be private."""
     kept = _priced_resources(spec)
-    kept.containers = [replace(_priced_resources(each), name=None) for each in spec.containers or ()]
-    kept.init_containers = [
-        replace(_priced_resources(each), name=None) for each in spec.init_containers or ()
-    ] or None
+    kept.containers = _priced_containers(spec.containers)
+    kept.init_containers = _priced_containers(spec.init_containers) or None
     kept.node_selector, kept.active_deadline_seconds = selected_labels(spec, Findings()) or None, None
     required = required_labels(spec, Findings())
     term = {"matchExpressions": [{"key": key, "operator": "In", "values": required[key]} for key in required]}
     kept.affinity = LenientAffinity(LenientNodeAffinity({"nodeSelectorTerms": [term]})) if required else None
     return kept
+
+
+def _priced_containers(containers: list[LenientContainer] | None) -> list[LenientContainer]:
+    return [replace(_priced_resources(each), name=None) for each in containers or ()]
 
 
 def _priced_resources(owner: _Owner) -> _Owner:

@@ -94,9 +94,8 @@ def tell(catalogs: Catalogs, limits: Limits, uid: str) -> PodStory:
         listed_at, voided = last_listed(session, [pod]).get(pod.source), _voided(session, uid)
         catalogs.catch_up(session)
     pricing = Pricing(account.currency, account.time_zone, terms, catalogs.cached, limits)
-    rating = Rating(
-        msgspec.structs.replace(pod, void_reason=None), listed_at, pricing
-    )  # a void pod had sizes too
+    unvoided = msgspec.structs.replace(pod, void_reason=None)  # a void pod had sizes too
+    rating = Rating(unvoided, listed_at, pricing)
     run, total = rating.run, RunningSum()
     shown_charges = [_charge(each, pod, account, total) for each in charges]
     never_ran = "it never started" if pod.evidence.started_at is None else "the kubelet rejected it"
@@ -134,11 +133,10 @@ def _charge(charge: PodCharge, pod: PodFacts, account: AccountRow, total: Runnin
         reason = f"{CAUSES['voided']}: {pod.void_reason}"
     elif charge.corrects:
         reason = CAUSES[charge.cause]
+    elif extra := charge.seconds - charge.used_seconds:
+        reason = f"the pod ran, and the catalog's minimum or increment adds {extra:,} s"
     else:
-        extra = charge.seconds - charge.used_seconds
-        reason = "the pod ran" + (
-            f", and the catalog's minimum or increment adds {extra:,} s" if extra else ""
-        )
+        reason = "the pod ran"
     return StoryCharge(
         **msgspec.structs.asdict(shown_charge(charge, account.currency)),
         statement=charge.month,

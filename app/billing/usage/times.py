@@ -34,10 +34,10 @@ def _with(runs: list[list[int]], times: Collection[int]) -> bytes:
     last = sum(gap * count for gap, count in runs)
     if min(times) <= last:
         known = set(_times(runs))
-        # A report that is sent again adds nothing.
-        runs, last, times = (
-            (runs, last, []) if known.issuperset(times) else ([], 0, sorted(known.union(times)))
-        )
+        if known.issuperset(times):  # a report that is sent again adds nothing
+            times = []
+        else:
+            runs, last, times = [], 0, sorted(known.union(times))
     for time in times:
         if runs and runs[-1][0] == time - last:
             runs[-1][1] += 1

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from app.catalogs.fields import plain
+from app.catalogs.fields import trimmed
 from app.settings import Limits
 
 # Text is what someone typed. A Decimal was a number to the spreadsheet already, so it is never ambiguous.
@@ -34,7 +34,7 @@ class Row:
 
     def text(self, column: int) -> str:
         cell = self[column]
-        return cell if isinstance(cell, str) else plain(cell)
+        return cell if isinstance(cell, str) else trimmed(cell)
 
     def place(self, column: int | None = None) -> str:
         row = f"sheet {self.sheet}, row {self.number}" if self.sheet else f"row {self.number}"

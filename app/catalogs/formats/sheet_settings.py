@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence, Set
 from itertools import dropwhile, takewhile
 
-from app.catalogs.fields import plain
+from app.catalogs.fields import trimmed
 from app.catalogs.formats.cells import Cell, Row, formula_fault
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import currency_of, header_of, setting_of
@@ -40,18 +40,13 @@ def read_setting_rows(rows: Sequence[Row], remark_columns: Set[int], numbers: Nu
     # The cell after a label is its value whatever its heading, unless the values stand one further on.
     displaced = any(row[at + 2] != "" and _path(row, at) not in (None, "plans") for row, at in labelled)
     for row, at in labelled:
-        remarks = (
-            set()
-            if at in remark_columns
-            else {
-                column
-                for column in remark_columns
-                if (displaced or column != at + 1) and not _FIGURE.fullmatch(row.text(column))
-            }
-        )
-        _read_row(
-            row, [column for column in range(at, len(row.cells)) if column not in remarks], numbers, draft
-        )
+        remarks = {
+            column
+            for column in (() if at in remark_columns else remark_columns)
+            if (displaced or column != at + 1) and not _FIGURE.fullmatch(row.text(column))
+        }
+        columns = [column for column in range(at, len(row.cells)) if column not in remarks]
+        _read_row(row, columns, numbers, draft)
 
 
 def remark_columns_of(settings_sheet: Sequence[Row]) -> set[int]:
@@ -140,4 +135,4 @@ def _number(cell: Cell, place: str, numbers: Numbers, draft: Draft) -> str:
     except ValueError as error:
         draft.refuse(place, str(error))
         return ""
-    return plain(number) + unit
+    return trimmed(number) + unit

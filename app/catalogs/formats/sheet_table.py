@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from app.catalogs.document import TOTALS
-from app.catalogs.fields import plain
+from app.catalogs.fields import trimmed
 from app.catalogs.formats.cells import Row, formula_fault
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import FAMILY_TERMS, Header, currency_of, header_of, is_header, setting_of
@@ -153,7 +153,7 @@ class Table:
             return None
         try:
             number, unit = numbers.read(row[self._columns[role]])
-            return plain(number) + self._suffix(row, role, unit)
+            return trimmed(number) + self._suffix(row, role, unit)
         except ValueError as error:
             self._draft.refuse(self._place(row, role), str(error))
             return None

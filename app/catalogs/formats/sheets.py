@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from app.catalogs.document import default_families, settings_of, terms_of
-from app.catalogs.fields import plain
+from app.catalogs.fields import trimmed
 from app.catalogs.formats.cells import MOST_OTHER_ROWS, Cell, Row, check_row_count, from_field
 from app.catalogs.formats.draft import Draft
 from app.catalogs.formats.headers import FAMILY_TERMS, SETTINGS, is_header, with_units
@@ -162,7 +162,7 @@ def spec_rows(catalog: Catalog) -> list[list[Cell]]:
 
 
 def _number(value: Decimal | None) -> Cell:
-    return "" if value is None else unambiguous(Decimal(plain(value)))
+    return "" if value is None else unambiguous(Decimal(trimmed(value)))
 
 
 def _gib(size: int) -> Cell:

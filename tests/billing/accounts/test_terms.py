@@ -36,6 +36,14 @@ def test_terms_split_a_running_pod_and_leave_the_rest_as_it_was_reported(client)
     assert {each["changedBy"] for each in client.get("/accounts/acme").json["terms"]} == {"local"}
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("discount", "total"), [(0, "0.22"), (1, "0.00")])
+def test_a_discount_may_be_a_whole_number(client, discount, total):
+    set_terms(client, OCTOBER, discount=discount)
+    report(client, live_pod(end=OCTOBER + HOUR))
+    assert statement(client)["total"] == total
+
+
 def test_terms_may_come_first_and_repeating_them_changes_nothing(client):
     first = set_terms(client, OCTOBER, catalog="gold", plan="Spot")
     report(client, live_pod(end=OCTOBER + HOUR))

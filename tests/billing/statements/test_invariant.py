@@ -123,6 +123,7 @@ def as_event(seen, time):
 )
 def test_subtotals_add_up_to_what_the_final_facts_cost(seed, make_app, database_url, catalogs, monkeypatch):
     monkeypatch.setattr(refreshing, "PAGE", 20)
+    monkeypatch.setattr("app.store.database._SQLITE_POLL_SECONDS", 0)  # no other writer waits
     rng = random.Random(seed)
     zone = rng.choice(["UTC", "Asia/Shanghai", "Asia/Kolkata", "Pacific/Honolulu"])
     zero = datetime(2025, 9, 1, tzinfo=ZoneInfo(zone))
