@@ -9,8 +9,6 @@ import click
 import msgspec
 
 from app.catalogs.versions.cache import Catalogs
-from app.cli.output.terminal import Progress
-from app.cli.remote import Remote
 from app.errors import NotFoundError
 from app.settings import Settings
 from app.store.database import Database
@@ -44,10 +42,6 @@ class LocalService:
             if context.request.routing_exception:
                 raise NotFoundError(f"There is nothing at {route}; check the names")
             return self._app.make_response(self._app.dispatch_request())
-
-
-def open_service(server: str | None, token: str | None) -> Remote | LocalService:
-    return Remote(server, token, Progress()) if server else LocalService()
 
 
 def open_catalogs() -> Catalogs:

@@ -1,13 +1,14 @@
-"""Flags that stand for the API's options, and those that `quote`, `plan` and `what-if` share."""
+"""Flags that stand for the API's options, and those that several commands share."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 import click
 
 from app.cli.output.tables import TERMINAL_ROWS
+from app.errors import shown, suggestion
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -49,12 +50,22 @@ def api_flag(path: str, *names: str, **settings: Any) -> Callable[[F], F]:
 
 
 def api_list(path: str, *names: str, **settings: Any) -> Callable[[F], F]:
-    settings = {"callback": split_commas} | settings
-    return click.option(*names, cls=ApiFlag, path=path, multiple=True, **settings)
+    return api_flag(path, *names, multiple=True, **{"callback": split_commas} | settings)
 
 
 def split_commas(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
     return [item.strip() for text in given for item in text.split(",") if item.strip()] if given else None
+
+
+def names_flag(flag: str, known: Collection[str], **settings: Any) -> Callable[[F], F]:
+    def checked(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> list[str]:
+        names = split_commas(context, parameter, given) or []
+        for name in names:
+            if name not in known:
+                raise click.BadParameter(f"{shown(name)} is unknown; {suggestion(name, known)}")
+        return names
+
+    return click.option(flag, multiple=True, callback=checked, **settings)
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -79,10 +90,14 @@ def input_flags(command: F, needs_files: bool = True) -> F:
     )(command)
 
 
+def output_flag(*formats: str) -> Callable[[F], F]:
+    return click.option("-o", "--output", type=click.Choice(formats), default=formats[0], show_default=True)
+
+
 def common_flags(*formats: str, needs_files: bool = True) -> Callable[[F], F]:
     return together(
         lambda command: input_flags(command, needs_files),
-        click.option("-o", "--output", type=click.Choice(formats), default="table", show_default=True),
+        output_flag(*formats),
         click.option(
             "--max-rows",
             metavar="N",
@@ -125,7 +140,7 @@ def flag_names() -> dict[str, str]:
     return {flag.path: max(flag.opts[:2], key=lambda name: name[1] == "-") for flag in _api_flags()}
 
 
-def given_options(defaults: Mapping[str, Any]) -> dict[str, Any]:
+def given_options(defaults: Mapping[str, Any] = {}) -> dict[str, Any]:
     """Return the options as an envelope holds them. Flags win over `defaults`."""
     options, values = dict(defaults), click.get_current_context().params
     for flag in _api_flags():

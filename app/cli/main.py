@@ -8,23 +8,23 @@ import click
 from app.errors import ProblemError, printable, suggestion
 
 _COMMANDS = {
-    "account": "app.cli.commands.accounts:account",
+    "account": "app.cli.commands.billing:account",
     "apply": "app.cli.commands.apply:apply",
     "catalog": "app.cli.commands.catalog:catalog",
-    "consolidate": "app.cli.commands.consolidate:consolidate",
-    "costs": "app.cli.commands.accounts:costs",
+    "consolidate": "app.cli.commands.plans:consolidate",
+    "costs": "app.cli.commands.billing:costs",
     "migrate": "app.cli.commands.serve:migrate",
-    "normalize": "app.cli.commands.normalize:normalize",
-    "plan": "app.cli.commands.plan:plan",
+    "normalize": "app.cli.commands.quote:normalize",
+    "plan": "app.cli.commands.plans:plan",
     "quote": "app.cli.commands.quote:quote",
     "review": "app.cli.commands.review:review",
-    "rotate": "app.cli.commands.rotate:rotate",
+    "rotate": "app.cli.commands.plans:rotate",
     "serve": "app.cli.commands.serve:serve",
     "snapshot": "app.cli.commands.snapshot:snapshot",
-    "statement": "app.cli.commands.statement:statement",
+    "statement": "app.cli.commands.billing:statement",
     "token": "app.cli.commands.token:token",
     "usage": "app.cli.commands.usage:usage",
-    "what-if": "app.cli.commands.what_if:what_if",
+    "what-if": "app.cli.commands.plans:what_if",
 }
 # By HTTP status. Click exits with 2 for wrong usage, and 1 is any other failure.
 _EXIT_CODES = {400: 3, 413: 3, 422: 3, 401: 4, 403: 4, 404: 5, 409: 6, 408: 7, 503: 7}

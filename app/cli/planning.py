@@ -24,7 +24,7 @@ from app.cli.output.plans import SECTIONS, print_plan_markdown, print_plan_table
 from app.cli.output.terminal import Progress, warn
 from app.cli.remote import Remote, typed
 from app.cli.request import Request
-from app.errors import ProblemError, shown, suggestion
+from app.errors import ProblemError, shown
 from app.planning.report.reply import Plan
 from app.planning.script import caveats, write_script
 from app.settings import Limits, Settings
@@ -32,12 +32,7 @@ from app.settings import Limits, Settings
 if TYPE_CHECKING:
     from app.planning.report.prices import UnitRates
 
-_FILE_OPTIONS = {
-    "config": "config",
-    "node_load": "nodeLoad",
-    "add": "add",
-    "node_type": "nodeType",
-}  # by their flags' names
+_FILE_FLAGS = {"config": "--config", "nodeLoad": "--node-load", "add": "--add", "nodeType": "--node-type"}
 
 
 def _node_prices(
@@ -56,26 +51,14 @@ def _node_prices(
     return found or None
 
 
-def _namespaces(context: click.Context, flag: click.Parameter, given: Sequence[str]) -> list[str] | None:
-    """An empty argument is an empty list, which overrules the KubeDescheduler's."""
-    return flags.split_commas(context, flag, given) or [] if given else None
-
-
 def show_flag(sections: Collection[str], note: str) -> Callable[[flags.F], flags.F]:
-    def known(context: click.Context, flag: click.Parameter, given: Sequence[str]) -> list[str]:
-        names = flags.split_commas(context, flag, given) or []
-        for name in names:
-            if name not in sections:
-                raise click.BadParameter(f"{shown(name)} is unknown; {suggestion(name, sections)}")
-        return names
-
     about = f"Only these of {', '.join(sections)}. {note}"
-    return click.option("--show", metavar="TABLE,...", multiple=True, callback=known, help=about)
+    return flags.names_flag("--show", sections, metavar="TABLE,...", help=about)
 
 
 # For the commands that have no profile to lift a protection.
 emptying_flags = flags.together(
-    api_list("excludedNamespaces", "--excluded-namespaces", metavar="NAME,...", callback=_namespaces),
+    api_list("excludedNamespaces", "--excluded-namespaces", metavar="NAME,..."),
     api_flag("moveSystemPods", "--move-system-pods/--no-move-system-pods"),
     api_flag("evictPodsWithPVC", "--evict-pods-with-pvc/--no-evict-pods-with-pvc"),
     api_flag(
@@ -124,7 +107,7 @@ def ask_planner(
     settings = Settings.from_environment(os.environ)
     with Progress() as progress:
         remote = Remote(given["server"], given["token"], progress) if given["server"] else None
-        request = _request(given, read(settings.limits, progress), settings, progress)
+        request = _request(given, read(settings.limits, progress), settings.limits, progress)
         with request.explaining_faults(settings.limits):
             if remote:
                 return remote.post(route, request.upload(remote.names_read("plan"), settings.limits))
@@ -135,11 +118,9 @@ def _print(reply: Any, plan: Plan, given: dict[str, Any]) -> None:
     output, sections = given["output"], given["show"]
     if output in ("json", "yaml"):
         print_document(reply, output)
-        return
-    if output == "markdown":
+    elif output == "markdown":
         print_plan_markdown(plan, sections, given["max_rows"])
-        return
-    if output == "script":
+    elif output == "script":
         # It is written here even with --server, so that a server never supplies code to run.
         click.echo(write_script(plan).encode(), nl=False)
         for caveat in caveats(plan):
@@ -148,16 +129,15 @@ def _print(reply: Any, plan: Plan, given: dict[str, Any]) -> None:
         print_plan_csv(plan, sections[0] if sections else "evictions")
     else:
         print_plan_tables(plan, sections, given["max_rows"])
-    print_warnings(reply["warnings"])
+    if output in ("script", "csv", "table"):  # the others hold the warnings
+        print_warnings(reply["warnings"])
 
 
-def _request(given: dict[str, Any], snapshot: Input, settings: Settings, progress: Progress) -> Request:
-    limits, read_so_far = settings.limits, list(given["files"])
-    names = flags.flag_names() | {"nodeLoad": "--node-load", "add": "--add", "nodeType": "--node-type"}
+def _request(given: dict[str, Any], snapshot: Input, limits: Limits, progress: Progress) -> Request:
+    read_so_far, names = list(given["files"]), flags.flag_names() | _FILE_FLAGS
     request = Request("snapshot", snapshot, flags.given_options(snapshot.options), names)
-    for name, option in _FILE_OPTIONS.items():
-        flag = f"--{name.replace('_', '-')}"
-        if file := given.get(name):
+    for option, flag in _FILE_FLAGS.items():
+        if file := given.get(flag.removeprefix("--").replace("-", "_")):
             flags.refuse_shared_input(read_so_far, flag, [file])
             read_so_far.append(file)
             content = read_input([file], limits, "max_quote_bytes", progress)

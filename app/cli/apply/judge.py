@@ -31,10 +31,8 @@ class Judge:
 
     def why_pod_stays(self, eviction: Eviction) -> Blocker | None:
         snapshot = self._snapshot()
-        if all(
-            pod.uid != eviction.uid for pod in snapshot.pods
-        ):  # it has just gone, as the eviction will find
-            return None
+        if all(pod.uid != eviction.uid for pod in snapshot.pods):
+            return None  # it has just gone, as the eviction will find
         return recheck(snapshot, self._plan, eviction, datetime.now(UTC))
 
     def why_node_stays(self, name: str) -> Blocker | None:

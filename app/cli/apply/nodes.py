@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 
-from app.cli.apply.pods import list_pods
+from app.cli.apply.pods import LivePod, list_pods
 from app.cli.apply.session import ApplySession, StopError
 from app.cli.cluster.client import Json, api_path
 from app.errors import NotFoundError
@@ -145,16 +145,16 @@ class Nodes:
                 raise StopError(f"{purpose} has failed: {error}") from None
 
     def _staying_on(self, name: str, leaving: Collection[str | None] = ()) -> list[str]:
-        pods = list_pods(self._client, fieldSelector=f"spec.nodeName={name}") if self._find(name) else []
-        staying = (each for each in pods if each.holds_its_node and not each.is_terminating)
+        staying = (each for each in self._pods_holding(name) if not each.is_terminating)
         return [str(each) for each in staying if each.metadata.uid not in leaving]
 
     def _terminating_on(self, name: str) -> str | None:
+        terminating = (each for each in self._pods_holding(name) if each.is_terminating)
+        return next((f"{each} is still terminating" for each in terminating), None)
+
+    def _pods_holding(self, name: str) -> list[LivePod]:
         pods = list_pods(self._client, fieldSelector=f"spec.nodeName={name}") if self._find(name) else []
-        return next(
-            (f"{each} is still terminating" for each in pods if each.holds_its_node and each.is_terminating),
-            None,
-        )
+        return [each for each in pods if each.holds_its_node]
 
     def _find(self, name: str) -> Json | None:
         """A later node of the same name is not the plan's."""

@@ -23,9 +23,7 @@ from app.intake.options import load
 from app.settings import Settings
 
 _VERSION_SCHEMA = "app.catalogs.options:VersionOptions"
-_output = click.option(
-    "-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True
-)
+_output = flags.output_flag("table", "json")
 _version = flags.together(
     api_flag("version", "--version", metavar="N"), api_flag("at", "--at", metavar="TIME")
 )
@@ -41,12 +39,8 @@ def catalog() -> None:
 @_output
 def list_(name: str | None, output: str) -> None:
     """List the catalogs, or the versions of the catalog NAME."""
-    default = _settings().default_catalog
-    report = (
-        reports.list_versions(open_catalogs(), name)
-        if name
-        else reports.list_catalogs(open_catalogs(), default)
-    )
+    default, catalogs = _settings().default_catalog, open_catalogs()
+    report = reports.list_versions(catalogs, name) if name else reports.list_catalogs(catalogs, default)
     _print(report, output, tables.print_versions)
 
 
@@ -76,7 +70,7 @@ def import_(file: str, publisher: str | None, output: str, **_: object) -> None:
     FILE may also be - for standard input, or a sample: example, alibaba-eci, aws-fargate, azure-aci,
     gke-autopilot, huawei-cci or tencent-eks.
     """
-    options, limits = load(ImportOptions(), flags.given_options({})), _settings().limits
+    options, limits = load(ImportOptions(), flags.given_options()), _settings().limits
     data = _read(file, limits.max_catalog_bytes + 1)
     catalogs = open_catalogs()
     publication = import_catalog(catalogs, data, limits, publisher=publisher or user_name(), **options)
@@ -134,7 +128,7 @@ def _settings() -> Settings:
 
 
 def _which_version() -> Any:
-    return load(VersionOptions(), flags.given_options({}))
+    return load(VersionOptions(), flags.given_options())
 
 
 def _read(file: str, most: int) -> bytes:

@@ -1,5 +1,6 @@
-"""`podplan quote`."""
+"""`podplan quote` and `podplan normalize`."""
 
+import json
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -21,12 +22,19 @@ from app.cli.output.terminal import Progress
 from app.cli.remote import Remote, header_value, typed
 from app.cli.request import Request
 from app.errors import Fault, InvalidInputError, ProblemError, printable
+from app.intake.rewriting import patched_yaml
 from app.pricing.manifest.kinds.registry import RENDER_FIRST
 from app.pricing.manifest.kinds.rules import load_rules
 from app.pricing.quote import quoting
 from app.pricing.quote.request import read_request
 from app.pricing.reply import Quote
 from app.settings import Limits, Settings
+
+# A quote's other warnings are about its total. These say that a pod was passed over, or may be sized wrongly.
+_SIZING_WARNINGS = {
+    *("not_patched", "containers_not_priced", "list_cut_short", "likely_slip", "less_than_asked"),
+    *("annotation_below_request", "gpus_left_out", "annotation_misplaced", "foreign_annotation"),
+}
 
 
 @click.command(cls=flags.ApiCommand, schema="app.pricing.quote.options:QuoteOptionsSchema")
@@ -75,7 +83,7 @@ def quote(output: str, explain: bool, max_rows: int | None, **given: Any) -> Non
     settings = Settings.from_environment(os.environ)
     with Progress() as progress:
         request = _request(given, settings.limits, progress)
-        reply = ask_for_quote(request, given, settings, progress)
+        reply = _ask_for_quote(request, given, settings, progress)
     request.localize(reply)
     result = typed(reply, Quote)
     checks = CostChecks(given["max_monthly"], given["max_high_monthly"], given["max_increase"])
@@ -94,6 +102,33 @@ def quote(output: str, explain: bool, max_rows: int | None, **given: Any) -> Non
         raise click.ClickException(printable(". ".join(failures)))
 
 
+@click.command(cls=flags.ApiCommand, schema="app.pricing.quote.options:QuoteOptionsSchema")
+@api_flag("catalog", "--catalog", metavar="NAME")
+@api_flag("at", "--at", metavar="TIME")
+@flags.input_flags
+@flags.server_flags
+def normalize(**given: Any) -> None:
+    """Print manifests as YAML, with each pod's standard spec written into its sizing annotations.
+
+    Each FILE is YAML or JSON, a folder of those, or - for standard input, which is the default. Every object
+    is kept, so it works as a Helm post-renderer. A warning names each workload that could not be patched.
+    """
+    flags.refuse_with_server(given["server"], catalog_file=given["catalog_file"])
+    settings = Settings.from_environment(os.environ)
+    with Progress() as progress:
+        manifest = _read_manifests(given["files"], settings.limits, progress, envelope="manifest")
+        if not manifest.documents:
+            return
+        # Beside a baseline, a manifest may have nothing to price. The number of nodes bears on no spec.
+        options = {"nodes": 1} | manifest.options | {"patches": True, "baseline": []}
+        request = Request("manifest", manifest, flags.given_options(options), flags.flag_names())
+        reply = _ask_for_quote(request, given, settings, progress)
+    warnings = [each for each in reply["warnings"] if each["code"] in _SIZING_WARNINGS]
+    request.localize(warnings)
+    print_warnings(warnings)
+    click.echo(patched_yaml(json.loads(b"".join(manifest.json())), reply["items"]), nl=False)
+
+
 def _warnings(reply: dict[str, Any]) -> list[dict[str, Any]]:
     """A baseline mostly repeats the manifest's warnings."""
     told = {each["message"] for each in reply["warnings"]}
@@ -101,7 +136,7 @@ def _warnings(reply: dict[str, Any]) -> list[dict[str, Any]]:
     return [*reply["warnings"], *(each for each in earlier if each["message"] not in told)]
 
 
-def ask_for_quote(request: Request, given: dict[str, Any], settings: Settings, progress: Progress) -> Any:
+def _ask_for_quote(request: Request, given: dict[str, Any], settings: Settings, progress: Progress) -> Any:
     """`given` are the command's parameters. The reply's paths are those of the combined input."""
     limits, key = settings.limits, given.get("idempotency_key")
     if given["server"]:
@@ -124,22 +159,20 @@ def ask_for_quote(request: Request, given: dict[str, Any], settings: Settings, p
 
 
 def _request(given: dict[str, Any], limits: Limits, progress: Progress) -> Request:
-    manifest = read_manifest_files(given["files"], limits, progress, envelope="manifest")
+    manifest = _read_manifests(given["files"], limits, progress, envelope="manifest")
     request = Request("manifest", manifest, flags.given_options(manifest.options), flags.flag_names())
     if not given["baseline"]:
         require_objects(manifest, "FILE")
         return request
     try:
-        request.files["baseline"] = read_manifest_files(given["baseline"], limits, progress)
+        request.files["baseline"] = _read_manifests(given["baseline"], limits, progress)
     except ProblemError as problem:
         faults = problem.faults or [Fault("", problem.detail)]
         raise problem.of([replace(each, path=f"baseline {each.path}".strip()) for each in faults]) from None
     return request
 
 
-def read_manifest_files(
-    files: Sequence[str], limits: Limits, progress: Progress, envelope: str = ""
-) -> Input:
+def _read_manifests(files: Sequence[str], limits: Limits, progress: Progress, envelope: str = "") -> Input:
     for folder in filter(Path.is_dir, map(Path, files)):
         if found := next(folder.rglob("kustomization.y*ml"), None):
             raise InvalidInputError.at(str(found), f"{RENDER_FIRST} {found.parent} | podplan quote -")

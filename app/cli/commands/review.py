@@ -16,7 +16,7 @@ from app.cli import flags
 from app.cli.flags import api_flag
 from app.cli.inputs.combined import Input, read_input
 from app.cli.inputs.snapshots import read_cluster, read_snapshot_files
-from app.cli.output.formats import print_document, print_warnings
+from app.cli.output.formats import print_document
 from app.cli.output.markdown import MarkdownPage
 from app.cli.output.reviews import SECTIONS, print_review
 from app.cli.output.tables import Page
@@ -63,8 +63,7 @@ def review(fail_on: Severity | None, baseline: str | None, **given: Any) -> None
         given["files"] = ("-",)
     flags.refuse_shared_input(given["files"], "--baseline", [baseline or ""])
     read = partial(_read, given["files"], cluster, baseline)
-    reply = ask_planner("/review", "app.planning.requests:review", given, read)
-    result = typed(reply, Review)
+    result = typed(ask_planner("/review", "app.planning.requests:review", given, read), Review)
     _aim_commands(result, given["files"], cluster)
     if given["output"] in ("json", "yaml"):
         print_document(msgspec.to_builtins(result), given["output"])
@@ -72,10 +71,6 @@ def review(fail_on: Severity | None, baseline: str | None, **given: Any) -> None
         rows, sections = given["max_rows"], given["show"] or ["findings"] * bool(given["workload"])
         page = MarkdownPage(rows) if given["output"] == "markdown" else Page(rows)
         print_review(page, result, sections, rows)
-        if isinstance(page, MarkdownPage):
-            page.warnings(result.warnings)
-        else:
-            print_warnings(reply["warnings"])
     failing = _SEVERITIES[: _SEVERITIES.index(fail_on) + 1] if fail_on else ()
     if count := sum(result.summary.findings.get(each, 0) for each in failing):
         raise click.ClickException(f"--fail-on {fail_on} found {counted(count, 'finding')}")

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from app.cli.flags import READABLE, cluster_flags
+from app.cli.flags import READABLE, cluster_flags, output_flag
 from app.cli.inputs.snapshots import Slim, as_list, read_snapshot_files, slim_cluster, slimmed
 from app.cli.output.terminal import Progress
 from app.cli.request import Request
@@ -29,7 +29,7 @@ from app.settings import Limits, Settings
     type=READABLE,
     help="Instead of a cluster, slim down whatever podplan plan can read.",
 )
-@click.option("-o", "--output", type=click.Choice(["json", "yaml"]), default="json", show_default=True)
+@output_flag("json", "yaml")
 def snapshot(
     file: str | None,
     context: str | None,

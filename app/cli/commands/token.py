@@ -8,6 +8,7 @@ import click
 
 from app.billing.usage.options import NAME, NAME_RULE
 from app.cli.database import open_catalogs
+from app.cli.flags import output_flag
 from app.cli.output.formats import print_document
 from app.cli.output.tables import print_table
 from app.errors import InvalidInputError, shown, suggestion
@@ -51,7 +52,7 @@ def create(name: str | None, scopes: tuple[str, ...], account: str | None) -> No
 
 
 @token.command("list")
-@click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@output_flag("table", "json")
 def list_(output: str) -> None:
     """List the tokens, without their secrets."""
     rows: list[dict[str, Any]] = [

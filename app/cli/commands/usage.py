@@ -20,7 +20,7 @@ from app.billing.months import moment
 from app.billing.usage import reporting
 from app.billing.usage.options import UsageOptionsSchema
 from app.cli.allow_list.objects import for_usage, priced_annotations
-from app.cli.commands.accounts import show_pod, void
+from app.cli.commands.billing import show_pod, void
 from app.cli.database import open_catalogs
 from app.cli.flags import ApiCommand, api_flag, cluster_flags, given_options, server_flags, together
 from app.cli.inputs.watch import StreamReader, read_events
@@ -69,23 +69,16 @@ _reporting_flags = together(
 @click.argument("file", type=click.File("rb"), default="-")
 @api_flag("observedAt", "--observed-at", metavar="TIME", help="When a saved FILE was taken. Default: now.")
 @_reporting_flags
-def report(
-    file: Any,
-    interval: float,
-    resend_interval: float,
-    server: str | None,
-    token: str | None,
-    **_: object,
-) -> None:
+def report(file: Any, interval: float, resend_interval: float, **given: Any) -> None:
     """Report the pods or watch events in FILE, or on standard input, until it ends.
 
     \b
     kubectl get pods -A -o json | podplan usage report --account-from namespace
     """
-    options, settings = given_options({}), Settings.from_environment(os.environ)
+    options, settings = given_options(), Settings.from_environment(os.environ)
     load(UsageOptionsSchema(), options)
     observed_at = options.pop("observedAt", None)
-    send = _sender(options, server, token, settings)
+    send = _sender(options, given["server"], given["token"], settings)
     if not observed_at:
         _refuse_if_saved_long_ago(file)
     notices: list[Notice] = []
@@ -133,7 +126,7 @@ def watch(folder: Path, interval: float, resend_interval: float, **given: Any) -
     from app.cli.cluster.client import ClusterClient
     from app.cli.cluster.collector import Collector
 
-    options, settings = given_options({}), Settings.from_environment(os.environ)
+    options, settings = given_options(), Settings.from_environment(os.environ)
     load(UsageOptionsSchema(), options)
     client = ClusterClient(given["context"], given["kubeconfig"], given["kubectl"])
     with closing(Spool(folder)) as spool, interrupted_by_sigterm():

@@ -15,7 +15,7 @@ from app.intake.rewriting import as_yaml
 
 _BARE_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and some terminals obey them
 
-Field = str | int | float | Decimal | None
+Field = str | int | float | Decimal | list[str] | None
 
 
 def print_document(reply: object, output: str) -> None:
@@ -37,6 +37,8 @@ def print_warnings(notices: Iterable[dict[str, Any]]) -> None:
 
 
 def _cell(field: Field) -> Cell:
+    if isinstance(field, list):
+        field = " ".join(field)
     if isinstance(field, bool):
         return str(field).lower()
     return printable(field or "") if isinstance(field, str | None) else Decimal(str(field))

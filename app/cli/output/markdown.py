@@ -1,22 +1,22 @@
 """A short Markdown report, for a chat or a ticket."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import click
 
-from app.cli.output.tables import Cell, Column, Styled, plain_text
+from app.cli.output.tables import Cell, Column, Page, Styled, plain_text
 from app.errors import Notice, printable
 
-DEFAULT_ROWS = 15
+_DEFAULT_ROWS = 15
 # Within a line, letters, numbers and these marks mean nothing to Markdown or to a chat.
 _PLAIN = re.compile(r"(?:[^\W_]|[,%'→-]|(?<=\d)\.(?=\d))*")
 _PUNCTUATED = re.compile(r"(\(?)(.*?)([,.:;)]{0,2})")
 
 
-class MarkdownPage:
+class MarkdownPage(Page):
     def __init__(self, max_rows: int | None) -> None:
-        self._max_rows = (DEFAULT_ROWS if max_rows is None else max_rows) or None
+        super().__init__(_DEFAULT_ROWS if max_rows is None else max_rows)
         self._has_item = False  # under which an indented line can go
 
     def line(self, *parts: Cell, indent: int = 0) -> None:
@@ -42,20 +42,14 @@ class MarkdownPage:
         self._has_item = False
         _print("", f"### {_inline(title)}", "")
 
-    def table(self, title: str, columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> None:
-        if not rows:
-            return
-        shown = rows[: self._max_rows]
-        kept = [index for index in range(len(columns)) if any(row[index] is not None for row in shown)]
-        lines = [
-            [columns[index].header for index in kept],
-            ["---:" if columns[index].is_number else "---" for index in kept],
-            *([_cell(row[index]) for index in kept] for row in shown),
+    def _print_cells(self, by_column: Mapping[Column, Sequence[Cell]], hidden_rows: int) -> None:
+        columns = [
+            [column.header, "---:" if column.is_number else "---", *map(_cell, cells)]
+            for column, cells in by_column.items()
         ]
-        self.heading(title)
-        _print(*(f"| {' | '.join(line)} |" for line in lines))
-        if hidden := len(rows) - len(shown):
-            _print("", f"And {hidden:,} more.")
+        _print(*(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True)))
+        if hidden_rows:
+            _print("", f"And {hidden_rows:,} more.")
 
 
 def _inline(cell: Cell) -> str:

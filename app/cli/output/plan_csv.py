@@ -2,16 +2,25 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import astuple
+from msgspec import Struct
+from msgspec.structs import fields
 
 from app.cli.output import consolidation, rotation
 from app.cli.output.formats import Field, print_csv
 from app.cli.output.plans import MEASURES, RESOURCES
-from app.planning.report.reply import (
-    Eviction,
-    NodeRow,
-    Plan,
-)
+from app.planning.report.reply import Eviction, NodeRow, Plan
+
+# The tables that are one of the plan's own lists, and the fields of their rows.
+_LISTS = {
+    "blocked": "namespace name node profile strategy wantedBecause code reason",
+    "placements": "namespace name node added preempts reason",
+    "workloads": "namespace kind name readyBefore readyAtWorst readyAfter impact staysDown",
+    "strategies": "profile strategy evicted blocked reason",
+    "obstacles": "code nodes remedy worthUpTo",
+    "remedies": "advice monthlySaving gain nodesFreed evictions downtime",
+    "trade-offs": "maxEvictions evictions nodesFreed nodesAdded monthlySaving shareOfSaving",
+    "skipped": "node code pod reason remedy",
+}
 
 
 def print_plan_csv(plan: Plan, section: str) -> None:
@@ -20,31 +29,24 @@ def print_plan_csv(plan: Plan, section: str) -> None:
 
 
 def _csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]]:
-    if section == "blocked":
-        return "namespace name node profile strategy wantedBecause code reason", (
-            (b.namespace, b.name, b.node, b.profile, b.strategy, b.wanted_because, b.code, b.reason)
-            for b in plan.blocked
-        )
+    if header := _LISTS.get(section):
+        return header, _named_fields(getattr(plan, section.replace("-", "_"), ()), header)
     if section == "nodes":
         return _nodes_csv(plan.nodes)
-    if section in ("stays", "obstacles", "remedies", "trade-offs"):
-        return consolidation.csv_table(plan, section)
-    if section in ("order", "skipped"):
-        return rotation.csv_table(plan, section)
-    if section == "placements":
-        return "namespace name node added preempts reason", (
-            (p.namespace, p.name, p.node, p.added, " ".join(p.preempts or ()), p.reason)
-            for p in plan.placements
-        )
-    if section == "workloads":
-        header = "namespace kind name readyBefore readyAtWorst readyAfter impact staysDown"
-        return header, map(astuple, plan.workloads)
-    if section == "strategies":
-        return "profile strategy evicted blocked reason", (
-            (s.profile, s.strategy, s.evicted, s.blocked, s.reason) for s in plan.strategies
+    if section == "order":
+        return "wave step node type zone evictions", rotation.order(plan)
+    if section == "stays":
+        return "name monthlyCost code reason pod remedy worthUpTo", (
+            (node.name, node.monthly_cost, why.code, why.reason, why.pod, why.remedy, why.worth_up_to)
+            for node, why in consolidation.staying(plan)
         )
     header = "wave namespace name uid node ownerKind ownerName profile strategy reason downtime"
     return f"{header} outcome forecastNode forecastReason", map(_eviction_row, plan.evictions)
+
+
+def _named_fields(rows: Sequence[Struct], header: str) -> Iterable[Sequence[Field]]:
+    attributes = {each.encode_name: each.name for each in fields(rows[0])} if rows else {}
+    return ([getattr(row, attributes[name]) for name in header.split()] for row in rows)
 
 
 def _nodes_csv(nodes: Sequence[NodeRow]) -> tuple[str, Iterable[Sequence[Field]]]:

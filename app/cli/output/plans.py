@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from app.cli.output import consolidation, rotation
 from app.cli.output.markdown import MarkdownPage
-from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
+from app.cli.output.tables import Cell, Page, Styled, numbers, texts
 from app.errors import counted
 from app.planning.consolidation.reply import ConsolidationSummary
 from app.planning.report.reply import (
@@ -53,16 +53,16 @@ _ASSURANCES = {
 def print_plan_tables(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
     """The summary comes last, where a terminal leaves it in view."""
     page, summary = Page(max_rows), plan.summary
-    page.line(*title(summary))
+    page.line(*_title(summary))
     for name in sections or (() if plan.explanation else SECTIONS):
         SECTIONS[name](page, plan)
     if plan.explanation:
-        print_explanation(page, plan.explanation)
+        _explanation(page, plan.explanation)
     page.line()
     print_summary(page, summary)
 
 
-def title(summary: Summary) -> tuple[Styled, str]:
+def _title(summary: Summary) -> tuple[Styled, str]:
     kind = {ConsolidationSummary: "Consolidation", RotationSummary: "Rotation"}.get(type(summary), "What-if")
     profiles = ", ".join(summary.profiles) or kind
     size = f"{counted(summary.nodes, 'node')} and {counted(summary.pods, 'pod')}"
@@ -76,7 +76,7 @@ def _change(
     return " → ".join(dict.fromkeys(shares)) or None
 
 
-def _nodes(page: AnyPage, plan: Plan) -> None:
+def _nodes(page: Page, plan: Plan) -> None:
     rows: list[list[Cell]] = [
         [
             node.name,
@@ -88,83 +88,63 @@ def _nodes(page: AnyPage, plan: Plan) -> None:
         ]
         for node in sorted(plan.nodes, key=lambda node: node.before == node.after)
     ]
-    headers = ("CPU", "Memory", "Pods", "CPU used", "Memory used", "Load")
-    numbers = [Column(header, is_number=True) for header in headers]
-    page.table(
-        "Nodes: requests before → after", [Column("Node"), Column("Class", under="Node"), *numbers], rows
-    )
+    shares = numbers("CPU", "Memory", "Pods", "CPU used", "Memory used", "Load")
+    page.table("Nodes: requests before → after", texts("Node") + texts("Class", under="Node") + shares, rows)
 
 
-def _strategies(page: AnyPage, plan: Plan) -> None:
-    numbers = [Column(header, is_number=True) for header in ("Evicts", "Blocked")]
-    rows: list[list[Cell]] = [
-        [each.strategy, each.evicted, each.blocked, None if each.evicted else each.reason]
+def _strategies(page: Page, plan: Plan) -> None:
+    columns = texts("Strategy") + numbers("Evicts", "Blocked") + texts("Why none", under="Strategy")
+    rows = [
+        (each.strategy, each.evicted, each.blocked, None if each.evicted else each.reason)
         for each in plan.strategies
     ]
-    page.table("Strategies", [Column("Strategy"), *numbers, Column("Why none", under="Strategy")], rows)
+    page.table("Strategies", columns, rows)
 
 
-def _blocked(page: AnyPage, plan: Plan) -> None:
-    columns = [Column("Pod"), Column("Node"), Column("Code", under="Node"), Column("Reason", under="Pod")]
-    rows: list[list[Cell]] = [
-        [_pod(each), each.node, Styled(each.code, "yellow"), each.reason] for each in plan.blocked
-    ]
+def _blocked(page: Page, plan: Plan) -> None:
+    columns = texts("Pod", "Node") + texts("Code", under="Node") + texts("Reason", under="Pod")
+    rows = [(_pod(each), each.node, Styled(each.code, "yellow"), each.reason) for each in plan.blocked]
     page.table("Blocked", columns, rows)
 
 
-def _evictions(page: AnyPage, plan: Plan) -> None:
-    columns = [
-        Column("Wave", is_number=True),
-        Column("Pod"),
-        Column("Node"),
-        Column("Forecast", under="Node"),
-        Column("Reason", under="Pod"),
-        Column("Note", under="Pod"),
-    ]
-    rows: list[list[Cell]] = [
-        [each.wave, _pod(each), each.node, _forecast(each.forecast), each.reason, _note(each)]
+def _evictions(page: Page, plan: Plan) -> None:
+    details = texts("Forecast", under="Node") + texts("Reason", "Note", under="Pod")
+    rows = [
+        (each.wave, _pod(each), each.node, _forecast(each.forecast), each.reason, _note(each))
         for each in plan.evictions
     ]
-    page.table("Evictions", columns, rows)
+    page.table("Evictions", numbers("Wave") + texts("Pod", "Node") + details, rows)
 
 
-def _placements(page: AnyPage, plan: Plan) -> None:
-    rows: list[list[Cell]] = [
-        [
+def _placements(page: Page, plan: Plan) -> None:
+    rows = [
+        (
             _pod(each),
             Styled(f"→ {each.node}", "green") if each.node else Styled("pending", "red"),
             each.reason,
             Styled(", ".join(each.preempts), "red") if each.preempts else None,
-        ]
+        )
         for each in sorted(plan.placements, key=lambda each: each.node is not None)
     ]
-    columns = [Column("Pod"), Column("Node"), Column("Reason", under="Pod"), Column("Preempts", under="Pod")]
-    page.table(
-        "Pending and added pods" if any(each.added for each in plan.placements) else "Pending pods",
-        columns,
-        rows,
-    )
+    title = "Pending and added pods" if any(each.added for each in plan.placements) else "Pending pods"
+    page.table(title, texts("Pod", "Node") + texts("Reason", "Preempts", under="Pod"), rows)
 
 
-def _workloads(page: AnyPage, plan: Plan) -> None:
-    numbers = [Column(header, is_number=True) for header in ("Before", "At worst", "After")]
-    rows: list[list[Cell]] = [
-        [
-            _pod(each),
-            each.kind,
-            *(each.ready_before, each.ready_at_worst, each.ready_after),
-            Styled("stays down" if each.stays_down else each.impact, _IMPACT_STYLES.get(each.impact, "")),
-        ]
+def _workloads(page: Page, plan: Plan) -> None:
+    def impact(row: WorkloadRow) -> Styled:
+        return Styled("stays down" if row.stays_down else row.impact, _IMPACT_STYLES.get(row.impact, ""))
+
+    names = texts("Workload") + texts("Kind", under="Workload")
+    rows = [
+        (_pod(each), each.kind, each.ready_before, each.ready_at_worst, each.ready_after, impact(each))
         for each in plan.workloads
     ]
     page.table(
-        "Workloads: ready pods",
-        [Column("Workload"), Column("Kind", under="Workload"), *numbers, Column("Impact")],
-        rows,
+        "Workloads: ready pods", names + numbers("Before", "At worst", "After") + texts("Impact"), rows
     )
 
 
-SECTIONS: dict[str, Callable[[AnyPage, Plan], None]] = {
+SECTIONS: dict[str, Callable[[Page, Plan], None]] = {
     "nodes": _nodes,
     "strategies": _strategies,
     "blocked": _blocked,
@@ -202,21 +182,19 @@ def _note(eviction: Eviction) -> Styled | None:
     return Styled(text, "yellow") if text else None
 
 
-def print_explanation(page: AnyPage, pod: Explanation) -> None:
-    protections: list[list[Cell]] = [
-        [each.code, Styled("yes", "yellow") if each.applies else "no", each.reason]
+def _explanation(page: Page, pod: Explanation) -> None:
+    protections = [
+        (each.code, Styled("yes", "yellow") if each.applies else "no", each.reason)
         for each in pod.protections
     ]
-    page.table("Protections", [Column("Protection"), Column("Applies"), Column("Reason")], protections)
-    verdicts = [[each.strategy, each.verdict, each.reason] for each in pod.strategies]
-    page.table(
-        "Verdicts", [Column("Strategy"), Column("Verdict"), Column("Reason", under="Strategy")], verdicts
-    )
+    page.table("Protections", texts("Protection", "Applies", "Reason"), protections)
+    verdicts = [(each.strategy, each.verdict, each.reason) for each in pod.strategies]
+    page.table("Verdicts", texts("Strategy", "Verdict") + texts("Reason", under="Strategy"), verdicts)
     page.heading(f"{_pod(pod)}{f' on {pod.node}' if pod.node else ''}: {pod.verdict.replace('_', ' ')}")
     page.line(pod.reason)
 
 
-def print_summary(page: AnyPage, summary: Summary) -> None:
+def print_summary(page: Page, summary: Summary) -> None:
     headline = f"{counted(summary.evictions, 'eviction')} in {counted(summary.waves, 'wave')}"
     page.line(Styled(headline if summary.evictions else "No evictions", "bold"), _breakdown(summary.outcomes))
     if summary.blocked:
@@ -259,11 +237,11 @@ def _breakdown(counts: Mapping[str, int]) -> str:
 
 def print_plan_markdown(plan: Plan, sections: Sequence[str], max_rows: int | None) -> None:
     page = MarkdownPage(max_rows)
-    profiles, size = title(plan.summary)
+    profiles, size = _title(plan.summary)
     page.title(profiles.text + size)
     print_summary(page, plan.summary)
     for name in sections or _MARKDOWN_SECTIONS:
         SECTIONS[name](page, plan)
     if plan.explanation:
-        print_explanation(page, plan.explanation)
+        _explanation(page, plan.explanation)
     page.warnings(plan.warnings)

@@ -5,25 +5,24 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 
 from app.cli.output.formats import Field, print_csv
 from app.cli.output.markdown import MarkdownPage
-from app.cli.output.tables import AnyPage, Cell, Column, Page, Styled
+from app.cli.output.tables import Cell, Page, Styled, numbers, texts
 from app.errors import counted
 from app.kube.quantity import format_duration
-from app.pricing.reply import Comparison, Item, Quote, Side, Size, StandardSize, WorkloadChange
+from app.pricing.reply import (
+    Comparison,
+    Item,
+    Quote,
+    Side,
+    Size,
+    Skipped,
+    StandardSize,
+    Unpriced,
+    WorkloadChange,
+)
 
 _ROUNDING = Context(prec=100, rounding=ROUND_HALF_UP)
-_AMOUNTS = ("hourlyPrice", "amount", "monthlyAmount")
-_ITEM_HEADER = (
-    "kind",
-    "namespace",
-    "name",
-    "replicas",
-    "cpu",
-    "memory",
-    "gpu",
-    "gpuType",
-    *_AMOUNTS,
-    "currency",
-)
+_WORKLOAD = ("kind", "namespace", "name", "replicas")
+_PRICING = ("cpu", "memory", "gpu", "gpuType", "hourlyPrice", "amount", "monthlyAmount", "currency")
 _DIFFERENCES = ("change", "baselineMonthlyAmount", "monthlyDifference")
 
 
@@ -33,7 +32,7 @@ def print_quote_tables(quote: Quote, explain: bool, max_rows: int | None) -> Non
     _print_items(page, quote)
     if len(quote.namespaces) > 1:
         rows = [[each.namespace, _money(each.monthly_amount, quote)] for each in quote.namespaces]
-        page.table("Namespaces", [Column("Namespace"), Column("Monthly", is_number=True)], rows)
+        page.table("Namespaces", texts("Namespace") + numbers("Monthly"), rows)
     _print_hints(page, quote)
     if quote.baseline:
         _print_comparison(page, quote.baseline, quote)
@@ -60,7 +59,7 @@ def print_quote_markdown(quote: Quote, failures: Sequence[str], explain: bool, m
     _print_items(page, quote)
     _print_hints(page, quote)
     warnings = [[each.message] for each in quote.warnings if each.code != "containers_not_priced"]
-    page.table("Warnings", [Column("Warning")], warnings)
+    page.table("Warnings", texts("Warning"), warnings)
     if explain:
         _print_steps(page, quote)
 
@@ -69,11 +68,16 @@ def print_quote_csv(quote: Quote) -> None:
     """A row for each workload, before tax. A comparison adds the workloads that were removed."""
     changes = quote.baseline.workloads if quote.baseline else ()
     has_roles = any(item.role for item in quote.items) or any(change.role for change in changes)
-    header = [*_ITEM_HEADER, *(_DIFFERENCES if quote.baseline else ()), *(["role"] if has_roles else ())]
+    header = [
+        *_WORKLOAD,
+        *_PRICING,
+        *(_DIFFERENCES if quote.baseline else ()),
+        *(["role"] if has_roles else ()),
+    ]
     print_csv(header, (row[: len(header)] for row in _csv_rows(quote)))
 
 
-def _print_catalog(page: AnyPage, quote: Quote) -> None:
+def _print_catalog(page: Page, quote: Quote) -> None:
     plan = f", plan {quote.plan}" if quote.plan else ""
     versions = " and ".join(str(part.catalog_version) for part in quote.parts)
     page.line(
@@ -83,31 +87,24 @@ def _print_catalog(page: AnyPage, quote: Quote) -> None:
         page.line(Styled(quote.catalog_description.strip(), "dim"))
 
 
-def _print_hints(page: AnyPage, quote: Quote) -> None:
+def _print_hints(page: Page, quote: Quote) -> None:
     hints = [[_name(item), hint.message] for item in quote.items for hint in item.hints]
-    page.table("Ways to save", [Column("Workload"), Column("Change", under="Workload")], hints)
+    page.table("Ways to save", texts("Workload") + texts("Change", under="Workload"), hints)
 
 
-def _print_unpriced(page: AnyPage, quote: Quote) -> None:
-    columns = [Column("Kind"), Column("Name"), Column("Reason", under="Name")]
-    for title, side in (("Left out of the total", quote), ("Left out of the baseline", quote.baseline)):
-        rows = [
-            [each.kind, f"{each.namespace}/{each.name}", each.reason]
-            for each in (side.unpriced if side else ())
-        ]
-        page.table(title, columns, rows)
+def _print_objects(page: Page, title: str, objects: Sequence[Unpriced | Skipped]) -> None:
+    rows = [(each.kind, "/".join(filter(None, (each.namespace, each.name))), each.reason) for each in objects]
+    page.table(title, texts("Kind", "Name") + texts("Reason", under="Name"), rows)
 
 
-def _print_items(page: AnyPage, quote: Quote) -> None:
-    columns = [
-        Column("Workload"),
-        Column("Kind", under="Workload"),
-        Column("Pods", is_number=True),
-        Column("Billed as"),
-        Column("Computed", under="Billed as"),
-        Column("Pod-hour", is_number=True),
-        Column("Monthly", is_number=True),
-    ]
+def _print_unpriced(page: Page, quote: Quote) -> None:
+    _print_objects(page, "Left out of the total", quote.unpriced)
+    _print_objects(page, "Left out of the baseline", quote.baseline.unpriced if quote.baseline else ())
+
+
+def _print_items(page: Page, quote: Quote) -> None:
+    columns = texts("Workload") + texts("Kind", under="Workload") + numbers("Pods")
+    columns += texts("Billed as") + texts("Computed", under="Billed as") + numbers("Pod-hour", "Monthly")
     rows: list[list[Cell]] = [
         [
             _name(item),
@@ -123,7 +120,7 @@ def _print_items(page: AnyPage, quote: Quote) -> None:
     page.table("Workloads", columns, rows)
 
 
-def _print_comparison(page: AnyPage, comparison: Comparison, quote: Quote) -> None:
+def _print_comparison(page: Page, comparison: Comparison, quote: Quote) -> None:
     def monthly(side: Side | None) -> str:
         return _money(side.monthly_amount, quote) if side else "-"
 
@@ -138,23 +135,19 @@ def _print_comparison(page: AnyPage, comparison: Comparison, quote: Quote) -> No
         for each in comparison.workloads
         if each.change != "unchanged"
     ]
-    numbers = [Column(header, is_number=True) for header in ("Before", "After", "Difference")]
-    page.table("Monthly, against the baseline", [Column("Workload"), Column("Change"), *numbers], rows)
+    columns = texts("Workload", "Change") + numbers("Before", "After", "Difference")
+    page.table("Monthly, against the baseline", columns, rows)
 
 
-def _print_steps(page: AnyPage, quote: Quote) -> None:
+def _print_steps(page: Page, quote: Quote) -> None:
     for item in quote.items:
         page.heading(f"{item.kind} {_name(item)}")
         for step in item.explanation:
             page.line(step, indent=2)
-    rows = [
-        [each.kind, "/".join(filter(None, (each.namespace, each.name))), each.reason]
-        for each in quote.skipped
-    ]
-    page.table("Skipped", [Column("Kind"), Column("Name"), Column("Reason", under="Name")], rows)
+    _print_objects(page, "Skipped", quote.skipped)
 
 
-def _print_totals(page: AnyPage, quote: Quote) -> None:
+def _print_totals(page: Page, quote: Quote) -> None:
     period = format_duration(quote.duration_seconds)
     tax = f", with {_money(quote.tax, quote)} tax" if Decimal(quote.tax) else ""
     page.line(f"Total for {period}: ", Styled(f"{quote.total} {quote.currency}", "bold"), tax)

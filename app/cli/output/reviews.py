@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from app.cli.output.markdown import MarkdownPage
 from app.cli.output.plans import monthly
-from app.cli.output.tables import Cell, Column, Page, Styled
+from app.cli.output.tables import Cell, Page, Styled, numbers, texts
 from app.errors import counted
 from app.planning.review.reply import FindingCode, Review, ReviewFinding
-
-ReviewPage = Page | MarkdownPage
 
 _HEADLINES: dict[FindingCode, str] = {
     "pending": "Has pods that no node takes",
@@ -29,7 +26,7 @@ _NAMED = 2  # so that a row of the summary fits a terminal
 _DETAILED = 6  # about two more screens
 
 
-def print_review(page: ReviewPage, review: Review, sections: Sequence[str], max_rows: int | None) -> None:
+def print_review(page: Page, review: Review, sections: Sequence[str], max_rows: int | None) -> None:
     _summary(page, review)
     if not sections:
         serious = [each for each in review.findings if each.severity != "low" and not each.implied_by]
@@ -44,9 +41,10 @@ def print_review(page: ReviewPage, review: Review, sections: Sequence[str], max_
         page.heading("Left out")
         for each in review.left_out:
             page.line(f"{each.message} ({each.count:,})")
+    page.warnings(review.warnings)
 
 
-def _summary(page: ReviewPage, review: Review) -> None:
+def _summary(page: Page, review: Review) -> None:
     summary = review.summary
     zones = f" in {counted(summary.zones, 'zone')}" if summary.zones else ""
     page.title(
@@ -74,15 +72,14 @@ def _summary(page: ReviewPage, review: Review) -> None:
         [Styled(severity, _STYLES[severity]), _HEADLINES[code], len(names), _some(names)]
         for (severity, code), names in groups.items()
     ]
-    columns = [Column("Severity"), Column("Problem"), Column("Count", is_number=True), Column("Workloads")]
-    page.table("Summary", columns, rows)
+    page.table("Summary", texts("Severity", "Problem") + numbers("Count") + texts("Workloads"), rows)
 
 
 def _some(names: Sequence[str]) -> str | None:
     return ", ".join([*names[:_NAMED], *["..."] * (len(names) > _NAMED)]) or None
 
 
-def _details(page: ReviewPage, title: str, findings: Sequence[ReviewFinding]) -> None:
+def _details(page: Page, title: str, findings: Sequence[ReviewFinding]) -> None:
     for number, each in enumerate(findings):
         if number:
             page.line()
@@ -97,16 +94,16 @@ def _details(page: ReviewPage, title: str, findings: Sequence[ReviewFinding]) ->
         page.command("Detail", each.request.command)
 
 
-def _findings(page: ReviewPage, review: Review) -> None:
+def _findings(page: Page, review: Review) -> None:
     _details(page, "Findings", [each for each in review.findings if not each.implied_by])
 
 
-def _accepted(page: ReviewPage, review: Review) -> None:
+def _accepted(page: Page, review: Review) -> None:
     rows = [[f"{each.namespace}/{each.name}", each.code, each.message] for each in review.accepted]
-    page.table("Accepted", [Column("Workload"), Column("Code"), Column("Finding", under="Workload")], rows)
+    page.table("Accepted", texts("Workload", "Code") + texts("Finding", under="Workload"), rows)
 
 
-def _outages(page: ReviewPage, review: Review) -> None:
+def _outages(page: Page, review: Review) -> None:
     outages = sorted(review.outages, key=lambda each: (each.scope == "node", -len(each.stays_down)))
     rows: list[list[Cell]] = [
         [
@@ -116,20 +113,19 @@ def _outages(page: ReviewPage, review: Review) -> None:
         ]
         for each in outages
     ]
-    numbers = [Column(name, is_number=True) for name in ("Pods", "Stranded", "Down a while", "Unknown")]
-    page.table("Outages", [Column("Loss of"), *numbers, Column("Stay down")], rows)
+    columns = texts("Loss of") + numbers("Pods", "Stranded", "Down a while", "Unknown") + texts("Stay down")
+    page.table("Outages", columns, rows)
 
 
-def _pools(page: ReviewPage, review: Review) -> None:
+def _pools(page: Page, review: Review) -> None:
     rows: list[list[Cell]] = [
         [each.name, each.nodes, each.monthly_cost, f"{each.idle_share:.0f}%", each.monthly_idle_cost]
         for each in review.pools
     ]
-    numbers = [Column(name, is_number=True) for name in ("Nodes", "A month", "Idle", "Idle a month")]
-    page.table("Pools", [Column("Pool"), *numbers], rows)
+    page.table("Pools", texts("Pool") + numbers("Nodes", "A month", "Idle", "Idle a month"), rows)
 
 
-def _savings(page: ReviewPage, review: Review) -> None:
+def _savings(page: Page, review: Review) -> None:
     """Each step takes those before it for granted."""
     if not any(each.nodes_freed for each in review.savings):
         return
@@ -137,12 +133,12 @@ def _savings(page: ReviewPage, review: Review) -> None:
         [each.advice or "Consolidate", each.nodes_freed, each.evictions, each.gain, each.monthly_saving]
         for each in review.savings
     ]
-    numbers = [Column(name, is_number=True) for name in ("Nodes freed", "Evictions", "Adds", "Saves a month")]
-    page.table("Saving, step by step", [Column("Step"), *numbers], rows)
+    columns = texts("Step") + numbers("Nodes freed", "Evictions", "Adds", "Saves a month")
+    page.table("Saving, step by step", columns, rows)
     page.command("Plan", review.savings[0].request.command)
 
 
-SECTIONS: dict[str, Callable[[ReviewPage, Review], None]] = {
+SECTIONS: dict[str, Callable[[Page, Review], None]] = {
     "findings": _findings,
     "accepted": _accepted,
     "outages": _outages,

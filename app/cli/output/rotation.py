@@ -1,20 +1,14 @@
 """What a rotation plan adds to the tables of a plan."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 
-from app.cli.output.formats import Field
-from app.cli.output.tables import AnyPage, Cell, Column, Styled
+from app.cli.output.tables import Cell, Page, Styled, numbers, texts
 from app.errors import counted
 from app.planning.report.reply import Plan
-from app.planning.rotation.reply import RotationPlan, RotationSummary, SkippedNode
+from app.planning.rotation.reply import RotationPlan, RotationSummary
 
 
-def _skipped(plan: Plan) -> list[SkippedNode]:
-    return plan.skipped if isinstance(plan, RotationPlan) else []
-
-
-def _order(plan: Plan) -> list[tuple[int, str, str, str | None, str | None, int | None]]:
+def order(plan: Plan) -> list[tuple[int, str, str, str | None, str | None, int | None]]:
     """Return each node that comes or goes: its wave, what happens, its name, type, zone and evictions."""
     if not plan.summary.remove_nodes:
         return []
@@ -27,29 +21,24 @@ def _order(plan: Plan) -> list[tuple[int, str, str, str | None, str | None, int 
     ]
 
 
-def print_order(page: AnyPage, plan: Plan) -> None:
-    columns = [Column("When"), Column("Step"), Column("Node"), Column("Type", under="Node"), Column("Zone")]
+def print_order(page: Page, plan: Plan) -> None:
+    columns = (
+        texts("When", "Step", "Node") + texts("Type", under="Node") + texts("Zone") + numbers("Evictions")
+    )
     rows: list[list[Cell]] = [
         [f"{'before' if change == 'add' else 'after'} wave {wave}", change, *rest]
-        for wave, change, *rest in _order(plan)
+        for wave, change, *rest in order(plan)
     ]
-    page.table("Order of nodes", [*columns, Column("Evictions", is_number=True)], rows)
+    page.table("Order of nodes", columns, rows)
 
 
-def print_skipped(page: AnyPage, plan: Plan) -> None:
-    columns = [
-        Column("Node"),
-        Column("Code"),
-        *(Column(each, under="Node") for each in ("Pod", "Reason", "Remedy")),
-    ]
-    rows: list[list[Cell]] = [
-        [each.node, Styled(each.code, "yellow"), each.pod, each.reason, each.remedy]
-        for each in _skipped(plan)
-    ]
-    page.table("Skipped nodes", columns, rows)
+def print_skipped(page: Page, plan: Plan) -> None:
+    skipped = plan.skipped if isinstance(plan, RotationPlan) else []
+    rows = [(each.node, Styled(each.code, "yellow"), each.pod, each.reason, each.remedy) for each in skipped]
+    page.table("Skipped nodes", texts("Node", "Code") + texts("Pod", "Reason", "Remedy", under="Node"), rows)
 
 
-def print_summary(page: AnyPage, summary: RotationSummary) -> None:
+def print_summary(page: Page, summary: RotationSummary) -> None:
     replaced, added = counted(len(summary.nodes_freed), "node"), len(summary.add_nodes)
     page.line(Styled(f"Replaces {replaced}", "bold"), f" with {added:,} new" * bool(added))
     if summary.nodes_skipped:
@@ -58,10 +47,3 @@ def print_summary(page: AnyPage, summary: RotationSummary) -> None:
         page.line(f"Second moves, for lack of room: {summary.moved_twice:,}")
     if most := summary.replaced_with_least_surge:
         page.line(f"A maxSurge of {summary.least_surge:,} is enough for {counted(most, 'node')}")
-
-
-def csv_table(plan: Plan, section: str) -> tuple[str, Iterable[Sequence[Field]]]:
-    if section == "order":
-        return "wave step node type zone evictions", _order(plan)
-    rows = ((each.node, each.code, each.pod, each.reason, each.remedy) for each in _skipped(plan))
-    return "node code pod reason remedy", rows

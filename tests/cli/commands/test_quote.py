@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from app.cli.commands.plan import plan
+from app.cli.commands.plans import plan, what_if
 from app.cli.commands.quote import quote
-from app.cli.commands.what_if import what_if
 from app.cli.flags import ApiFlag
 from app.planning.policy.choice import PlanOptionsSchema
 from app.planning.what_if.options import WhatIfOptionsSchema
@@ -212,5 +211,5 @@ def test_a_command_imports_only_what_it_needs(command, objects, unwanted):
     )
     arguments = [sys.executable, "-c", probe, command, write("objects.json", objects)]
     loaded = set(subprocess.check_output(arguments, env=environment_with(), text=True).split())
-    assert f"app.cli.commands.{command}" in loaded
+    assert any(name.startswith(f"app.cli.commands.{command}") for name in loaded)
     assert loaded & unwanted == set()
