@@ -99,7 +99,6 @@ def written(resource: str, milli: int) -> str:
     return format_memory(whole(milli)) if is_bytes else format_cpu(milli)
 
 
-@lru_cache(maxsize=4096)
 def format_memory(size: int) -> str:
     """Write a number of bytes exactly, with the largest suffix that divides it."""
     for suffix, unit in _SUFFIXES if size else ():

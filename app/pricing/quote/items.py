@@ -16,7 +16,7 @@ from app.pricing.sizing.explanation import explain
 from app.pricing.sizing.hints import Reduction
 from app.pricing.sizing.right_sizing import fit_to_usage, keeps_usage, measured
 from app.pricing.sizing.stages import SizedPod
-from app.pricing.tariff import PricedSpec
+from app.pricing.tariff import PricedSpec, Tariff
 
 
 def write_item(cost: Cost, billed_before: int) -> tuple[Item, list[int]]:
@@ -45,7 +45,7 @@ def write_item(cost: Cost, billed_before: int) -> tuple[Item, list[int]]:
             *time.steps,
             f"Amount: {_terms(time, cost.charges)} = {amount}",
         ],
-        hints=_hints(pods, pod, time.copies * time.yearly_seconds),
+        hints=_hints(pods, pod, explained.reductions, time.copies * time.yearly_seconds),
         schedule=time.schedule,
         role=pods.role,
         added_containers=pods.added_containers,
@@ -86,31 +86,26 @@ def _terms(time: RunTime, charges: Sequence[Charge]) -> str:
     return f"{time.pods} pod{'' if time.pods == 1 else 's'} x {seconds} s at {price} an hour"
 
 
-def _hints(pods: PodSet, pod: SizedPod, yearly_seconds: int) -> Sequence[Hint]:
+def _hints(pods: PodSet, pod: SizedPod, reductions: list[Reduction], yearly_seconds: int) -> list[Hint]:
     if not yearly_seconds or pods.has_unmatched_usage:
-        return ()
-    if not (usage := pods.usage):
-        return _hints_without_usage(pod, pods.paths, yearly_seconds)
-    fitted = fit_to_usage(pod, usage)
-    hints = _written([fitted] if fitted else [], pod, pods.paths, yearly_seconds)
-    for hint in hints:
-        hint.usage = measured(usage)
-    others = [each for each in explain(pod).reductions if keeps_usage(pod, each, usage)]
-    return hints + _written(others, pod, pods.paths, yearly_seconds)
+        return []
+    hints, terms = [], (pod.spec, pod.tariff, pods.paths, yearly_seconds)
+    if usage := pods.usage:
+        reductions = [each for each in reductions if keeps_usage(pod, each, usage)]
+        if (fitted := fit_to_usage(pod, usage)) and (hint := _hint(fitted, *terms)):
+            hints.append(replace(hint, usage=measured(usage)))
+    return hints + [hint for each in reductions if (hint := _hint(each, *terms))]
 
 
 @lru_cache(maxsize=16384)
-def _hints_without_usage(pod: SizedPod, paths: PodPaths, yearly_seconds: int) -> list[Hint]:
-    return _written(explain(pod).reductions, pod, paths, yearly_seconds)
-
-
-def _written(reductions: list[Reduction], pod: SizedPod, paths: PodPaths, yearly_seconds: int) -> list[Hint]:
-    hints = []
-    for each in reductions:
-        if all(paths.is_editable(change.path) for change in each.changes):
-            saving = (pod.spec.per_second - each.spec.per_second) * yearly_seconds // MONTHS_A_YEAR
-            text = rounded(saving + pod.tariff.tax(saving), pod.tariff.digits)
-            changes = [replace(change, path=paths.locate(change.path)) for change in each.changes]
-            message = f"{each.advice}, and save {text} a month"
-            hints.append(Hint(message, changes, each.spec.reply, each.spec.hourly_price, text))
-    return hints
+def _hint(
+    reduction: Reduction, now: PricedSpec, tariff: Tariff, paths: PodPaths, yearly_seconds: int
+) -> Hint | None:
+    """None if a change is to a field that the manifest cannot hold."""
+    if not all(paths.is_editable(change.path) for change in reduction.changes):
+        return None
+    spec = reduction.spec
+    saving = (now.per_second - spec.per_second) * yearly_seconds // MONTHS_A_YEAR
+    text = rounded(saving + tariff.tax(saving), tariff.digits)
+    changes = [replace(change, path=paths.locate(change.path)) for change in reduction.changes]
+    return Hint(f"{reduction.advice}, and save {text} a month", changes, spec.reply, spec.hourly_price, text)

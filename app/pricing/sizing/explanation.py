@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import msgspec
 
@@ -20,7 +21,7 @@ _LINE_RESOURCES = {"cpu": [CPU], "memory": [MEMORY], "gpu": [GPU], STORAGE: []}
 _MAX_TERMS = 8
 
 
-class Explanation(msgspec.Struct, gc=False):
+class SizeExplanation(msgspec.Struct, gc=False):
     requested: Size
     computed: Size
     unrequested: Unrequested
@@ -28,17 +29,23 @@ class Explanation(msgspec.Struct, gc=False):
     reductions: list[Reduction]
 
 
-@lru_cache(maxsize=4096)
-def explain(pod: SizedPod) -> Explanation:
+_EXPLAINED: WeakKeyDictionary[SizedPod, SizeExplanation] = WeakKeyDictionary()
+
+
+def explain(pod: SizedPod) -> SizeExplanation:
+    """An explanation is kept only as long as its pod, so the bounds of sizing's cache hold for both."""
+    if known := _EXPLAINED.get(pod):
+        return known
     requested, wanted = pod.requested, pod.tariff.wanted(pod.size)
     steps = _annotation_steps(pod.parsed.annotations) if pod.size.from_annotations else _resource_steps(pod)
-    sizes = Size(*_written(requested)), Size(*_written(wanted))
-    return Explanation(
-        *sizes,
+    explained = _EXPLAINED[pod] = SizeExplanation(
+        Size(*_written(requested)),
+        Size(*_written(wanted)),
         _unrequested(pod, requested),
         [*steps, *pod.selector_steps, *_spec_steps(pod, wanted)],
         reductions(pod),
     )
+    return explained
 
 
 def _written(amounts: ResourceList) -> tuple[str, str, int]:

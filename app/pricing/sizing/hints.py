@@ -21,7 +21,7 @@ _SIZE_FIELDS = {CPU: "cpu", MEMORY: "memory", GPU: "gpu"}
 _MAX_CHANGES = 12  # a longer hint is too long to follow
 
 
-class Reduction(msgspec.Struct, gc=False):
+class Reduction(msgspec.Struct, eq=False, frozen=True, gc=False):
     advice: str
     changes: list[Change]  # with paths that start at the pod
     spec: PricedSpec

@@ -110,6 +110,8 @@ class PodRequirements(msgspec.Struct, gc=False):
 
     def default_pod_limits(self) -> ResourceList:
         """Return the pod-level limits that newer versions of Kubernetes would add."""
+        if self.blocks[-1].role != "pod":
+            return {}
         pod, defaults = self._resources(), self.limit_ranges.limits
         return {
             name: limit

@@ -42,7 +42,7 @@ class ParsedPod(msgspec.Struct, gc=False):
     summaries: dict[str, ResourceSummary]
 
 
-class SizedPod(msgspec.Struct, eq=False, frozen=True, gc=False):
+class SizedPod(msgspec.Struct, eq=False, frozen=True, weakref=True):
     parsed: ParsedPod
     tariff: Tariff
     size: PodSize

@@ -1,5 +1,9 @@
+import gc
+import weakref
+
 import msgspec
 
+from app.pricing.quote import items
 from app.pricing.reply import Quote
 from tests.support.manifests import GPU, container, item, pod, priced, refusal, size, template, workload
 
@@ -76,3 +80,12 @@ def test_an_empty_baseline_makes_everything_new():
 def test_a_fault_in_the_baseline_says_that_it_is_there():
     assert refusal(pod(), baseline=workload(replicas=-1)).faults[0].path == "baseline.spec.replicas"
     assert refusal(pod(), baseline="a: [").faults[0].path == "baseline"
+
+
+def test_a_pod_too_large_for_the_cache_is_not_kept_by_its_explanation_or_its_hints(monkeypatch):
+    sized, explain = [], items.explain
+    monkeypatch.setattr(items, "explain", lambda each: sized.append(weakref.ref(each)) or explain(each))
+    helpers = [container(size("1m", "1Mi"), name=f"helper-{number}") for number in range(100)]
+    assert item(pod(container(size(2, "1Gi")), *helpers))["hints"]
+    gc.collect()
+    assert [each() for each in sized] == [None]
