@@ -50,6 +50,15 @@ class NamespaceLimits(msgspec.Struct, omit_defaults=True):
     container: Bounds = msgspec.field(default_factory=Bounds)
     pod: Bounds = msgspec.field(default_factory=Bounds)
 
+    def pod_breaches(self, resource: str, label: str, request: int, limit: int | None) -> Iterator[str]:
+        """Give the totals without overhead. If only some containers have limits, the request may be more."""
+        yield from self.pod.breaches(resource, label, request, limit)
+        least, most = self.pod.least.get(resource), self.pod.most.get(resource)
+        if limit is not None and least is not None and limit < least <= request:
+            yield f"the {label} limit is below the LimitRange's minimum of {written(resource, least)}"
+        if limit is not None and most is not None and limit <= most < request:
+            yield f"the {label} request is above the LimitRange's maximum of {written(resource, most)}"
+
     def add(self, spec: LimitRangeSpec, path: str, read: Callable[[_Written, str], _Amounts]) -> bool:
         """Take in a LimitRange. Return whether its defaults differ from earlier ones, which stand."""
         requests: _Amounts = {}

@@ -43,7 +43,9 @@ class ResourceSummary(msgspec.Struct, gc=False):
     computed: int  # what the spec has to cover
 
     def containers_counted(self) -> int:
-        return _effective([(each.counted, each.block.role) for each in self.requirements])
+        amounts = [(each.counted, each.block.role) for each in self.requirements]
+        inits = [(amount, role == "sidecar") for amount, role in amounts if role in ("sidecar", "init")]
+        return effective_request([amount for amount, role in amounts if role == "app"], inits)
 
 
 class PodRequirements(msgspec.Struct, gc=False):
@@ -149,20 +151,11 @@ class PodRequirements(msgspec.Struct, gc=False):
                 for cause in ranges.container.breaches(name, label, request, limit):
                     yield "outside_limit_range", block.path, cause
         if ranges is not NO_LIMIT_RANGES:
-            for cause in ranges.pod.breaches(name, label, summary.request, _pod_limit(summary)):
+            request = summary.request - self.overhead.get(name, 0)
+            is_limited = any(each.limit is not None for each in summary.requirements)
+            limit = self._resources().limit(name, ranges.limits.get(name, 0)) if is_limited else None
+            for cause in ranges.pod_breaches(name, label, request, limit):
                 yield "outside_limit_range", "containers", f"for the pod as a whole, {cause}"
-
-
-def _effective(amounts: Sequence[tuple[int, Role]]) -> int:
-    inits = [(amount, role == "sidecar") for amount, role in amounts if role in ("sidecar", "init")]
-    return effective_request([amount for amount, role in amounts if role == "app"], inits)
-
-
-def _pod_limit(summary: ResourceSummary) -> int | None:
-    limits = [(each.limit, each.block.role) for each in summary.requirements if each.limit is not None]
-    if not limits or limits[-1][1] == "pod":
-        return limits[-1][0] if limits else None
-    return _effective(limits)
 
 
 def _pod_level_conflicts(resource: str, pod: RequestAndLimit, summary: ResourceSummary) -> Iterator[str]:

@@ -80,6 +80,29 @@ def test_of_limit_ranges_that_differ_the_first_by_name_is_used(order):
     assert (reply["items"][0]["spec"]["cpu"], codes(reply)) == ("2", ["limit_ranges_differ"])
 
 
+@pytest.mark.parametrize(
+    ("bounds", "cores", "cause"),
+    [
+        ({"min": {"cpu": 1}}, [("900m", None)], "request is below the LimitRange's minimum of 1"),
+        ({"min": {"cpu": 2}}, [(1, 1), (2, None)], "limit is below the LimitRange's minimum of 2"),
+        ({"max": {"cpu": 2}}, [(1, 1), (2, None)], "request is above the LimitRange's maximum of 2"),
+        ({"max": {"cpu": 2}}, [(2, 2)], None),
+        (
+            {"maxLimitRequestRatio": {"cpu": 2}},
+            [("500m", "1200m")],
+            "limit is not within the LimitRange's 2 times the request",
+        ),
+    ],
+)
+def test_a_limit_range_bounds_both_totals_of_a_pod_without_its_overhead(bounds, cores, cause):
+    """As kube-apiserver 1.34 judged these pods."""
+    containers = [container({"cpu": request}, limit and {"cpu": limit}) for request, limit in cores]
+    limit_range = resource("LimitRange", limits=[{"type": "Pod", **bounds}])
+    warnings = priced([limit_range, pod(*containers, overhead={"cpu": "250m"})])["warnings"]
+    expected = f"Pod shop/web: for the pod as a whole, the CPU {cause}; Kubernetes would refuse this pod"
+    assert [each["message"] for each in warnings] == ([expected] if cause else [])
+
+
 def test_annotations_win_even_over_resources_that_cannot_be_read():
     reply = priced(pod(container({"memory": "4GB"}), annotations={"podplan/cpu": "2"}))
     assert (reply["total"], codes(reply)) == ("0.34", ["unread_resources"])
