@@ -8,8 +8,6 @@ from typing import Any
 import msgspec
 from msgspec import UNSET
 
-from app.kube.wire import Time
-
 _NoMapping = list[Any] | str | int | float | bool  # for a field whose wrong type gets only a warning
 
 
@@ -94,16 +92,7 @@ class _Condition(Lenient):
     status: Any = None
 
 
-class _Terminated(Lenient):
-    finished_at: Time | None = None
-
-
-class _State(Lenient):
-    terminated: _Terminated | None = None
-
-
 class LenientContainerStatus(Lenient):
-    state: _State | None = None
     name: str | int | None = None
     resources: dict[str, Any] | None = None
 
@@ -111,7 +100,6 @@ class LenientContainerStatus(Lenient):
 class LenientStatus(Lenient):
     phase: Any = None
     resources: dict[str, Any] | None = None
-    start_time: Time | None = None
     conditions: list[_Condition] | None = None
     desired_number_scheduled: int | None = None
     observed_generation: Any = None

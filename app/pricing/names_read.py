@@ -10,6 +10,7 @@ from msgspec import Meta
 from app.catalogs.files import sample, sample_names
 from app.catalogs.model import Catalog
 from app.pricing.manifest.kinds.rules import KindRule, load_rules
+from app.pricing.manifest.priced_fields import mapped_annotations
 
 _STEP = re.compile(r"\[([^\]]+)\]|([^.\[/]+)")
 _ITEM_TEST = re.compile(r"(\w+)=[^*]")  # as in containers[name=app]
@@ -28,7 +29,7 @@ class NamesRead(msgspec.Struct):
 
 
 def names_read(catalogs: Iterable[Catalog], rules: Collection[KindRule]) -> NamesRead:
-    annotations = {name for catalog in catalogs for name in _annotations(catalog)}
+    annotations = {name for catalog in catalogs for name in mapped_annotations(catalog)}
     paths = [path for rule in rules for path in _paths(rule)]
     fields = {"".join(steps[-1]) for path in paths if (steps := _STEP.findall(path))}
     fields |= {key for path in paths for key in _ITEM_TEST.findall(path)}
@@ -39,11 +40,6 @@ def names_read(catalogs: Iterable[Catalog], rules: Collection[KindRule]) -> Name
 
 def bundled_names() -> NamesRead:
     return names_read(map(sample, sample_names()), load_rules().values())
-
-
-def _annotations(catalog: Catalog) -> Iterator[str]:
-    yield from (selector.annotation for selector in catalog.selectors if selector.annotation)
-    yield from filter(None, [catalog.sizing.spec_annotation])
 
 
 def _paths(part: object) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from app.errors import join_path
+from app.errors import Fault, join_path
 from app.kube.lenient import LenientMetadata, LenientPodSpec
 from app.kube.limit_ranges import NamespaceLimits
 from app.pricing.manifest.fields import Field
@@ -97,6 +97,7 @@ class PodSet(msgspec.Struct, gc=False):
     batch: Batch | None = None
     schedule: Schedule | None = None
     replaces: str | None = None  # the path of a workload that this one scales down
+    repeats: list["PodSet"] = []  # its later copies, which differ in nothing that every catalog reads
     added_containers: str | None = None
     steps: tuple[str, ...] = ()  # for the explanation
     takes_annotations: bool = True  # False where an operator has no field for its pods' annotations
@@ -114,6 +115,10 @@ class PodSet(msgspec.Struct, gc=False):
     @property
     def per_node(self) -> bool:
         return self.kind == "DaemonSet"
+
+    def conflict_with(self, repeat: "PodSet") -> Fault:
+        message = f"{repeat.object_name} is also at {self.path}, but differs; remove or rename one"
+        return Fault(join_path(repeat.path, "metadata.name"), message)
 
     def scaled_replicas(self) -> int:
         """An autoscaler holds the replicas within its range, but leaves a workload at 0 alone."""

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from app.catalogs.model import Catalog
 from app.kube.lenient import LenientContainer, LenientPodSpec
 from app.pricing.findings import Findings
 from app.pricing.manifest.node_selection import required_labels, selected_labels
@@ -14,8 +15,13 @@ from app.pricing.manifest.pod_sets import PodSet
 _Owner = TypeVar("_Owner", LenientContainer, LenientPodSpec)
 
 
+def mapped_annotations(catalog: Catalog) -> set[str]:
+    """Those that the catalog itself maps to a size, a family or a rate plan."""
+    names = [catalog.sizing.spec_annotation, *(each.annotation for each in catalog.selectors)]
+    return set(filter(None, names))
+
+
 def priced_fields(pods: PodSet, mapped: Collection[str] = ()) -> dict[str, Any]:
-    """`mapped` are the annotations that the catalog maps to a family or a rate plan."""
     given = pods.shape.annotations or {}
     spec = _pruned(pods.shape.spec)
     spec.node_selector, spec.affinity = selected_labels(spec, Findings()) or None, None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec import Raw
 
-from app.errors import InvalidInputError, Notice, join_path, shown
+from app.errors import InvalidInputError, Notice, shown
 from app.intake.objects import RawObject
 from app.kube.lenient import LenientMetadata, LenientObject
 from app.pricing.findings import Findings
@@ -154,10 +154,10 @@ class _ManifestReader:
     def _skip_repeat(self, first: list[PodSet], again: list[PodSet]) -> None:
         subject, path = again[0].object_name, again[0].path
         if list(map(priced_fields, again)) != list(map(priced_fields, first)):
-            message = f"{subject} is also at {first[0].path}, but differs; remove or rename one"
-            self._findings.refuse(join_path(path, "metadata.name"), message)
-        for pods in first:
-            pods.finished |= again[0].finished
+            self._findings.faults.append(first[0].conflict_with(again[0]))
+        for pods, repeat in zip(first, again, strict=False):
+            pods.finished |= repeat.finished
+            pods.repeats.append(repeat)
         self._skip(again[0], "duplicate", "It is counted once")
         self._findings.warn("duplicate_object", path, f"{subject} is repeated, and counted once")
 

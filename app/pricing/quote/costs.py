@@ -9,6 +9,7 @@ from app.errors import join_path
 from app.pricing.findings import Findings
 from app.pricing.manifest.objects import ANNOTATIONS, SIZING_ANNOTATIONS
 from app.pricing.manifest.pod_sets import PodSet
+from app.pricing.manifest.priced_fields import mapped_annotations
 from app.pricing.quote.period import PricePeriod
 from app.pricing.quote.run_time import RunTime
 from app.pricing.rating import Charge, Interval, rate
@@ -42,6 +43,8 @@ def size_in_each_period(
         _, pod, found = size_pod(pods.shape, period.tariff, limits)
         if pods.metadata.annotations:
             _warn_of_misplaced(pods, period.tariff.catalog, findings)
+        if pods.repeats:
+            _refuse_differing_repeats(pods, period.tariff.catalog, findings)
         if pod is None:
             return found
         if found:
@@ -58,6 +61,14 @@ def cost_of(pods: PodSet, time: RunTime, sized: Sequence[SizedPod], findings: Fi
     cost = Cost(pods, time, sized[0], charges, time.copies * sum([each.amount for each in charges]))
     cost.monthly = cost.monthly_for(time.copies)
     return cost
+
+
+def _refuse_differing_repeats(pods: PodSet, catalog: Catalog, findings: Findings) -> None:
+    """The reader compared them without knowing which annotations the catalog reads."""
+    own, names = pods.shape.annotations or {}, mapped_annotations(catalog)
+    for repeat in pods.repeats:
+        if any((repeat.shape.annotations or {}).get(name) != own.get(name) for name in names):
+            findings.faults.append(pods.conflict_with(repeat))
 
 
 def _warn_of_misplaced(pods: PodSet, catalog: Catalog, findings: Findings) -> None:

@@ -178,6 +178,17 @@ def test_two_different_objects_with_one_name_are_refused():
     assert refusal([workload(), workload(replicas=2)]).faults[0].path == "[1].metadata.name"
 
 
+def test_copies_are_refused_if_they_differ_in_an_annotation_that_the_catalog_reads():
+    copies = [pod(annotations={"k8s.aliyun.com/eci-use-specs": spec}) for spec in ("2-4Gi", "8-16Gi")]
+    assert [each.path for each in refusal(copies, "alibaba-eci").faults] == ["[1].metadata.name"]
+    assert codes(priced(copies[:1] * 2, "alibaba-eci")) == codes(priced(copies)) == ["duplicate_object"]
+
+
+def test_a_time_in_a_status_does_not_stop_a_quote():
+    stopped = {"name": "app", "state": {"terminated": {"finishedAt": "2030-01-01"}}}
+    assert priced(pod() | {"status": {"startTime": "", "containerStatuses": [stopped]}})["total"] == "0.22"
+
+
 def test_objects_without_names_are_not_duplicates():
     assert priced([template()["spec"]] * 2)["total"] == "0.44"
 
