@@ -81,10 +81,8 @@ def reserve(
         )
         for number, each in enumerate(statuses)
     }
-    blocks, names = (
-        resources.all_containers(),
-        [c.name for c in pod.spec.containers + pod.spec.init_containers],
-    )
+    blocks = resources.all_containers()
+    names = [each.name for each in pod.spec.containers + pod.spec.init_containers]
     by_container = [
         sizes({**own.limits, **own.requests}, *reports.get(name, (None, "")))
         for name, own in zip(names, blocks, strict=True)

@@ -76,8 +76,7 @@ class LineItem(_Reply):
     catalog_version: Annotated[int, _doc("The version that priced this line.")]
 
 
-class Change(_Reply):
-    component = "HintChange"
+class HintChange(_Reply):
     path: Annotated[str, _doc("The field to set.")]
     container: Annotated[str | None, _doc("Null for the pod's own resources, and for annotations.")]
     field: ChangedField
@@ -95,7 +94,7 @@ class MeasuredUsage(_Reply):
 
 class Hint(_Reply):
     message: Annotated[str, _doc("The hint as a sentence.")]
-    changes: Annotated[Sequence[Change], _doc("Make all of these together.")]
+    changes: Annotated[Sequence[HintChange], _doc("Make all of these together.")]
     spec: Annotated[StandardSize, _doc("The spec that the pod would get.")]
     hourly_price: Annotated[Number, _doc("For one such pod.")]
     monthly_saving: Annotated[Number, _doc("For all of the item's pods, with tax.")]
@@ -175,8 +174,7 @@ class NamespaceTotal(_Reply):
     monthly_amount: Annotated[Number, _doc("Over 730 hours, before tax, rounded.")]
 
 
-class Part(_Reply):
-    component = "PeriodPart"
+class PeriodPart(_Reply):
     catalog_version: int
     start: Annotated[datetime | None, _doc("Null unless the quote has a start.")]
     end: Annotated[datetime | None, _doc("Exclusive.")]
@@ -237,7 +235,7 @@ class Quote(_Reply):
     skipped: Annotated[Sequence[Skipped], _doc("Every other object.")]
     warnings: Annotated[Sequence[Notice], _doc("The quote stands, but its reader should know these.")]
     namespaces: Annotated[Sequence[NamespaceTotal], _doc("The subtotal by namespace.")]
-    parts: Annotated[Sequence[Part], _doc("The subtotal by catalog version.")]
+    parts: Annotated[Sequence[PeriodPart], _doc("The subtotal by catalog version.")]
     subtotal: Annotated[Number, _doc("The sum of the items, to 10 places.")]
     tax: Annotated[Number, _doc("exactTotal is subtotal plus tax.")]
     exact_total: ExactTotal

@@ -93,8 +93,8 @@ class SpecTable:
     @cached_property
     def _amounts(self) -> dict[str, list[int]]:
         """The amounts that the listed specs come in, ascending."""
-        columns = ((GPU, 0, MILLI), (CPU, 1, 1), (MEMORY, 2, 1))
-        return {name: sorted({row[:3][at] * scale for row in self._rows}) for name, at, scale in columns}
+        cards, cpu, memory, _ = zip(*self._rows, strict=True)
+        return {GPU: sorted({each * MILLI for each in cards}), CPU: sorted({*cpu}), MEMORY: sorted({*memory})}
 
     def match(self, wanted: ResourceList, storage: int = 0) -> PricedSpec | None:
         """`storage` is the ephemeral storage that is charged for."""
@@ -154,10 +154,8 @@ class SpecTable:
             terms.append((STORAGE, "GiB", Fraction(storage, GIB * MILLI), rate))
         rates = tuple(tariff.rate(*term) for term in terms)
         price = sum(rate.per_second for rate in rates)
-        size, hourly = (
-            {CPU: millicores, MEMORY: memory, GPU: cards * MILLI},
-            unrounded(price * HOUR, tariff.digits),
-        )
+        size = {CPU: millicores, MEMORY: memory, GPU: cards * MILLI}
+        hourly = unrounded(price * HOUR, tariff.digits)
         return PricedSpec(self, size, reply, label, rates, price, hourly, tariff.name.version)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from app.errors import join_path, shown, suggestion
+from app.errors import shown, suggestion
 from app.kube.limit_ranges import LimitRangeSpec, NamespaceLimits
 from app.pricing.findings import Findings
 from app.pricing.manifest.kinds.object_reader import ObjectReader
@@ -42,7 +42,7 @@ class Modifiers:
     def __init__(self, limits: Limits, findings: Findings) -> None:
         self._limits = limits
         self._findings = findings
-        self._ranges: defaultdict[str, list[tuple[str, str, LimitRangeSpec]]] = defaultdict(list)
+        self._ranges: defaultdict[str, list[tuple[ObjectReader, LimitRangeSpec]]] = defaultdict(list)
         self._overheads: dict[str | None, Quantities | None] = {}
         self._scalers: defaultdict[tuple[str, str, str], list[_Scaler]] = defaultdict(list)
 
@@ -50,12 +50,8 @@ class Modifiers:
         """Return whether the object is one of these."""
         metadata = reader.metadata
         if reader.kind == "LimitRange":
-            entry = (
-                metadata.shown_name,
-                reader.object.path,
-                reader.decode(_LIMIT_RANGE).spec or LimitRangeSpec(),
-            )
-            self._ranges[metadata.namespace_or_default].append(entry)
+            spec = reader.decode(_LIMIT_RANGE).spec or LimitRangeSpec()
+            self._ranges[metadata.namespace_or_default].append((reader, spec))
         elif reader.kind == "RuntimeClass":
             overhead, path = reader.decode(_RUNTIME_CLASS).overhead, reader.at("overhead.podFixed")
             fixed = read_resource_list(overhead and overhead.pod_fixed, path, self._limits, self._findings)
@@ -116,19 +112,19 @@ class Modifiers:
                 )
                 self._findings.warn("autoscaler_without_target", scalers[0].path, message)
 
-    def _merged(self, ranges: list[tuple[str, str, LimitRangeSpec]]) -> NamespaceLimits:
+    def _merged(self, ranges: list[tuple[ObjectReader, LimitRangeSpec]]) -> NamespaceLimits:
         merged = NamespaceLimits()
-        for _, path, spec in sorted(ranges, key=lambda each: each[0]):
+        for reader, spec in sorted(ranges, key=lambda each: each[0].metadata.shown_name):
             for index, item in enumerate(spec.limits or ()):
                 if (kind := item.type or "") not in _LIMIT_TYPES and "/" not in kind:
                     message = f"{shown(kind)} is not a type of limit; {suggestion(kind, _LIMIT_TYPES)}"
-                    self._findings.refuse(join_path(path, f"spec.limits[{index}].type"), message)
-            if merged.add(spec, path, self._amounts):
+                    self._findings.refuse(reader.at(f"spec.limits[{index}].type"), message)
+            if merged.add(spec, reader.object.path, self._amounts):
                 message = (
                     "Two LimitRanges of one namespace give different defaults, and Kubernetes may apply "
                     "either; the quote uses the first by name"
                 )
-                self._findings.warn("limit_ranges_differ", path, message)
+                self._findings.warn("limit_ranges_differ", reader.object.path, message)
         return merged
 
     def _amounts(self, given: Quantities | None, path: str) -> ResourceList:

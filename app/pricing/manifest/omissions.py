@@ -9,9 +9,7 @@ from app.kube.lenient import LenientContainer
 from app.pricing.findings import Findings
 from app.pricing.manifest.kinds.object_reader import ObjectReader
 from app.pricing.manifest.objects import BUILT_IN
-from app.pricing.manifest.pod_sets import PodSet
-
-Owned = Sequence[tuple[PodSet, list[PodSet]]]  # each with the sets of the owner that is billed for it
+from app.pricing.manifest.pod_sets import Owned, PodSet
 
 _CLAIM_TEMPLATE = re.compile(rb'"volumeClaimTemplates?"\s*:[\s\[]*\{')
 
@@ -40,9 +38,9 @@ def warn_of_extra_pods(owned: Owned, findings: Findings) -> None:
     # A Deployment, its ReplicaSets and its Pods are the same pods, so each kind is counted apart.
     by_kind: dict[str, Counter[str]] = {path: Counter() for path in owners}
     for pods, owner in made:
-        by_kind[owner[0].path][pods.kind] += _running(pods)
+        by_kind[owner[0].path][pods.kind] += pods.running
     for path, owner in owners.items():
-        if (live := max(by_kind[path].values())) > (priced := sum(map(_running, owner))):
+        if (live := max(by_kind[path].values())) > (priced := sum(each.running for each in owner)):
             message = f"{owner[0].object_name} is priced for {priced} pods, but {live} are running"
             findings.warn("more_pods_running", path, message)
 
@@ -63,10 +61,6 @@ def warn_of_injected_containers(owned: Owned, findings: Findings) -> None:
             if not warned:
                 findings.warn("injected_containers", live.path, message)
             warned = True
-
-
-def _running(pods: PodSet) -> int:
-    return 0 if pods.finished or pods.suspended else pods.scaled_replicas() * pods.pods_per_replica
 
 
 def _containers(pods: PodSet) -> list[LenientContainer]:

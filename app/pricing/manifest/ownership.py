@@ -5,16 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
-import msgspec
-
 from app.kube.lenient import LenientMetadata, LenientOwnerReference
 from app.kube.owners import implied_owner
+from app.pricing.manifest.kinds.object_reader import ObjectReader
 from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS
 from app.pricing.manifest.objects import BUILT_IN, group_of
 from app.pricing.manifest.pod_sets import PodSet
 
 _LONGEST_CHAIN = 16
-
 _MADE_BY = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController", "CronJob": "Job"}
 _POD_CONTROLLERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
 _MAKER_LABELS = {"batch.kubernetes.io/job-name": "Job", "job-name": "Job", "ray.io/cluster": "RayCluster"}
@@ -29,21 +27,13 @@ _STRIMZI_SUFFIXES = {
 _Key = tuple[str, str, str]  # kind, namespace and name
 
 
-class Owner(msgspec.Struct, gc=False):
-    group: str
-    kind: str
-    metadata: LenientMetadata
-    path: str
-    pod_sets: list[PodSet]
-
-
 class Owners:
     def __init__(self) -> None:
-        self._objects: defaultdict[_Key, dict[str, Owner]] = defaultdict(dict)  # then by group
+        self._objects: defaultdict[_Key, dict[str, ObjectReader]] = defaultdict(dict)  # then by group
         self._labels: dict[str, list[str]] = {}  # the kinds that each label names
         self._has_links = False
 
-    def add(self, owner: Owner, pod_label: str | None = None) -> None:
+    def add(self, owner: ObjectReader, pod_label: str | None) -> None:
         """`pod_label` is a label that holds the object's name on all that is made for it."""
         if owner.metadata.name is not None:
             key = owner.kind, owner.metadata.namespace_or_default, str(owner.metadata.name)
@@ -52,9 +42,9 @@ class Owners:
             self._labels[pod_label].append(owner.kind)
         self._has_links |= bool(owner.metadata.owner_references)
 
-    def chain(self, kind: str, metadata: LenientMetadata) -> list[Owner]:
+    def chain(self, kind: str, metadata: LenientMetadata) -> list[ObjectReader]:
         """Return an object's owner, that one's owner, and so on."""
-        chain: list[Owner] = []
+        chain: list[ObjectReader] = []
         while len(self._objects) > 1 and (owner := next(self._owners_of(kind, metadata), None)):
             if len(chain) == _LONGEST_CHAIN:
                 return []  # the owners go round in a circle
@@ -62,7 +52,7 @@ class Owners:
             kind, metadata = owner.kind, owner.metadata
         return chain
 
-    def billed_owner(self, kind: str, metadata: LenientMetadata) -> Owner | None:
+    def billed_owner(self, kind: str, metadata: LenientMetadata) -> ObjectReader | None:
         """Return the topmost owner whose price includes this object's pods."""
         billed, below = None, [kind]
         for owner in self.chain(kind, metadata):
@@ -71,7 +61,7 @@ class Owners:
                 below.append(owner.pod_sets[0].kind)
         return billed
 
-    def _owners_of(self, kind: str, metadata: LenientMetadata) -> Iterator[Owner]:
+    def _owners_of(self, kind: str, metadata: LenientMetadata) -> Iterator[ObjectReader]:
         namespace, references = metadata.namespace_or_default, metadata.owner_references
         if references:
             references = sorted(references, key=lambda each: not each.controller)
@@ -110,7 +100,7 @@ def _includes(owner: PodSet, below: list[str]) -> bool:
     return all(kind == _MADE_BY.get(owner.kind) for kind in between)
 
 
-def _is_meant(reference: LenientOwnerReference, owner: Owner) -> bool:
+def _is_meant(reference: LenientOwnerReference, owner: ObjectReader) -> bool:
     if reference.uid and owner.metadata.uid:
         return reference.uid == owner.metadata.uid
     return not (reference.api_version and owner.group) or group_of(reference.api_version) == owner.group

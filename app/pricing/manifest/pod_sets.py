@@ -1,6 +1,6 @@
 """A set of identical pods: what every kind of object is read into."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -116,6 +116,11 @@ class PodSet(msgspec.Struct, gc=False):
     def per_node(self) -> bool:
         return self.kind == "DaemonSet"
 
+    @property
+    def running(self) -> int:
+        """How many pods the manifest itself asks for."""
+        return 0 if self.finished or self.suspended else self.scaled_replicas() * self.pods_per_replica
+
     def conflict_with(self, repeat: "PodSet") -> Fault:
         message = f"{repeat.object_name} is also at {self.path}, but differs; remove or rename one"
         return Fault(join_path(repeat.path, "metadata.name"), message)
@@ -125,3 +130,6 @@ class PodSet(msgspec.Struct, gc=False):
         if self.scale and self.replicas:
             return min(max(self.replicas, self.scale[0]), self.scale[1])
         return self.replicas
+
+
+Owned = list[tuple[PodSet, Sequence[PodSet]]]  # each with the sets of the owner that is billed for it

@@ -13,11 +13,12 @@ from app.pricing.manifest import omissions
 from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds import built_in
 from app.pricing.manifest.kinds.object_reader import ObjectReader, UnpricedError
-from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS, Registry
+from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS, read_pod_sets, rule_for
+from app.pricing.manifest.kinds.scope import ObjectIndex
 from app.pricing.manifest.modifiers import Modifiers
 from app.pricing.manifest.objects import NamesOnly, group_of
-from app.pricing.manifest.ownership import Owner, Owners
-from app.pricing.manifest.pod_sets import PodSet, PodShape
+from app.pricing.manifest.ownership import Owners
+from app.pricing.manifest.pod_sets import Owned, PodSet, PodShape
 from app.pricing.manifest.priced_fields import priced_fields
 from app.pricing.manifest.usage import USAGE_KINDS, attach_usage
 from app.pricing.reply import SkipCode, Skipped, Unpriced
@@ -74,7 +75,7 @@ class _ManifestReader:
         self._owners = Owners()
         self._modifiers = Modifiers(limits, self._findings)
         self._objects: list[ObjectReader] = []
-        self._registry = Registry(self._objects, options.rules_path)
+        self._index = ObjectIndex(self._objects)
         self._pod_sets: list[PodSet] = []
         self._usage: list[ObjectReader] = []
         self._skipped: list[Skipped] = []
@@ -84,8 +85,7 @@ class _ManifestReader:
             if each.code == "list_cut_short"
         ]
         self._unread: list[tuple[ObjectReader, UnpricedError]] = []
-        self._owned_pods: dict[tuple[str, str], list[PodSet]] = {}
-        self._owned: list[tuple[PodSet, list[PodSet]]] = []
+        self._owned: Owned = []
 
     def read(self, objects: Sequence[RawObject]) -> Manifest:
         for raw in objects:
@@ -111,20 +111,20 @@ class _ManifestReader:
             omissions.warn_of_extra_pods(self._owned, self._findings)
             omissions.warn_of_injected_containers(self._owned, self._findings)
         if self._usage:
-            attach_usage(self._usage, billed, self._owned_pods, self._findings)
+            attach_usage(self._usage, billed, self._owned, self._findings)
         return Manifest(billed, self._skipped, self._unpriced, self._findings, self._options.may_be_empty)
 
     def _read_object(self, reader: ObjectReader) -> None:
-        owner = Owner(reader.group, reader.kind, reader.metadata, reader.object.path, [])
+        rule = rule_for(reader, self._options.rules_path)
         try:
             if self._modifiers.add(reader):
                 self._skip_object(reader, "applied", "It is applied to the workloads that it concerns")
             elif reader.kind in USAGE_KINDS:
                 self._usage.append(reader)
                 self._skip_object(reader, "applied", "Hints use its figures")
-            elif pod_sets := self._registry.read(reader):
+            elif pod_sets := read_pod_sets(reader, rule, self._index):
                 self._pod_sets += pod_sets
-                owner.pod_sets = pod_sets
+                reader.pod_sets = pod_sets
             elif reader.gap:
                 raise reader.gap
             else:
@@ -132,8 +132,7 @@ class _ManifestReader:
         except UnpricedError as error:
             self._unread.append((reader, error))
             reader.gap = None
-        rule = self._registry.rule_for(reader.group, reader.kind)
-        self._owners.add(owner, rule.pod_label if rule else None)
+        self._owners.add(reader, rule.pod_label if rule else None)
 
     def _distinct(self) -> list[PodSet]:
         """Drop the objects that repeat an earlier one."""
@@ -166,8 +165,6 @@ class _ManifestReader:
             self._skip(pods, "finished", "It has finished")
         elif owner := self._owners.billed_owner(pods.kind, pods.metadata):
             self._skip(pods, "owned", f"It belongs to {owner.pod_sets[0].object_name}")
-            if pods.kind == "Pod":
-                self._owned_pods[pods.namespace, pods.name] = owner.pod_sets
             self._owned.append((pods, owner.pod_sets))
         elif replacement:
             self._skip(pods, "owned", f"{replacement.object_name} runs its template, and scales it down")
@@ -194,15 +191,15 @@ class _ManifestReader:
 
     def _list_unpriced(self, billed: Sequence[PodSet]) -> None:
         """An object that was not read lacks nothing if its owner is priced, or the workloads that it owns."""
-        in_part = [reader for reader in self._objects if reader.gap]
-        billed_paths = {pods.path for pods in billed} if in_part else ()
-        for reader in in_part:
+        billed_paths = {pods.path for pods in billed}
+        for reader in self._objects:
             if reader.gap and reader.object.path in billed_paths:
                 warning = "unknown_kind" if reader.gap.code == "unknown_kind" else "containers_not_priced"
                 self._add_unpriced(reader, reader.gap, warning, "is priced only in part")
         if not self._unread:
             return
-        with_pods = {owner.path for pods in billed for owner in self._owners.chain(pods.kind, pods.metadata)}
+        chains = (self._owners.chain(pods.kind, pods.metadata) for pods in billed)
+        with_pods = {owner.object.path for chain in chains for owner in chain}
         for reader, error in self._unread:
             if owner := self._owners.billed_owner(reader.kind, reader.metadata):
                 self._skip_object(reader, "owned", f"It belongs to {owner.pod_sets[0].object_name}")

@@ -37,11 +37,8 @@ def read_templates(objects: Sequence[RawObject], limits: Limits, rules_path: str
 
 
 def _template(pods: PodSet) -> PodTemplate:
-    read, spec, metadata = (
-        pods.shape.spec,
-        _mapping(pods, pods.paths.spec),
-        _mapping(pods, pods.paths.metadata),
-    )
+    read = pods.shape.spec
+    spec, metadata = _mapping(pods, pods.paths.spec), _mapping(pods, pods.paths.metadata)
     whole = {name: spec.get(name) or [] for name in ("containers", "initContainers")}
     if pods.paths.containers and not pods.paths.spec.endswith("emplate.spec"):
         spec = {name: spec[name] for name in _LOOSE_FIELDS if name in spec}
@@ -55,12 +52,11 @@ def _template(pods: PodSet) -> PodTemplate:
         spec["nodeSelector"] = read.node_selector
     if read.overhead:
         spec["overhead"] = read.overhead
-    count = 0 if pods.suspended else pods.scaled_replicas() * pods.pods_per_replica
     template = {
         "metadata": {key: metadata[key] for key in ("labels", "annotations") if key in metadata},
         "spec": spec,
     }
-    return PodTemplate(pods.kind, pods.namespace, pods.name, pods.role, count, pods.path, template)
+    return PodTemplate(pods.kind, pods.namespace, pods.name, pods.role, pods.running, pods.path, template)
 
 
 def _mapping(pods: PodSet, path: str) -> dict[str, Any]:

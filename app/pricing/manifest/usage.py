@@ -10,7 +10,7 @@ from app.kube.quantity import parse_milli
 from app.pricing.findings import Findings
 from app.pricing.manifest.fields import Field
 from app.pricing.manifest.kinds.object_reader import ObjectReader
-from app.pricing.manifest.pod_sets import UNNAMED, PodSet, Usage
+from app.pricing.manifest.pod_sets import UNNAMED, Owned, PodSet, Usage
 from app.pricing.quantities import CPU, MEMORY, ResourceList
 
 USAGE_KINDS = ("PodMetrics", "VerticalPodAutoscaler")
@@ -22,9 +22,9 @@ _MOST_SUFFIXES = 3  # as in web-7d4b9c8f6-x2x9z, or ray-workers-worker-x2x9z
 
 
 def attach_usage(
-    objects: Sequence[ObjectReader], billed: Sequence[PodSet], owners: _ByName, findings: Findings
+    objects: Sequence[ObjectReader], billed: Sequence[PodSet], owned: Owned, findings: Findings
 ) -> None:
-    """`owners` has, for each live pod of the manifest, the sets of the object that is billed for it."""
+    owners = {(live.namespace, live.name): sets for live, sets in owned if live.kind == "Pod"}
     by_name = defaultdict(list)
     for pods in billed:
         by_name[pods.namespace, pods.name].append(pods)
@@ -81,16 +81,10 @@ def _sampled_sets(
     reader: ObjectReader, containers: _Containers, by_name: _ByName, owners: _ByName
 ) -> list[PodSet]:
     """Without the Pod itself, go by the names that controllers give their pods, and check the labels."""
-    namespace, name, labels = (
-        reader.metadata.namespace_or_default,
-        reader.metadata.shown_name,
-        reader.metadata.labels,
-    )
+    namespace, name = reader.metadata.namespace_or_default, reader.metadata.shown_name
+    labels, own = reader.metadata.labels, owners.get((namespace, name), ())
     names = [name.rsplit("-", suffixes)[0] for suffixes in range(_MOST_SUFFIXES + 1)]
-    for candidates in (
-        owners.get((namespace, name), ()),
-        *(by_name.get((namespace, each), ()) for each in names),
-    ):
+    for candidates in (own, *(by_name.get((namespace, each), ()) for each in names)):
         matches = [
             pods
             for pods in candidates
@@ -103,7 +97,7 @@ def _sampled_sets(
         ]
         if matches:
             return matches
-    return list(owners.get((namespace, name), ()))  # such as a pod of an earlier template
+    return list(own)  # such as a pod of an earlier template
 
 
 def _add(pods: PodSet, containers: _Containers, is_sample: bool) -> None:

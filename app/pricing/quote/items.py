@@ -97,7 +97,7 @@ def _hints(pods: PodSet, pod: SizedPod, reductions: list[Reduction], yearly_seco
     return hints + [hint for each in reductions if (hint := _hint(each, *terms))]
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=2**15)  # two hints for each of 16,384 workloads
 def _hint(
     reduction: Reduction, now: PricedSpec, tariff: Tariff, paths: PodPaths, yearly_seconds: int
 ) -> Hint | None:

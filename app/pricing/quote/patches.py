@@ -24,14 +24,14 @@ def add_patches(priced: PricedManifest, manifest: Manifest) -> list[Notice]:
     sharing = defaultdict(list)
     for pods in manifest.pod_sets:
         sharing[pods.paths.metadata].append(wanted.get(id(pods)))
-    doubtful, warnings = _doubtful(manifest), []
+    reasons, warnings = _reasons_found(manifest), []
     added: defaultdict[str, set[_Pointer]] = defaultdict(set)
     for item, cost in zip(priced.quote.items, priced.costs, strict=True):
         pods, annotations = cost.pod_set, wanted[id(cost.pod_set)]
         reason = (
             _why_not(pods)
-            or doubtful.get((pods.kind, pods.namespace, pods.name))
-            or doubtful.get(pods.paths.locate("runtimeClassName"))
+            or reasons.get((pods.kind, pods.namespace, pods.name))
+            or reasons.get(pods.paths.locate("runtimeClassName"))
         )
         if not reason and any(each != annotations for each in sharing[pods.paths.metadata]):
             reason = "it shares its annotations with pods of another size"
@@ -81,7 +81,7 @@ def _why_not(pods: PodSet) -> str | None:
     return None
 
 
-def _doubtful(manifest: Manifest) -> dict[object, str]:
+def _reasons_found(manifest: Manifest) -> dict[object, str]:
     """The reasons that the reader found, by the workload's identity or by the path of a field."""
     reasons: dict[object, str] = {}
     for each in manifest.unpriced:

@@ -10,8 +10,6 @@ from app.errors import InvalidInputError
 from app.pricing.quote.options import QuoteOptions, seconds_between
 from app.pricing.tariff import Tariff, tariff_of
 
-_SECOND = timedelta(seconds=1)
-
 
 class PricePeriod(msgspec.Struct, gc=False):
     """A part of the period with one set of prices."""
@@ -26,8 +24,10 @@ def split_period(
 ) -> list[PricePeriod]:
     """`history` is ordered by effective time. Only a period with a `start`, and no `at`, is split."""
     start = options.start or options.at or now
-    option = "at" if options.at else "start" if options.start else "catalog"
-    version = _in_force(history, options.at or start, option)
+    if not (version := in_force_at(history, options.at or start)):
+        name, since = history[0].catalog.name, history[0].effective_at.isoformat()
+        message = f"the catalog {name} has no prices before {since}; set `at` to that time or later"
+        raise InvalidInputError.at("at" if options.at else "start" if options.start else "catalog", message)
     if options.at or not options.start:
         return [PricePeriod(tariff_of(version, options.plan), start, options.duration_seconds)]
     changes = {0: version}
@@ -36,17 +36,6 @@ def split_period(
             changes[offset] = later
     ends = [*changes, options.duration_seconds][1:]
     return [
-        PricePeriod(tariff_of(version, options.plan), start + offset * _SECOND, end - offset)
+        PricePeriod(tariff_of(version, options.plan), start + timedelta(seconds=offset), end - offset)
         for (offset, version), end in zip(changes.items(), ends, strict=True)
     ]
-
-
-def _in_force(history: Sequence[CatalogVersion], moment: datetime, option: str) -> CatalogVersion:
-    if version := in_force_at(history, moment):
-        return version
-    first = history[0]
-    raise InvalidInputError.at(
-        option,
-        f"the catalog {first.catalog.name} has no prices before {first.effective_at.isoformat()}; "
-        "set `at` to that time or later",
-    )

@@ -1,14 +1,14 @@
 """Answer a request for a quote, and compare it with its baseline."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from app.catalogs.model import CatalogVersion
 from app.catalogs.money import minor_digits, rounded, unrounded
 from app.errors import Fault, IncompleteQuoteError, InvalidInputError, NoMatchingSpecError
 from app.pricing.findings import MAX_FAULTS
-from app.pricing.quote.costs import Cost
 from app.pricing.quote.fault_lines import with_lines
 from app.pricing.quote.patches import add_patches
 from app.pricing.quote.period import split_period
@@ -21,7 +21,14 @@ from app.settings import Limits
 # The warnings that go with `unpriced`.
 _INCOMPLETE = ("containers_not_priced", "daemonset_one_node", "list_cut_short", "unknown_kind")
 _Key = tuple[str, str, str, str, int]  # the last tells apart workloads that have no name
-_Entry = tuple[Side, Cost]
+
+
+class _Entry(NamedTuple):
+    """The defaults are for a side that lacks the workload."""
+
+    side: Side | None = None
+    amount: int = 0
+    monthly: int = 0
 
 
 def quote(
@@ -40,7 +47,7 @@ def quote(
             priced.quote.warnings = [*priced.quote.warnings, *add_patches(priced, request.manifest)]
         if request.baseline:
             before = price(request.baseline, options, periods, counter, limits, is_baseline=True)
-            priced.quote.baseline = compare(before, priced)
+            priced.quote.baseline = _compare(before, priced)
         if options.strict and not priced.quote.complete:
             gaps = [each for each in priced.quote.warnings if each.code in _INCOMPLETE]
             raise IncompleteQuoteError.of(
@@ -51,14 +58,14 @@ def quote(
     return priced.quote
 
 
-def compare(before: PricedManifest, after: PricedManifest) -> Comparison:
+def _compare(before: PricedManifest, after: PricedManifest) -> Comparison:
     digits = minor_digits(after.quote.currency)
     old, new = _by_workload(before), _by_workload(after)
     return Comparison(
         _totals(before.total, before.monthly, digits),
         _totals(after.total, after.monthly, digits),
         _totals(after.total - before.total, after.monthly - before.monthly, digits),
-        [_change(key, old.get(key), new.get(key), digits) for key in sorted(old.keys() | new.keys())],
+        [_change(key, old[key], new[key], digits) for key in sorted(old.keys() | new.keys())],
         before.quote.warnings,
         before.quote.complete,
         before.quote.unpriced,
@@ -69,36 +76,26 @@ def _totals(total: int, monthly: int, digits: int) -> Totals:
     return Totals(unrounded(total, digits), rounded(total, digits), rounded(monthly, digits))
 
 
-def _by_workload(priced: PricedManifest) -> dict[_Key, _Entry]:
+def _by_workload(priced: PricedManifest) -> defaultdict[_Key, _Entry]:
     seen: Counter[tuple[str, str, str, str]] = Counter()
-    entries = {}
+    entries: defaultdict[_Key, _Entry] = defaultdict(_Entry)
     for item, cost in zip(priced.quote.items, priced.costs, strict=True):
         identity = (item.namespace, item.kind, item.name, item.role or "")
         seen[identity] += 1
         side = Side(item.replicas, item.spec, item.amount, item.monthly_amount)
-        entries[*identity, seen[identity]] = side, cost
+        entries[*identity, seen[identity]] = _Entry(side, cost.amount, cost.monthly)
     return entries
 
 
-def _change(key: _Key, old: _Entry | None, new: _Entry | None, digits: int) -> WorkloadChange:
+def _change(key: _Key, old: _Entry, new: _Entry, digits: int) -> WorkloadChange:
     namespace, kind, name, role, _ = key
-    amount = (new[1].amount if new else 0) - (old[1].amount if old else 0)
-    monthly = (new[1].monthly if new else 0) - (old[1].monthly if old else 0)
+    before, after = old.side, new.side
+    amount, monthly = new.amount - old.amount, new.monthly - old.monthly
     change: Difference
-    if old and new:
-        same = (old[0].replicas, old[0].spec) == (new[0].replicas, new[0].spec) and not amount and not monthly
-        change = "unchanged" if same else "changed"
+    if before and after:
+        is_same = (before.replicas, before.spec) == (after.replicas, after.spec) and not (amount or monthly)
+        change = "unchanged" if is_same else "changed"
     else:
-        change = "added" if new else "removed"
-    before, after = old[0] if old else None, new[0] if new else None
-    return WorkloadChange(
-        kind,
-        namespace,
-        name,
-        change,
-        before,
-        after,
-        unrounded(amount, digits),
-        rounded(monthly, digits),
-        role or None,
-    )
+        change = "added" if after else "removed"
+    differences = unrounded(amount, digits), rounded(monthly, digits)
+    return WorkloadChange(kind, namespace, name, change, before, after, *differences, role or None)

@@ -14,7 +14,7 @@ from app.intake.documents import Document
 from app.intake.envelope import embedded_documents, open_envelope, read_body
 from app.intake.objects import flatten
 from app.intake.options import load_options
-from app.pricing.manifest.priced_fields import mapped_annotations, priced_fields
+from app.pricing.manifest.priced_fields import priced_fields
 from app.pricing.manifest.reader import Manifest, ReadOptions, read_manifest
 from app.pricing.quote.options import QuoteOptions, QuoteOptionsSchema
 from app.settings import Limits
@@ -36,8 +36,8 @@ class QuoteRequest(msgspec.Struct, gc=False):
 
     def priced_input(self, history: Sequence[CatalogVersion] = ()) -> bytes:
         """Return, as canonical JSON, all that the quote depends on and nothing else that was sent."""
-        mapped = {name for version in history for name in mapped_annotations(version.catalog)}
-        mapped.add("")  # recorded fingerprints count an annotation without a name
+        mapped = {each.annotation or "" for version in history for each in version.catalog.selectors}
+        mapped |= {version.catalog.sizing.spec_annotation for version in history}
         fields: dict[str, Any] = {"options": self.options}
         for name, manifest in (("workloads", self.manifest), ("baseline", self.baseline)):
             if manifest:

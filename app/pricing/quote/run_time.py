@@ -33,6 +33,11 @@ class RunTime(msgspec.Struct, gc=False):
         """How many times the seconds are billed."""
         return 1 if self.is_summed else self.pods
 
+    @property
+    def copies_range(self) -> tuple[int, int]:
+        """The same, with an autoscaler at its least and at its most."""
+        return self.scale or (self.copies, self.copies)
+
 
 def run_time(
     pods: PodSet,

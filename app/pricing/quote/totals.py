@@ -15,7 +15,7 @@ from app.pricing.quote.items import write_item
 from app.pricing.quote.options import QuoteOptions
 from app.pricing.quote.period import PricePeriod
 from app.pricing.quote.run_time import ONE_NODE, guesses_nodes, run_time
-from app.pricing.reply import Item, NamespaceTotal, Part, Quote, Skipped, Unpriced, UnpricedCode
+from app.pricing.reply import Item, NamespaceTotal, PeriodPart, Quote, Skipped, Unpriced, UnpricedCode
 from app.pricing.schedules.runs import RunCounter
 from app.settings import Limits
 
@@ -90,11 +90,11 @@ def price(
         unpriced=unpriced,
     )
     if any(cost.time.scale for cost in costs):
-        quote.low_total, quote.high_total = (rounded(_scaled(costs, end), tariff.digits) for end in (0, 1))
-        high = sum(
-            cost.monthly_for(cost.time.scale[1] if cost.time.scale else cost.time.copies) for cost in costs
-        )
-        quote.high_monthly_total = rounded(high + tariff.tax(high), tariff.digits)
+        low = sum(cost.with_tax(cost.time.copies_range[0]) for cost in costs)
+        high = sum(cost.with_tax(cost.time.copies_range[1]) for cost in costs)
+        quote.low_total, quote.high_total = rounded(low, tariff.digits), rounded(high, tariff.digits)
+        high_monthly = sum(cost.monthly_for(cost.time.copies_range[1]) for cost in costs)
+        quote.high_monthly_total = rounded(high_monthly + tariff.tax(high_monthly), tariff.digits)
     return PricedManifest(quote, costs, total, monthly)
 
 
@@ -107,7 +107,7 @@ def _leave_out(pods: PodSet, code: UnpricedCode, fault: Fault, findings: Finding
 
 def _break_down(
     costs: Sequence[Cost], periods: Sequence[PricePeriod], options: QuoteOptions
-) -> tuple[list[Item], list[NamespaceTotal], list[Part]]:
+) -> tuple[list[Item], list[NamespaceTotal], list[PeriodPart]]:
     """Give the subtotal by item, by namespace and by price period."""
     items: dict[int, Item] = {}
     by_namespace: dict[str, tuple[int, int]] = {}
@@ -132,14 +132,9 @@ def _identity(cost: Cost) -> tuple[str, str, str, str, int]:
     return pods.namespace, pods.kind, pods.name, pods.role or "", cost.amount
 
 
-def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> Part:
+def _part(period: PricePeriod, amount: int, options: QuoteOptions) -> PeriodPart:
     tariff, start, end = period.tariff, None, None
     if options.end:
         start, end = period.start, min(period.start + timedelta(seconds=period.seconds), options.end)
     shown = unrounded(amount, tariff.digits)
-    return Part(tariff.name.version, start, end, period.seconds, shown, tariff.tax_rate)
-
-
-def _scaled(costs: Sequence[Cost], end: int) -> int:
-    """The total with every autoscaled set at its least (0) or its most (1) pods."""
-    return sum(cost.with_tax(cost.time.scale[end] if cost.time.scale else cost.time.copies) for cost in costs)
+    return PeriodPart(tariff.name.version, start, end, period.seconds, shown, tariff.tax_rate)

@@ -124,10 +124,9 @@ def _zone_remedy(name: str) -> str:
     return remedy if remedy.endswith("?") else "write one such as Asia/Shanghai"
 
 
-def api_server_objection(schedule: str) -> str | None:
+def api_server_objection(cron: str, prefixed_zone: str | None) -> str | None:
     """Return what to change in a schedule that can be read, but that the API server refuses."""
-    cron, zone = split_zone(schedule)
-    if zone:
+    if prefixed_zone:
         return "name the zone in timeZone instead"
     fields = cron.split()
     if len(fields) == len(_FIELDS) and any("7" in term.partition("/")[0] for term in fields[-1].split(",")):

@@ -39,6 +39,7 @@ _USUAL = frozenset(
 )
 _ANY_MODEL = frozenset({"true", "yes", "on", "enabled", "present", "nvidia", "gpu", ""})
 _MAX_NAMES_SHOWN = 5
+_LONGEST_KEY = 320  # covers a prefix of 253 characters, a slash and a name of 63
 
 
 class _Choice(NamedTuple):
@@ -82,7 +83,7 @@ def preferred_families(
 
 def selects_nodes(annotation: str, catalog: Catalog) -> bool:
     return any(each.annotation == annotation for each in catalog.selectors) or bool(
-        _SPOT_ANNOTATION.search(annotation[:320])
+        _SPOT_ANNOTATION.search(annotation[:_LONGEST_KEY])
     )
 
 
@@ -94,7 +95,8 @@ def apply_selectors(
     if not (shape.annotations or shape.spec.node_selector or shape.spec.affinity):
         return size, steps
     for choice in _choices(shape, tariff.catalog, findings):
-        mapped = [_selector(choice, value, tariff.catalog) for value in choice.values]
+        selectors = _selectors_by_value(choice, tariff.catalog)
+        mapped = [selectors.get(value.casefold()) for value in choice.values]
         families = tuple(each.family for each in mapped if each and each.family)
         fitting = [name for name in families if name.casefold() in tariff.offered(size)]
         plans = {each.plan if each else None for each in mapped}
@@ -104,7 +106,7 @@ def apply_selectors(
         if len(plans) == 1 and (plan := plans.pop()):
             size = replace(size, plan=plan)
             steps.append(f"Plan: {choice} selects {plan}")
-        if not all(mapped) and _may_change_price(choice, tariff.catalog):
+        if not all(mapped) and _may_change_price(choice, bool(selectors)):
             message = f"{choice} may change its price, but the catalog does not map it to a type or a plan"
             findings.warn("unmapped_selector", choice.path, message)
         elif len(fitting) < len(families) and all(mapped):
@@ -130,25 +132,18 @@ def _text(value: object) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _selector(choice: _Choice, value: str, catalog: Catalog) -> Selector | None:
+def _selectors_by_value(choice: _Choice, catalog: Catalog) -> dict[str, Selector]:
+    found: dict[str, Selector] = {}
     for each in catalog.selectors:
-        if _key(each, choice) == choice.key and each.value.casefold() == value.casefold():
-            return each
-    return None
+        if choice.key == (each.annotation if choice.is_annotation else each.node_selector):
+            found.setdefault(each.value.casefold(), each)
+    return found
 
 
-def _key(selector: Selector, choice: _Choice) -> str | None:
-    return selector.annotation if choice.is_annotation else selector.node_selector
-
-
-def _may_change_price(choice: _Choice, catalog: Catalog) -> bool:
-    values, key = {value.casefold() for value in choice.values}, choice.key[:320]
+def _may_change_price(choice: _Choice, maps_other_values: bool) -> bool:
+    values, key = {value.casefold() for value in choice.values}, choice.key[:_LONGEST_KEY]
     if values & _USUAL:
         return False
-    if (
-        choice.is_annotation
-        or _CAPACITY.search(key)
-        or any(_key(one, choice) == key for one in catalog.selectors)
-    ):
+    if choice.is_annotation or maps_other_values or _CAPACITY.search(key):
         return True
     return bool(_HARDWARE.search(key)) and not values <= _ANY_MODEL

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from app.kube.quantity import MILLI
 from app.pricing.manifest.objects import ANNOTATIONS
 from app.pricing.quantities import CPU, GPU, LABELS, MEMORY, ResourceList, writable, written
-from app.pricing.reply import Change
+from app.pricing.reply import HintChange
 from app.pricing.sizing.annotations import annotation_value
 from app.pricing.sizing.requirements import ResourceBlock, ResourceSummary
 from app.pricing.sizing.stages import SizedPod
@@ -23,7 +23,7 @@ _MAX_CHANGES = 12  # a longer hint is too long to follow
 
 class Reduction(msgspec.Struct, eq=False, frozen=True, gc=False):
     advice: str
-    changes: list[Change]  # with paths that start at the pod
+    changes: list[HintChange]  # with paths that start at the pod
     spec: PricedSpec
     lowered: list[tuple[str | None, str, int]]  # each container (None for the pod), resource and new amount
 
@@ -73,7 +73,7 @@ def lower_annotations(pod: SizedPod, lowered: ResourceList) -> Reduction | None:
     for resource in lowered:
         for key in pod.parsed.annotations.keys[resource]:
             before, after = (annotation_value(key, resource, each, pod.tariff.catalog) for each in sizes)
-            changes[key] = Change(f"{ANNOTATIONS}.{key}", None, "annotations", resource, before, after)
+            changes[key] = HintChange(f"{ANNOTATIONS}.{key}", None, "annotations", resource, before, after)
             phrases[key] = f"the annotation {key} from {before} to {after}"
     advice = f"Lower {' and '.join(phrases.values())}"
     return Reduction(advice, list(changes.values()), spec, [(None, *each) for each in lowered.items()])
@@ -102,7 +102,7 @@ def reduction_by(pod: SizedPod, edits: list[Edit]) -> Reduction | None:
         before, after = written(resource, edit.before), written(resource, edit.after)
         name, container = pod.parsed.summaries[resource].name, None if block.role == "pod" else block.name
         changes.append(
-            Change(f"{block.path}.{edit.field}.{name}", container, edit.field, name, before, after)
+            HintChange(f"{block.path}.{edit.field}.{name}", container, edit.field, name, before, after)
         )
         lowered.append((container, resource, edit.after))
         phrases.append(f"{block.name}'s {LABELS[resource]} {edit.field[:-1]} from {before} to {after}")

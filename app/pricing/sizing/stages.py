@@ -83,7 +83,9 @@ def _size(json: bytes, tariff: Tariff, limits: Limits) -> SizingResult:
     findings = Findings()
     shape = _DECODE(json)
     pod = _read(shape, tariff, limits, findings)
-    _check(pod, findings)
+    for resource, summary in pod.summaries.items():
+        for code, path, cause in pod.requirements.violations(resource, summary):
+            findings.warn(code, path, f"{cause}; Kubernetes would refuse this pod")
     size, steps = apply_selectors(_measure(pod, tariff, findings), shape, tariff, findings)
     if findings.faults:
         return None, None, findings
@@ -106,12 +108,6 @@ def _read(shape: PodShape, tariff: Tariff, limits: Limits, findings: Findings) -
         for fault in found.faults:
             findings.warn("unread_resources", fault.path, f"{fault.message} (annotations decide the price)")
     return ParsedPod(annotations, requirements, requirements.summaries())
-
-
-def _check(pod: ParsedPod, findings: Findings) -> None:
-    for resource, summary in pod.summaries.items():
-        for code, path, cause in pod.requirements.violations(resource, summary):
-            findings.warn(code, path, f"{cause}; Kubernetes would refuse this pod")
 
 
 def _measure(pod: ParsedPod, tariff: Tariff, findings: Findings) -> PodSize:
@@ -138,11 +134,8 @@ def _measure(pod: ParsedPod, tariff: Tariff, findings: Findings) -> PodSize:
         message = f"it asks for {written(STORAGE, asked)} of ephemeral storage, which is not priced"
         message += f"; a pod usually gets {written(STORAGE, free)} free of charge" if free else ""
         findings.warn("ephemeral_storage", _largest_value(storage, use_limits=False), message)
-    if findings.not_in_catalog or not (
-        families := preferred_families(size, tariff, pod.annotations, findings)
-    ):
-        return size
-    return replace(size, families=families)
+    families = () if findings.not_in_catalog else preferred_families(size, tariff, pod.annotations, findings)
+    return replace(size, families=families) if families else size
 
 
 def _fit(pod: ParsedPod, size: PodSize, tariff: Tariff, findings: Findings) -> PricedSpec | None:
@@ -160,8 +153,8 @@ def _fit(pod: ParsedPod, size: PodSize, tariff: Tariff, findings: Findings) -> P
 def _too_large(pod: ParsedPod, size: PodSize, tariff: Tariff, findings: Findings) -> Fault:
     tables, wanted = tariff.tables_for(size), tariff.wanted(size)
     largest = "; ".join(f"{table.largest().label} ({table.name})" for table in tables)
-    slips = [notice.message for notice in findings.notices if notice.code == LIKELY_SLIP]
-    remedy = slips[0] if slips else "lower its requests and limits, split it, or choose another type"
+    typos = [notice.message for notice in findings.notices if notice.code == LIKELY_SLIP]
+    remedy = typos[0] if typos else "lower its requests and limits, split it, or choose another type"
     # If each resource alone would fit, the memory is too much for that many cores.
     past = (name for name in (GPU, CPU) if all(wanted[name] > table.most(name) for table in tables))
     resource = next(past, MEMORY)

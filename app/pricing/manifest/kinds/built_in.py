@@ -161,7 +161,7 @@ def _schedule(reader: ObjectReader, spec: ControllerSpec) -> Schedule | None:
             parse(text)
         except ValueError as error:
             findings.refuse(reader.at(f"spec.{field}"), str(error))
-    if objection := api_server_objection(spec.schedule):
+    if objection := api_server_objection(cron, prefixed_zone):
         message = f"{reader.subject}: Kubernetes would refuse this schedule; {objection}"
         findings.warn("schedule_refused", reader.at("spec.schedule"), message)
     return Schedule(cron, zone, policy, spec.starting_deadline_seconds)

@@ -1,6 +1,7 @@
 """What KServe makes of a part of an InferenceService: it merges in a serving runtime, and adds to the pod."""
 
 import msgspec
+from msgspec.structs import replace
 
 from app.errors import shown
 from app.kube.lenient import LenientPodSpec
@@ -46,13 +47,8 @@ def with_runtime(pod: PodBuilder, rules: list[ContainerRule]) -> list[ContainerR
     pod.inherit(inherited, annotations.decode(_ANNOTATIONS) if annotations else None)
     sizes = {str(each.name): each.resources or {} for each in spec.containers or ()}
     server = sizes.pop(_MODEL_SERVER, {})
-    return [
-        *(
-            msgspec.structs.replace(one, defaults=server) if one.name == _MODEL_SERVER else one
-            for one in rules
-        ),
-        *(ContainerRule(name, field=None, defaults=size) for name, size in sizes.items()),
-    ]
+    own = [replace(one, defaults=server) if one.name == _MODEL_SERVER else one for one in rules]
+    return own + [ContainerRule(name, field=None, defaults=size) for name, size in sizes.items()]
 
 
 def finish(pods: PodSet) -> None:
@@ -68,11 +64,8 @@ def _select_accelerator(spec: LenientPodSpec, annotations: dict[str, object] | N
     """KServe's webhook turns an annotation into a node selector, for a pod that is limited to some GPUs."""
     limits = [(each.resources or {}).get("limits") for each in spec.containers or ()]
     accelerator, selector = (annotations or {}).get(ACCELERATOR), spec.node_selector or {}
-    if (
-        accelerator
-        and isinstance(selector, dict)
-        and any(isinstance(one, dict) and GPU in one for one in limits)
-    ):
+    has_gpus = any(isinstance(one, dict) and GPU in one for one in limits)
+    if accelerator and has_gpus and isinstance(selector, dict):
         spec.node_selector = selector | {_ACCELERATOR_LABEL: accelerator}
 
 

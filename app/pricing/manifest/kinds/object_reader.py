@@ -1,5 +1,6 @@
 """The steps that every kind shares in reading one object."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,6 +33,7 @@ class ObjectReader(msgspec.Struct, gc=False):
     metadata: LenientMetadata
     limits: Limits
     findings: Findings
+    pod_sets: Sequence[PodSet] = ()  # once it has been read
     gap: UnpricedError | None = None  # why the pods that were read may not be all
     has_claims: bool = False
     has_load_balancers: bool = False
@@ -54,10 +56,8 @@ class ObjectReader(msgspec.Struct, gc=False):
     def check_size(self) -> None:
         """Call this before decoding anything, which takes many times the size in memory."""
         if self.is_oversized:
-            what, remedy = (
-                "The size of one workload in bytes",
-                "Kubernetes itself stores no more than 1.5 MiB",
-            )
+            what = "The size of one workload in bytes"
+            remedy = "Kubernetes itself stores no more than 1.5 MiB"
             raise self.limits.exceeded("max_workload_bytes", what, remedy, self.object.path)
 
     def check_count(self, count: int, parts: str) -> None:
@@ -95,10 +95,8 @@ class ObjectReader(msgspec.Struct, gc=False):
         self, template: LenientPod | None, paths: PodPaths, origin: Field | None = None
     ) -> PodSet | None:
         """None means that the template has no containers, which is a fault."""
-        spec, own = (
-            (template and template.spec) or LenientPodSpec(),
-            (template and template.metadata) or LenientMetadata(),
-        )
+        spec = (template and template.spec) or LenientPodSpec()
+        own = (template and template.metadata) or LenientMetadata()
         if not spec.containers:
             self.findings.refuse(
                 paths.locate("containers"), "there are no containers here; check the indentation"

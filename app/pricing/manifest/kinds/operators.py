@@ -19,6 +19,7 @@ _NO_LIMIT = 2**31 - 1
 
 
 def read_by_rule(reader: ObjectReader, rule: KindRule, manifest: ObjectIndex) -> list[PodSet]:
+    reader.check_size()
     related = manifest.related(reader, rule.related) if rule.related else None
     scope = Scope(manifest, reader.object, related, reader.object)
     reader.has_claims = scope.holds(rule.claims)

@@ -140,15 +140,10 @@ def _start(rule: PodRule, scope: Scope, template: Field | None) -> tuple[Lenient
     }
     pod = LenientPod(metadata=metadata.decode(_METADATA) if metadata else None, spec=LenientPodSpec(**given))
     nearest = (fields or scope.entry or scope.root or scope.object).path
-    return pod, PodPaths(metadata.path if metadata else _unset_metadata(rule, scope, nearest), nearest)
-
-
-def _unset_metadata(rule: PodRule, scope: Scope, nearest: str) -> str:
-    """Return where the pod's metadata would stand."""
-    if not rule.pod_metadata:
-        return nearest
-    key, parent = scope.place(rule.pod_metadata)
-    return join_path(parent, key)
+    if metadata or not rule.pod_metadata:
+        return pod, PodPaths(metadata.path if metadata else nearest, nearest)
+    key, parent = scope.place(rule.pod_metadata)  # where the metadata would stand
+    return pod, PodPaths(join_path(parent, key), nearest)
 
 
 def _listed(containers: list[LenientContainer], path: str) -> list[_Placed]:

@@ -1,6 +1,6 @@
 """Choose how an object is read, by its API group and kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from app.errors import shown
 from app.pricing.manifest.fields import Keys
@@ -32,39 +32,36 @@ _BY_LOWER_CASE = {
 }
 
 
-class Registry:
-    """Reads the objects of one manifest. `rules_path` names rules beyond the bundled ones."""
+def rule_for(reader: ObjectReader, rules_path: str) -> KindRule | None:
+    """`rules_path` names rules beyond the bundled ones."""
+    if _is_built_in(reader) or not reader.kind:
+        return None
+    rules = load_rules(rules_path)
+    return rules.get((reader.group, reader.kind)) or rules.get((reader.group, "*"))
 
-    def __init__(self, objects: Sequence[ObjectReader], rules_path: str) -> None:
-        self._manifest, self._rules_path = ObjectIndex(objects), rules_path
 
-    def rule_for(self, group: str, kind: str) -> KindRule | None:
-        if group == BUILT_IN and kind in BUILT_IN_KINDS:
-            return None
-        rules = load_rules(self._rules_path)
-        return rules.get((group, kind)) or rules.get((group, "*"))
+def read_pod_sets(reader: ObjectReader, rule: KindRule | None, manifest: ObjectIndex) -> list[PodSet]:
+    """Raises UnpricedError for an object whose pods cannot be told."""
+    kind = reader.kind
+    if _is_built_in(reader):
+        return BUILT_IN_KINDS[kind](reader)
+    if not kind:
+        reader.check_size()
+    if _is_kustomization(reader):
+        reader.findings.refuse(reader.object.path, RENDER_FIRST)
+    elif not kind:
+        return _read_without_kind(reader)
+    elif rule:
+        return [] if rule.is_only_listed else read_by_rule(reader, rule, manifest)
+    elif reader.group == BUILT_IN and (meant := _BY_LOWER_CASE.get(kind.lower(), kind)) != kind:
+        reader.findings.refuse(reader.at("kind"), f"{shown(kind)} is not a kind; write {meant}")
+    else:
+        return _read_unknown(reader)
+    return []
 
-    def read(self, reader: ObjectReader) -> list[PodSet]:
-        """Raises UnpricedError for an object whose pods cannot be told."""
-        kind, field = reader.kind, reader.object
-        if reader.group == BUILT_IN and kind in BUILT_IN_KINDS:
-            return BUILT_IN_KINDS[kind](reader)
-        if not kind:
-            reader.check_size()
-        if _is_kustomization(reader):
-            reader.findings.refuse(field.path, RENDER_FIRST)
-        elif not kind:
-            return _read_without_kind(reader)
-        elif rule := self.rule_for(reader.group, kind):
-            if rule.is_only_listed:
-                return []
-            reader.check_size()
-            return read_by_rule(reader, rule, self._manifest)
-        elif reader.group == BUILT_IN and (meant := _BY_LOWER_CASE.get(kind.lower(), kind)) != kind:
-            reader.findings.refuse(reader.at("kind"), f"{shown(kind)} is not a kind; write {meant}")
-        else:
-            return _read_unknown(reader)
-        return []
+
+def _is_built_in(reader: ObjectReader) -> bool:
+    return reader.group == BUILT_IN and reader.kind in BUILT_IN_KINDS
 
 
 def _read_unknown(reader: ObjectReader) -> list[PodSet]:

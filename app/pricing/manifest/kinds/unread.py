@@ -28,9 +28,7 @@ _NOT_SPEC = ("metadata", "status")
 def check_fields(reader: ObjectReader, mapping: Field | None, names: FieldNames) -> None:
     """A field that the rule does not list may change the pods in any way."""
     known = {name for each in names for name in as_list(each)}
-    if unknown := [
-        field for key, field in (mapping.children() if mapping else {}).items() if key not in known
-    ]:
+    if mapping and (unknown := [field for key, field in mapping.children().items() if key not in known]):
         fields = ", ".join(_from_top(reader, each.path) for each in unknown[:_MOST_NAMED])
         reader.price_in_part("not_modelled", f"Its rule does not cover {fields}, which may change its pods")
 
@@ -95,11 +93,8 @@ def _home_of_resources(parent: str, rule: PodRule, scope: Scope) -> str | None:
         return f"a container in {template.path}.spec.containers" if is_within(template.path, parent) else None
     for container in rule.containers:
         holder = scope.find(container.at)
-        if (
-            holder
-            and container.field
-            and not holder.get(container.field)
-            and is_wrong_level(parent, holder.path)
-        ):
+        if not (holder and container.field) or holder.get(container.field):
+            continue
+        if is_wrong_level(parent, holder.path):
             return holder.path
     return None
