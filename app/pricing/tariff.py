@@ -39,6 +39,10 @@ class PodSize(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     storage: int = 0  # the ephemeral storage that it requests
     accelerator: str | None = None  # the resource by which its containers ask for cards; None takes any
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.cpu or self.memory or self.gpu)
+
     def resources(self) -> ResourceList:
         return {CPU: self.cpu, MEMORY: self.memory, GPU: self.gpu}
 
@@ -199,11 +203,10 @@ class Tariff:
         return self._plans.get(key, self)
 
     def _fit(self, size: PodSize) -> PricedSpec | None:
-        if not any((wanted := self.wanted(size)).values()):
-            wanted |= {
-                CPU: self.catalog.default_millicores,
-                MEMORY: self.catalog.default_memory_bytes * MILLI,
-            }
+        wanted = self.wanted(size)
+        if size.is_empty:
+            wanted[CPU] = self.catalog.default_millicores
+            wanted[MEMORY] = self.catalog.default_memory_bytes * MILLI
         storage = self.extra_storage(size) if self.catalog.ephemeral_storage.rate is not None else 0
         for table in self.tables_for(size):
             if spec := table.match(wanted, storage):
@@ -231,7 +234,7 @@ class Tariff:
     def extra_memory(self, size: PodSize) -> int:
         """Annotations state the pod's whole size, and the default spec is whole too."""
         extra = self.catalog.sizing.extra_memory_bytes
-        return extra * MILLI if extra and not size.from_annotations and any(size.resources().values()) else 0
+        return extra * MILLI if extra and not size.from_annotations and not size.is_empty else 0
 
     def wanted(self, size: PodSize) -> ResourceList:
         return {CPU: size.cpu, MEMORY: size.memory + self.extra_memory(size), GPU: size.gpu}

@@ -56,7 +56,7 @@ class SizedPod(msgspec.Struct, eq=False, frozen=True, weakref=True):
 
     @property
     def source(self) -> Source:
-        if not any(self.size.resources().values()):
+        if self.size.is_empty:
             return "default"
         return "annotation" if self.size.from_annotations else "resources"
 
