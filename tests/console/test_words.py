@@ -87,7 +87,7 @@ def test_each_english_message_has_a_chinese_one_with_the_same_placeholders(words
 
 def test_each_message_that_the_page_names_exists(words):
     source = "".join(path.read_text() for path in (ROOT / "app/console").rglob("*.*"))
-    used = set(re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.-]+)"', source))
+    used = set(re.findall(r'(?:\bt\(|data-(?:text|label|placeholder|caption|help)=)"([\w.-]+)"', source))
     assert used
     assert used - words["en"].keys() == set()
 

@@ -1,10 +1,10 @@
 // The catalog view: a catalog's terms, and the spec table of each family.
 
+import { badge, termList } from "../common/cards.js";
 import { byId, fill, h } from "../common/dom.js";
-import { isZero, money } from "../common/format.js";
+import { describeSize, isZero, money, readable } from "../common/format.js";
 import { label, t } from "../common/language.js";
-import { badge, problemCard } from "../common/messages.js";
-import { describeSize, readable } from "../common/quantities.js";
+import { problemCard } from "../common/messages.js";
 import { table } from "../common/table.js";
 import {
   catalogs,
@@ -115,14 +115,8 @@ function familyCard(family, { currency, rateUnit }) {
       ["resource.memory", rule && steps("memory", rule.memory)],
       ["catalog.memoryPerCore", rule?.memoryPerCore && steps("memory", rule.memoryPerCore)],
     ]),
-    !rule && table(columns.filter(Boolean), [...rows.values()]),
+    !rule && table(columns, [...rows.values()], "table"),
   );
-}
-
-function termList(pairs, tag = "dl.terms") {
-  const given = pairs.filter(([, value]) => value);
-  const entries = given.map(([key, value]) => h("div", h("dt", t(key)), h("dd", value)));
-  return given.length > 0 && h(tag, entries);
 }
 
 /** Memory is shown as the catalog writes it, so that 0.1Gi stays that. */

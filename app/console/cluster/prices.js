@@ -1,7 +1,7 @@
 // What nodes cost, and the types that are for sale. Typed prices last as long as the tab.
 
 import { byId, fill, h } from "../common/dom.js";
-import { inGiB, typed } from "../common/fields.js";
+import { inGiB, labelled, typed } from "../common/fields.js";
 import { t, translatePage } from "../common/language.js";
 import { stored } from "../common/storage.js";
 
@@ -71,10 +71,9 @@ function addType(type = {}) {
     [`${side}.memory`, `${side}Memory`, type[side]?.memory, "memory"],
   ];
   const labels = fields.map(([part, title, value, format]) =>
-    h(
-      "label",
-      h("span", { "data-text": `types.${title}` }),
+    labelled(
       h("input", { value, placeholder: " ", "data-part": part, "data-format": format }),
+      `types.${title}`,
     ),
   );
   const remove = () => {

@@ -20,8 +20,8 @@ export function drawSettings(name, traits) {
   for (const part of form.querySelectorAll(":scope > fieldset"))
     part.hidden = part.disabled = part.id !== `${name}-options`;
   for (const part of form.querySelectorAll("[data-needs]")) {
-    part.hidden = !part.dataset.needs.split(" ").every((trait) => traits[trait]);
-    if (part.control) part.control.disabled = part.hidden;
+    const isLeftOut = !part.dataset.needs.split(" ").every((trait) => traits[trait]);
+    (part.closest("label") ?? part).hidden = part.disabled = isLeftOut;
   }
   byId("safety-changed").textContent = [...safety.elements]
     .filter(
@@ -54,12 +54,10 @@ export function takeFileOptions({ profileCustomizations, evictionLimits, ...opti
   // An earlier file's clock or consent must not pass to another cluster.
   for (const { field, before, after } of fromFile) if (stateOf(field) === after) setState(field, before);
   fromFile = [];
-  const limits = Object.entries(evictionLimits ?? {}).map(([scope, most]) => [
-    `evictionLimits.${scope}`,
-    most,
-  ]);
+  Object.assign(options, profileCustomizations);
+  for (const [scope, most] of Object.entries(evictionLimits ?? {})) options[`evictionLimits.${scope}`] = most;
   const unused = [];
-  for (const [option, value] of [...Object.entries({ ...options, ...profileCustomizations }), ...limits]) {
+  for (const [option, value] of Object.entries(options)) {
     const fields = [...form.elements].filter(({ name }) => name === option);
     if (!fields.length) unused.push(option);
     for (const field of fields) {

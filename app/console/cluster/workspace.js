@@ -12,6 +12,7 @@
 //   idle(context)          draws what stands in place of an answer while there is nothing to ask
 //   draw(inventory), onChange(), markFaults(faults)
 
+import { emptyCard } from "../common/cards.js";
 import { byId, h, redraw } from "../common/dom.js";
 import { markFields } from "../common/fields.js";
 import { t } from "../common/language.js";
@@ -197,7 +198,7 @@ function drawState() {
 
 function welcome() {
   const command = h("code.command", "podplan snapshot > cluster.json");
-  return h("div.empty", h("h2", t("snapshot.emptyTitle")), h("p", t("snapshot.empty")), command);
+  return emptyCard(t("snapshot.emptyTitle"), t("snapshot.empty"), command);
 }
 
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);

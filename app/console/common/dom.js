@@ -3,15 +3,8 @@
 export const byId = (id) => document.getElementById(id);
 
 /** `h("p.note.small", {title: "…", onclick}, ...children)`. The attributes may be left out. */
-export function h(selector, ...rest) {
-  const [tag, ...classes] = selector.split(".");
-  return build(document.createElement(tag), classes, rest);
-}
-
-export function svg(selector, ...rest) {
-  const [tag, ...classes] = selector.split(".");
-  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
-}
+export const h = builder("http://www.w3.org/1999/xhtml");
+export const svg = builder("http://www.w3.org/2000/svg");
 
 /** Replaces the children. Arrays are flattened, and empty values are skipped. */
 export function fill(element, ...children) {
@@ -51,21 +44,23 @@ export function openDetail(title, content) {
 
 /** Replaces a select's options with `[value, text]` pairs, and keeps the choice if it is still there. */
 export function fillSelect(select, choices, chosen = select.value) {
-  return fill(
-    select,
-    choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
-  );
+  const options = choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  fill(select, options);
 }
 
-function build(element, classes, rest) {
-  const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
-  if (classes.length) element.classList.add(...classes);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    // The content security policy forbids style attributes, so geometry goes through custom properties.
-    else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (value === true) element.setAttribute(name, "");
-    else if (value !== false && value != null) element.setAttribute(name, value);
-  }
-  return fill(element, rest);
+function builder(namespace) {
+  return (selector, ...rest) => {
+    const [tag, ...classes] = selector.split(".");
+    const element = document.createElementNS(namespace, tag);
+    const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+    if (classes.length) element.classList.add(...classes);
+    for (const [name, value] of Object.entries(attributes)) {
+      if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+      // The content security policy forbids style attributes, so geometry goes through custom properties.
+      else if (name.startsWith("--")) element.style.setProperty(name, value);
+      else if (value === true) element.setAttribute(name, "");
+      else if (value !== false && value != null) element.setAttribute(name, value);
+    }
+    return fill(element, rest);
+  };
 }

@@ -1,4 +1,5 @@
 // Form fields: their values as API options, and the API's faults shown at the field that `data-path` names.
+// In index.html, a field with a `data-caption` gets its label from here, and its name is its default path.
 
 import { h } from "./dom.js";
 import { faultMessage } from "./messages.js";
@@ -11,7 +12,18 @@ export const typed = (text) => text.normalize("NFKC").replaceAll("。", ".").rep
 /** A field that is labelled GiB, where Kubernetes would read a bare number as bytes. */
 export const inGiB = (text) => (/[\d.]$/.test(text) ? `${text}Gi` : text);
 
-const isSwitch = (field) => field.type === "checkbox" && field.value === "true";
+/** `caption` and `help` are keys of messages, which `translatePage` fills in. */
+export function labelled(field, caption, help) {
+  if (!isSwitch(field)) return h("label", h("span", { "data-text": caption }), field);
+  return h(
+    "label.choice",
+    field,
+    h("b", { "data-text": caption }),
+    help && h("small", { "data-text": help }),
+  );
+}
+
+const isSwitch = (field) => field.type === "checkbox";
 export const stateOf = (field) => (isSwitch(field) ? field.checked : field.value);
 
 export function setState(field, state) {
@@ -40,6 +52,22 @@ export function markFields(root, faults = []) {
   return (path) => names.get(path);
 }
 
+/** The faults within an option, with their paths from there on. */
+export const faultsWithin = (option, faults) =>
+  faults
+    .filter(({ path }) => isWithin(path, option))
+    .map((fault) => ({ ...fault, path: fault.path.slice(option.length).replace(/^\./, "") }));
+
+/** A form of one field, which hands over what was typed. */
+export function lookupForm(attributes, action, lookUp) {
+  const input = h("input", { required: true, ...attributes });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    lookUp(typed(input.value));
+  };
+  return h("form.row", { onsubmit }, input, h("button", action));
+}
+
 function isWithin(path, parent) {
   return path.startsWith(parent) && /^($|[.[])/.test(path.slice(parent.length));
 }
@@ -58,4 +86,10 @@ function nameOf(field) {
     field.closest("label").querySelector("span, b"),
   ];
   return titles.flatMap((title) => title?.textContent.trim() ?? []).join(" · ");
+}
+
+for (const field of document.querySelectorAll("[data-caption]")) {
+  const { parentElement, nextSibling, dataset, name } = field;
+  if (name) dataset.path ??= name;
+  parentElement.insertBefore(labelled(field, dataset.caption, dataset.help), nextSibling);
 }

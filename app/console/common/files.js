@@ -1,7 +1,10 @@
-// Files as people have them: dropped or chosen, gzipped, or in the UTF-16 that PowerShell writes.
+// Reads files as people have them (dropped or chosen, gzipped, or in PowerShell's UTF-16), and saves files.
 
 import { Problem } from "./api.js";
+import { h } from "./dom.js";
 
+const RUNS_AS_FORMULA = /^(['\t\r\n]|\s*[=+\-@＝＋－＠])/;
+const BYTE_ORDER_MARK = "\ufeff"; // without it, Excel guesses a legacy encoding
 const MOST_UNPACKED_BYTES = 2 ** 31;
 const JSON_START = /^[\s[]*\{\s*"/;
 
@@ -116,4 +119,32 @@ async function asUtf8(blob) {
   if (!isLittle && !isBig) return blob;
   const text = blob.stream().pipeThrough(new TextDecoderStream(isLittle ? "utf-16le" : "utf-16be"));
   return new Response(text.pipeThrough(new TextEncoderStream())).blob();
+}
+
+export function downloadJson(name, value) {
+  downloadFile(name, JSON.stringify(value, null, 2), "application/json");
+}
+
+/** `fields` maps each heading to a function of the row. */
+export function downloadCsv(name, fields, rows) {
+  const readers = Object.values(fields);
+  const lines = [Object.keys(fields), ...rows.map((row) => readers.map((read) => read(row)))];
+  downloadFile(
+    name,
+    BYTE_ORDER_MARK + lines.map((line) => `${line.map(csvField).join(",")}\r\n`).join(""),
+    "text/csv",
+  );
+}
+
+function csvField(value) {
+  if (typeof value !== "string") return String(value ?? "");
+  const text = RUNS_AS_FORMULA.test(value) ? `'${value}` : value;
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+/** `content` is text or a Blob. */
+export function downloadFile(name, content, type = "application/octet-stream") {
+  const href = URL.createObjectURL(new Blob([content], { type }));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,15 +1,31 @@
 // Problems and warnings, in the page's language.
 
+import { badge } from "./cards.js";
 import { h } from "./dom.js";
 import { label, language, t } from "./language.js";
-import { inPageTerms } from "./rewording.js";
 import { askForToken } from "./token.js";
 
+// Advice on requests and commands, which the page makes itself, and codes for which it has labels.
+const REWRITES = [
+  [/ \(with curl: [^)]*\)/g, ""],
+  [/, so with curl use [^;]*/g, ""],
+  [/,(?: and send it)? with --data-binary/g, ""],
+  [/,? or(?:, if this is)? an envelope[^;]*/g, ""],
+  [/; (?:for emptyDir, )?kubectl drain asks for \S+/g, ""],
+  [/(?<=also kept by: ).*/g, (codes) => codes.replace(/\w+/g, (code) => label("code", code))],
+  [/given in both the query and the body/g, "given both here and in the dropped file"],
+  [/\b([Aa])dd the output of:/g, "$1dd a file to those that you drop, with the output of:"],
+];
+// An option is known by a "set" before it or by its camel case. In quotes or in a longer name, it is the user's text.
+const OPTION = /(?<![\w'"/.=-])(?:(?<=\b[Ss]et )(\w+)(?:=([^\s,;]+))?|([a-z]+[A-Z]\w*))(?![\w/-])/g;
+const SWITCHES = new Map([
+  ["true", "on"],
+  ["false", "off"],
+]);
 const MOST_SHOWN = 20;
 const WARNINGS_UNFOLDED = 3;
 
 const isEnglish = () => language().tag === "en";
-export const badge = (text, tone) => h("span.badge", { "data-tone": tone }, text);
 export const problemTitle = (problem) => label("problem", problem.code, problem.title);
 
 /** Text as the API wrote it, folded away. It is English, and a screen reader has to know that. */
@@ -89,4 +105,15 @@ function warningItem({ code, message, path, about, names = [], count }) {
 function faultItem(fault, fieldName) {
   const line = fault.line && `${t("line", { line: String(fault.line) })} `;
   return h("li", faultMessage(fault), h("small", fieldName ?? [line, h("code", fault.path)]));
+}
+
+/** The API's sentences are written for those who call it. This makes them speak of the page. */
+function inPageTerms(text) {
+  return REWRITES.reduce((rest, [from, to]) => rest.replace(from, to), text).replace(OPTION, asControl);
+}
+
+function asControl(whole, setOption, value, namedOption) {
+  const control = label("option", setOption ?? namedOption, null);
+  if (!control) return whole;
+  return value ? `“${control}” to ${SWITCHES.get(value) ?? value}` : `“${control}”`;
 }

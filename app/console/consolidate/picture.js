@@ -1,5 +1,6 @@
 // The nodes before and after, each a vessel that is filled as far as its requests go.
 
+import { titled } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { label, number, t } from "../common/language.js";
 
@@ -30,7 +31,7 @@ export function pictureCard({ nodes, summary }) {
     drawn.length > MOST_LABELLED ? "section.card.picture.many" : "section.card.picture",
     h(
       "header.heading",
-      h("div", h("h2", t("picture.title")), h("small", t("nodes.lead"))),
+      titled(t("picture.title"), t("nodes.lead")),
       h(
         "p.legend",
         RESOURCES.map((resource) => h(`span.key.${resource}`, t(`resource.${resource}`))),

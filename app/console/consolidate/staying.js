@@ -1,36 +1,29 @@
 // Why each node stays, what would save more, and what fewer evictions would still save.
 
 import { describeOption } from "../cluster/settings.js";
+import { actionButton, badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
-import { isZero, money } from "../common/format.js";
+import { isZero } from "../common/format.js";
 import { label, number, t } from "../common/language.js";
-import { badge } from "../common/messages.js";
-import { table } from "../common/table.js";
+import { countColumn, figureColumn, moneyColumn, table } from "../common/table.js";
 import { blockerCell, remedyOf } from "../report/blockers.js";
 import { codeFacet, fieldsNamed, nameFacet } from "../report/list.js";
+import { downtimeBadge, shareBar } from "../report/summary.js";
 
-const CAUSE_FIELDS = Object.fromEntries(
-  ["code", "reason", "pod", "remedy", "worthUpTo"].map((name) => [name, (node) => node.staysBecause[name]]),
-);
+const CAUSE_FIELDS = fieldsNamed("code reason pod remedy worthUpTo", (node) => node.staysBecause);
 
 const isPinned = ({ staysBecause }) => staysBecause.code !== "no_room";
-const countColumn = (title, field) => ({ title: t(title), cell: (row) => number(row[field]), numeric: true });
-export const amountColumn = (title, field) => ({
-  title: t(title),
-  cell: (row) => (row[field] ? money(row[field]) : "–"),
-  numeric: true,
-});
 
 export function stayingTab({ nodes }) {
   return {
     name: "staying",
     rows: nodes.filter(({ staysBecause }) => staysBecause).sort((a, b) => isPinned(b) - isPinned(a)),
     pageSize: 10,
-    fields: { ...fieldsNamed("name", "instanceType", "monthlyCost"), ...CAUSE_FIELDS },
+    fields: { ...fieldsNamed("name instanceType monthlyCost"), ...CAUSE_FIELDS },
     columns: [
       { title: t("nodes.node"), cell: (node) => [h("b", node.name), h("small", node.instanceType)] },
       { title: t("plan.stays"), cell: ({ staysBecause }) => blockerCell(staysBecause) },
-      amountColumn("staying.cost", "monthlyCost"),
+      moneyColumn(t("staying.cost"), "monthlyCost"),
     ],
     facets: [
       nameFacet("namespace", ({ staysBecause }) => staysBecause.pod?.split("/")[0]),
@@ -47,13 +40,13 @@ export function stepsTable(steps, { follow }, start = {}) {
   const describe = ({ options, downtime }) => [
     Object.entries(options).map((pair) => h("div", describeOption(...pair))),
     !Object.keys(options).length && t("steps.asItIs"),
-    downtime > 0 && badge(`${t("plan.downtime")} ${number(downtime)}`, "warn"),
+    downtimeBadge(downtime),
   ];
   const columns = [
     { title: t("steps.change"), cell: describe },
-    amountColumn("summary.saving", "monthlySaving"),
-    countColumn("summary.freed", "nodesFreed"),
-    countColumn("summary.evictions", "evictions"),
+    moneyColumn(t("summary.saving"), "monthlySaving"),
+    countColumn(t("summary.freed"), "nodesFreed"),
+    countColumn(t("summary.evictions"), "evictions"),
     planColumn(upTo, follow),
   ];
   return [
@@ -64,11 +57,7 @@ export function stepsTable(steps, { follow }, start = {}) {
 
 function planColumn(optionsFor, follow) {
   const open = (row) => follow({ route: "/consolidation-plan", options: optionsFor(row) });
-  return {
-    title: "",
-    cell: (row) => h("button.lift", { onclick: () => open(row) }, t("steps.open")),
-    numeric: true,
-  };
+  return figureColumn("", (row) => actionButton(t("steps.open"), () => open(row)));
 }
 
 export function obstaclesCard({ obstacles, remedies = [] }, context) {
@@ -81,8 +70,8 @@ export function obstaclesCard({ obstacles, remedies = [] }, context) {
       title: t("staying.obstacle"),
       cell: (row) => [badge(label("code", row.code), "warn"), h("small", remedyOf(row))],
     },
-    { title: t("staying.nodes"), cell: ({ nodes }) => (nodes ? number(nodes) : "–"), numeric: true },
-    amountColumn("staying.worth", "worthUpTo"),
+    figureColumn(t("staying.nodes"), ({ nodes }) => (nodes ? number(nodes) : "–")),
+    moneyColumn(t("staying.worth"), "worthUpTo"),
   ];
   return (
     others.length + remedies.length > 0 &&
@@ -90,30 +79,22 @@ export function obstaclesCard({ obstacles, remedies = [] }, context) {
       "section.card.obstacles",
       h("h2", t("staying.more")),
       remedies.length > 0 && stepsTable(remedies, context),
-      others.length > 0 && table(columns, others, "table.stacked"),
+      others.length > 0 && table(columns, others),
     )
   );
 }
 
 export function tradeOffsCard({ tradeOffs = [] }, { follow }) {
-  const share = ({ shareOfSaving }) => [
-    h("div.bar", h("i.after", { "--share": shareOfSaving / 100 })),
-    h("small", `${number(shareOfSaving)}%`),
-  ];
+  const share = ({ shareOfSaving }) => [shareBar(shareOfSaving), h("small", `${number(shareOfSaving)}%`)];
   const columns = [
-    countColumn("summary.evictions", "evictions"),
+    countColumn(t("summary.evictions"), "evictions"),
     { title: t("trade.share"), cell: share },
-    amountColumn("summary.saving", "monthlySaving"),
-    countColumn("summary.freed", "nodesFreed"),
-    tradeOffs.some(({ nodesAdded }) => nodesAdded) && countColumn("summary.added", "nodesAdded"),
+    moneyColumn(t("summary.saving"), "monthlySaving"),
+    countColumn(t("summary.freed"), "nodesFreed"),
+    tradeOffs.some(({ nodesAdded }) => nodesAdded) && countColumn(t("summary.added"), "nodesAdded"),
     planColumn(({ maxEvictions }) => ({ maxEvictions }), follow),
   ];
   return (
-    tradeOffs.length > 0 &&
-    h(
-      "section.card.trade-offs",
-      h("h2", t("trade.title")),
-      table(columns.filter(Boolean), tradeOffs, "table.stacked"),
-    )
+    tradeOffs.length > 0 && h("section.card.trade-offs", h("h2", t("trade.title")), table(columns, tradeOffs))
   );
 }

@@ -9,7 +9,14 @@ import { warningsCard } from "../common/messages.js";
 import { addedTab, cordonTab } from "../report/cordons.js";
 import { detailsCard } from "../report/details.js";
 import { evictionTab, pendingTab } from "../report/pods.js";
-import { assuranceNote, figuresOf, nameList, pricesNotice, summaryCard } from "../report/summary.js";
+import {
+  assuranceNote,
+  figuresOf,
+  nameList,
+  pricesNotice,
+  shareBar,
+  summaryCard,
+} from "../report/summary.js";
 import { pictureCard } from "./picture.js";
 import { obstaclesCard, stayingTab, tradeOffsCard } from "./staying.js";
 
@@ -60,7 +67,7 @@ function againstBound({ monthlySavingBound: bound, shareOfBound: share }) {
   const figures = { share, bound: [money(bound.amount), bound.currency].filter(Boolean).join(" ") };
   return h(
     "div.bound",
-    h("div.bar", h("i.after", { "--share": share / 100 })),
+    shareBar(share),
     h("p", t(share === 100 ? "consolidate.best" : "consolidate.share", figures)),
   );
 }

@@ -1,17 +1,14 @@
 // The manifest against its baseline.
 
+import { badge, titled } from "../common/cards.js";
 import { h } from "../common/dom.js";
-import { isNegative, isZero, money, qualifiedName, signedMoney } from "../common/format.js";
+import { describeSize, isNegative, isZero, money, qualifiedName, signedMoney } from "../common/format.js";
 import { label, t } from "../common/language.js";
-import { badge } from "../common/messages.js";
-import { describeSize } from "../common/quantities.js";
-import { pagedTable } from "../common/table.js";
+import { figureColumn, pagedTable } from "../common/table.js";
+import { pricedHeading } from "./item.js";
 
-export function comparisonCard(
-  { before, after, difference, workloads, complete },
-  { currency, isTaxed },
-  isComplete,
-) {
+export function comparisonCard({ baseline, complete }, { currency, isTaxed }) {
+  const { before, after, difference, workloads } = baseline;
   const changed = workloads.filter(({ change }) => change !== "unchanged");
   const columns = [
     {
@@ -24,44 +21,26 @@ export function comparisonCard(
           badge(label("change", row.change)),
         ),
     },
-    { title: t("before"), cell: (row) => side(row.before), numeric: true },
-    { title: t("after"), cell: (row) => side(row.after), numeric: true },
-    { title: t("baseline.difference"), cell: (row) => signed(row.monthlyDifference), numeric: true },
+    figureColumn(t("before"), (row) => side(row.before)),
+    figureColumn(t("after"), (row) => side(row.after)),
+    figureColumn(t("baseline.difference"), (row) => signed(row.monthlyDifference)),
   ];
+  const about = titled(t("baseline.result"), `${money(before.monthlyTotal)} → ${money(after.monthlyTotal)}`);
   return h(
     "section.card.comparison",
-    h(
-      "header.heading",
-      h(
-        "div",
-        h("h2", t("baseline.result")),
-        h("small", `${money(before.monthlyTotal)} → ${money(after.monthlyTotal)}`),
-      ),
-      h(
-        "p.price",
-        signed(difference.monthlyTotal),
-        h("small", t("item.aMonth", { currency })),
-        isTaxed && h("small", t("cost.withTax")),
-      ),
-    ),
-    !(complete && isComplete) && h("p.notice", t("baseline.incomplete")),
+    pricedHeading(about, signed(difference.monthlyTotal), currency, isTaxed && t("cost.withTax")),
+    !(complete && baseline.complete) && h("p.notice", t("baseline.incomplete")),
     changed.length ? pagedTable(columns, changed) : h("small", t("baseline.same")),
   );
 }
 
 function side(priced) {
-  return priced
-    ? [
-        money(priced.monthlyAmount),
-        h("small", t("baseline.pods", { count: priced.replicas, spec: describeSize(priced.spec) })),
-      ]
-    : "–";
+  if (!priced) return "–";
+  const pods = t("baseline.pods", { count: priced.replicas, spec: describeSize(priced.spec) });
+  return [money(priced.monthlyAmount), h("small", pods)];
 }
 
 function signed(amount) {
-  return h(
-    "b",
-    { "data-tone": !isZero(amount) && (isNegative(amount) ? "good" : "bad") },
-    signedMoney(amount),
-  );
+  const tone = !isZero(amount) && (isNegative(amount) ? "good" : "bad");
+  return h("b", { "data-tone": tone }, signedMoney(amount));
 }

@@ -2,7 +2,7 @@
 
 import { Problem } from "../common/api.js";
 import { byId, fill, fillSelect, h } from "../common/dom.js";
-import { inGiB, typed } from "../common/fields.js";
+import { inGiB, labelled, typed } from "../common/fields.js";
 import { t, translatePage } from "../common/language.js";
 
 // What each kind of field takes. The API's advice would be about a manifest, in which memory is not in GiB.
@@ -137,7 +137,7 @@ export class WorkloadForm {
 function field({ text, side, resource, format }, values) {
   const name = `${side}.${resource}`;
   const input = h("input", { name, value: values[name], "data-format": format, autocomplete: "off" });
-  return h("div", h("label", h("span", { "data-text": text }), input));
+  return h("div", labelled(input, text));
 }
 
 function readContainer(container, accelerator) {

@@ -1,45 +1,30 @@
 // One workload of a quote: requested against billed, hints, and the steps of the calculation.
 
+import { badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
-import { money, qualifiedName } from "../common/format.js";
+import { describeSize, magnitude, money, qualifiedName, readable } from "../common/format.js";
 import { label, language, t } from "../common/language.js";
-import { badge, sentence } from "../common/messages.js";
-import { describeSize } from "../common/quantities.js";
-import { table } from "../common/table.js";
-import { resourceBars } from "./bars.js";
+import { sentence } from "../common/messages.js";
+import { figureColumn, moneyColumn, table } from "../common/table.js";
 
 const unfolded = new Map(); // by workload, so that typing does not fold the steps up again
 
 export function itemCard(item, { currency, isTaxed }, isFirst) {
   const { autoscaling, schedule } = item;
   const share = Math.round(item.unrequested.share * 100);
+  const pods = { count: item.replicas, spec: describeSize(item.spec), price: money(item.hourlyPrice) };
+  const about = h(
+    "div",
+    h("div.row", h("h2", qualifiedName(item)), badge(item.kind), item.role && badge(item.role, "cool")),
+    h("small", t("item.pods", pods)),
+    autoscaling && h("small", t("item.autoscaling", autoscaling)),
+    schedule && h("small", t("item.schedule", schedule)),
+    item.plan && h("small", t("item.plan", item)),
+    sentence(item.addedContainers, "small"),
+  );
   return h(
     "article.card.item",
-    h(
-      "header.heading",
-      h(
-        "div",
-        h("div.row", h("h2", qualifiedName(item)), badge(item.kind), item.role && badge(item.role, "cool")),
-        h(
-          "small",
-          t("item.pods", {
-            count: item.replicas,
-            spec: describeSize(item.spec),
-            price: money(item.hourlyPrice),
-          }),
-        ),
-        autoscaling && h("small", t("item.autoscaling", autoscaling)),
-        schedule && h("small", t("item.schedule", schedule)),
-        item.plan && h("small", t("item.plan", item)),
-        item.addedContainers && sentence(item.addedContainers, "small"),
-      ),
-      h(
-        "p.price",
-        h("b", money(item.monthlyAmount)),
-        h("small", t("item.aMonth", { currency })),
-        isTaxed && h("small", t("cost.beforeTax")),
-      ),
-    ),
+    pricedHeading(about, h("b", money(item.monthlyAmount)), currency, isTaxed && t("cost.beforeTax")),
     resourceBars(item),
     h(
       "p.legend",
@@ -51,6 +36,11 @@ export function itemCard(item, { currency, isTaxed }, isFirst) {
     item.hints.map((hint) => hintLine(hint, currency, isTaxed)),
     steps(item, isFirst),
   );
+}
+
+export function pricedHeading(about, monthly, currency, note) {
+  const price = h("p.price", monthly, h("small", t("item.aMonth", { currency })), note && h("small", note));
+  return h("header.heading", about, price);
 }
 
 function hintLine({ changes, spec, monthlySaving, usage }, currency, isTaxed) {
@@ -83,13 +73,9 @@ function steps(item, isFirst) {
   const stage = (title, size) => h("li", h("small", title), size);
   const columns = [
     { title: t("item.line"), cell: ({ resource }) => label("resource", resource) },
-    {
-      title: t("item.quantity"),
-      cell: ({ quantity, unit }) => `${quantity} ${label("unit", unit)}`,
-      numeric: true,
-    },
-    { title: t("item.unitPrice"), cell: ({ unitPrice }) => money(unitPrice), numeric: true },
-    { title: t("cost.hourly"), cell: ({ amount }) => money(amount), numeric: true },
+    figureColumn(t("item.quantity"), ({ quantity, unit }) => `${quantity} ${label("unit", unit)}`),
+    moneyColumn(t("item.unitPrice"), "unitPrice"),
+    moneyColumn(t("cost.hourly"), "amount"),
   ];
   const details = h(
     "details.steps",
@@ -102,7 +88,37 @@ function steps(item, isFirst) {
       stage(t("item.billed"), describeSize(item.spec)),
     ),
     h("ol.working", item.explanation.map(stepItem)),
-    table(columns, item.lineItems),
+    table(columns, item.lineItems, "table"),
   );
   return details;
+}
+
+/** What a pod requests, what its limits make of that, and what is billed. */
+function resourceBars(item) {
+  const resources = ["cpu", "memory", "gpu"].filter((name) => name !== "gpu" || item.spec.gpu);
+  return h(
+    "div.bars",
+    resources.map((name) => bar(name, item)),
+  );
+}
+
+function bar(name, item) {
+  const [requested, computed, billed] = [item.requested, item.computed, item.spec].map((size) => size[name]);
+  // A GPU pod can get less than it asks for, so the billed size is not always the longest.
+  const longest = Math.max(...[requested, computed, billed].map(magnitude)) || 1;
+  const part = (kind, size) => h(`i.${kind}`, { "--share": magnitude(size) / longest });
+  return [
+    h("span", t(`resource.${name}`)),
+    h(
+      "div.bar",
+      { "data-resource": name },
+      part("rounded", billed),
+      part("computed", computed),
+      part("requested", requested),
+    ),
+    h(
+      "span.numeric",
+      t("item.ofBilled", { requested: readable(name, requested), billed: readable(name, billed) }),
+    ),
+  ];
 }

@@ -1,13 +1,13 @@
 // A quote as cards: totals, warnings, the comparison, each workload, and what is not billed.
 
 import { describeCatalog } from "../catalog/catalogs.js";
+import { titled } from "../common/cards.js";
 import { fill, h, openDetail } from "../common/dom.js";
-import { downloadFile } from "../common/download.js";
+import { downloadFile } from "../common/files.js";
 import { isZero, money, qualifiedName } from "../common/format.js";
 import { label, t } from "../common/language.js";
 import { problemCard, sentence, shortList, warningsCard } from "../common/messages.js";
-import { pager } from "../common/pager.js";
-import { pagedTable } from "../common/table.js";
+import { moneyColumn, pagedTable, pager } from "../common/table.js";
 import { comparisonCard } from "./comparison.js";
 import { itemCard } from "./item.js";
 
@@ -29,7 +29,7 @@ export function quoteCards(quote) {
   return [
     totalsCard(quote, terms),
     warningsCard([...warnings, ...baselineWarnings]),
-    baseline && comparisonCard(baseline, terms, quote.complete),
+    baseline && comparisonCard(quote, terms),
     pages.element,
     items,
     quote.namespaces.length > 1 && namespacesCard(quote),
@@ -42,27 +42,26 @@ export function normalizedCard(normalize) {
     const holder = h("div.stack", h("progress"));
     openDetail(t("normalized.title"), holder);
     const { value, problem } = await normalize();
-    const save = () => downloadFile("normalized.yaml", value.manifest);
-    fill(
-      holder,
-      problem
-        ? problemCard(problem)
-        : [
-            warningsCard(value.warnings),
-            h("div", h("button.primary", { onclick: save }, t("normalized.download"))),
-            h("pre.manifest", { tabindex: 0 }, value.manifest.slice(0, MOST_SHOWN_CHARACTERS)),
-            value.manifest.length > MOST_SHOWN_CHARACTERS && h("small", t("normalized.cut")),
-          ],
-    );
+    fill(holder, problem ? problemCard(problem) : normalized(value));
   }
   return h(
     "section.card",
     h(
       "div.heading",
-      h("div", h("h2", t("normalized.title")), h("small", t("normalized.help"))),
+      titled(t("normalized.title"), t("normalized.help")),
       h("button", { onclick }, t("normalized.show")),
     ),
   );
+}
+
+function normalized({ manifest, warnings }) {
+  const save = () => downloadFile("normalized.yaml", manifest);
+  return [
+    warningsCard(warnings),
+    h("div", h("button.primary", { onclick: save }, t("normalized.download"))),
+    h("pre.manifest", { tabindex: 0 }, manifest.slice(0, MOST_SHOWN_CHARACTERS)),
+    manifest.length > MOST_SHOWN_CHARACTERS && h("small", t("normalized.cut")),
+  ];
 }
 
 function totalsCard(quote, { isTaxed }) {
@@ -127,8 +126,8 @@ function leftOut(unpriced) {
 function namespacesCard({ namespaces, currency }) {
   const columns = [
     { title: t("namespace"), cell: ({ namespace }) => namespace },
-    { title: `${t("cost.hourly")} (${currency})`, cell: ({ amount }) => money(amount), numeric: true },
-    { title: `${t("cost.monthly")} (${currency})`, cell: (row) => money(row.monthlyAmount), numeric: true },
+    moneyColumn(`${t("cost.hourly")} (${currency})`, "amount"),
+    moneyColumn(`${t("cost.monthly")} (${currency})`, "monthlyAmount"),
   ];
   return h("details.card", h("summary", t("cost.byNamespace")), pagedTable(columns, namespaces));
 }

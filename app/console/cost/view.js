@@ -8,14 +8,15 @@ import {
   loadingCard,
 } from "../catalog/catalogs.js";
 import { call, outcomeOf, Problem } from "../common/api.js";
-import { byId, fillSelect, h, redraw } from "../common/dom.js";
-import { Editor } from "../editor/editor.js";
-import { markFields, optionsOf } from "../common/fields.js";
+import { emptyCard } from "../common/cards.js";
+import { byId, fillSelect, redraw } from "../common/dom.js";
+import { faultsWithin, markFields, optionsOf } from "../common/fields.js";
 import { money } from "../common/format.js";
 import { t } from "../common/language.js";
 import { problemCard, problemTitle } from "../common/messages.js";
 import { stored } from "../common/storage.js";
 import { connectTabs } from "../common/tabs.js";
+import { Editor } from "../editor/editor.js";
 import { EXAMPLE } from "./example.js";
 import { withAnnotationPrefix, WorkloadForm } from "./form.js";
 import { normalizedCard, quoteCards } from "./quote.js";
@@ -126,14 +127,11 @@ function drawChoices() {
 
 function drawOutcome() {
   const { value: quote, problem } = outcome;
-  const faults = Object.groupBy(problem?.errors ?? [], ({ path }) =>
-    /^baseline\b/.test(path) ? "baseline" : "own",
-  );
-  manifest.mark(source === manifest ? faults.own : []);
-  baseline.mark(
-    faults.baseline?.map((fault) => ({ ...fault, path: fault.path.replace(/^baseline\.?/, "") })),
-  );
-  const nameOf = markFields(source === form ? byId("cost-inputs") : options, faults.own);
+  const faults = problem?.errors ?? [];
+  const own = faults.filter(({ path }) => !/^baseline\b/.test(path));
+  manifest.mark(source === manifest ? own : []);
+  baseline.mark(faultsWithin("baseline", faults));
+  const nameOf = markFields(source === form ? byId("cost-inputs") : options, own);
   const cards = quote && [quoteCards(quote), normalizedCard(normalize)];
   redraw(result, cards ?? (problem ? problemCard(problem, load, nameOf) : placeholder()));
   byId("cost-status").textContent = quote ? totalsInWords(quote) : problem ? problemTitle(problem) : "";
@@ -146,7 +144,7 @@ function totalsInWords({ total, monthlyTotal, currency, complete }) {
 
 function placeholder() {
   if (!catalogs.chosen) return loadingCard();
-  return h("div.empty", h("h2", t("cost.emptyTitle")), h("p", t("cost.empty")));
+  return emptyCard(t("cost.emptyTitle"), t("cost.empty"));
 }
 
 function swapManifest(text, kept) {

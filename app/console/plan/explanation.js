@@ -1,11 +1,12 @@
 // What each strategy did and, in a dialog, one pod's verdict under every strategy and protection.
 
 import { uploadSnapshot } from "../cluster/upload.js";
+import { badge } from "../common/cards.js";
 import { byId, fill, h, openDetail } from "../common/dom.js";
-import { typed } from "../common/fields.js";
-import { label, number, t } from "../common/language.js";
-import { badge, problemCard, sentence } from "../common/messages.js";
-import { table } from "../common/table.js";
+import { lookupForm } from "../common/fields.js";
+import { label, t } from "../common/language.js";
+import { problemCard, sentence } from "../common/messages.js";
+import { countColumn, table } from "../common/table.js";
 
 const TONES = { evicted: "good", blocked: "warn" };
 const dialog = byId("detail");
@@ -22,25 +23,16 @@ const strategyColumn = () => ({
 export function strategyTab({ strategies }) {
   const columns = [
     strategyColumn(),
-    { title: t("tab.evictions"), cell: ({ evicted }) => number(evicted), numeric: true },
-    { title: t("tab.blocked"), cell: ({ blocked }) => number(blocked), numeric: true },
+    countColumn(t("tab.evictions"), "evicted"),
+    countColumn(t("tab.blocked"), "blocked"),
     { title: t("reason"), cell: ({ reason }) => sentence(reason) },
   ];
-  return { name: "strategies", rows: strategies, content: table(columns, strategies, "table.stacked") };
+  return { name: "strategies", rows: strategies, content: table(columns, strategies) };
 }
 
 export function explainForm(explainPod) {
-  const input = h("input", {
-    required: true,
-    pattern: ".+/.+",
-    placeholder: t("picker.podsHelp"),
-    "aria-label": t("explain.pod"),
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    explainPod(typed(input.value));
-  };
-  return h("form.row", { onsubmit }, input, h("button", t("explain.run")));
+  const field = { pattern: ".+/.+", placeholder: t("picker.podsHelp"), "aria-label": t("explain.pod") };
+  return lookupForm(field, t("explain.run"), explainPod);
 }
 
 /** Repeats the request of the plan on screen, clock and all, since the API keeps no snapshot. */
@@ -74,8 +66,8 @@ function verdicts({ verdict, reason, strategies, protections }) {
   const applyingFirst = protections.toSorted((a, b) => b.applies - a.applies);
   return [
     h("div.verdict", verdictBadge(verdict), " ", sentence(reason)),
-    table([...strategyColumns, reasonColumn], strategies, "table.stacked"),
-    table([...protectionColumns, reasonColumn], applyingFirst, "table.stacked"),
+    table([...strategyColumns, reasonColumn], strategies),
+    table([...protectionColumns, reasonColumn], applyingFirst),
   ];
 }
 

@@ -11,8 +11,15 @@ import { nodesCard } from "../report/nodes.js";
 import { blockedTabs, evictionTab, isHarmless, pendingTab } from "../report/pods.js";
 import { figure, figuresOf, pricesNotice, summaryCard } from "../report/summary.js";
 import { explain, explainForm, strategyTab } from "./explanation.js";
-import { chooseNodeLoad, drawNodeLoad, nodeLoad } from "./node-load.js";
-import { drawProfiles, profilesOption, setProfiles, tickProfiles } from "./profiles.js";
+import {
+  chooseNodeLoad,
+  drawNodeLoad,
+  drawProfiles,
+  nodeLoad,
+  profilesOption,
+  setProfiles,
+  tickProfiles,
+} from "./form.js";
 
 export const name = "plan";
 export const route = "deschedule-plan";

@@ -1,9 +1,10 @@
 // Why a pod or a node stays, worded from its cause and parameters, and the next step.
 
 import { fieldOf, form } from "../cluster/settings.js";
+import { actionButton, badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { label, t } from "../common/language.js";
-import { badge, technical } from "../common/messages.js";
+import { technical } from "../common/messages.js";
 
 // The parameters whose values are the API's own words, by the group of labels that has them.
 const WORDS = { lack: "term", domain: "term", measure: "term", resource: "term", strategy: "strategy" };
@@ -40,7 +41,7 @@ export function blockerCell(blocker) {
 }
 
 /** Flips the switch that lifts a blocker, or leads to the field. A question without that field offers nothing. */
-export function liftButton({ cause, option }) {
+function liftButton({ cause, option }) {
   const profile = PROFILES[cause];
   const field = profile ? form.querySelector(`[value=${profile}]:enabled`) : option && fieldOf(option);
   if (!field) return null;
@@ -55,9 +56,5 @@ export function liftButton({ cause, option }) {
     form.requestSubmit();
   }
 
-  return h(
-    "button.lift",
-    { onclick },
-    t(isSwitch ? (wanted ? "lift.on" : "lift.off") : "lift.change", { control }),
-  );
+  return actionButton(t(isSwitch ? (wanted ? "lift.on" : "lift.off") : "lift.change", { control }), onclick);
 }

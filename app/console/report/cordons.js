@@ -1,8 +1,9 @@
 // The nodes that a plan frees, cordons or adds.
 
+import { badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { t } from "../common/language.js";
-import { badge } from "../common/messages.js";
+import { figureColumn } from "../common/table.js";
 import { fieldsNamed, nameFacet } from "./list.js";
 
 /** Columns of a CSV that say what the plan does to the node that `nodeOf` reads from a row. */
@@ -44,7 +45,7 @@ export function cordonTab({ summary, evictions }) {
           when("cordons.until", fields.uncordonAfterWave(node)),
         ],
       },
-      { title: t("tab.evictions"), cell: (node) => String(fields.evictions(node)), numeric: true },
+      figureColumn(t("tab.evictions"), (node) => String(fields.evictions(node))),
     ],
     facets: [
       nameFacet("namespace", (node) => namespacesOf(leaving.get(node))),
@@ -58,7 +59,7 @@ export function addedTab({ summary }) {
   return {
     name: "added",
     rows: summary.addNodes ?? [],
-    fields: fieldsNamed("name", "like", "type", "zone", "beforeWave"),
+    fields: fieldsNamed("name like type zone beforeWave"),
     columns: [
       {
         title: t("nodes.node"),

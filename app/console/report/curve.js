@@ -8,6 +8,8 @@ const HEIGHT = 170;
 const MARGIN = { left: 34, top: 8 };
 const MOST_STEPS = 300;
 
+const endingAt = (x, y, text) => svg("text", { x, y, "text-anchor": "end" }, text);
+
 export function curve(nodes, resource, { low, high }) {
   const [before, after] = ["before", "after"].map((side) =>
     nodes.map((node) => node[side][resource]).sort((a, b) => b - a),
@@ -19,26 +21,19 @@ export function curve(nodes, resource, { low, high }) {
   const ticks = [0, low, high, 100].filter((each) => each !== undefined);
   const tally = (key, limit, test) =>
     limit !== undefined &&
-    t(key, { limit, before: before.filter(test).length, after: after.filter(test).length });
+    h("small", t(key, { limit, before: before.filter(test).length, after: after.filter(test).length }));
   const tallies = [
     tally("nodes.above", high, (each) => each > high),
     tally("nodes.below", low, (each) => each < low),
   ];
   const box = [-MARGIN.left, -MARGIN.top, WIDTH + MARGIN.left, HEIGHT + MARGIN.top + 22];
+  const title = t(`resource.${resource}`);
   return h(
     "figure",
-    h(
-      "figcaption",
-      h("b", t(`resource.${resource}`)),
-      tallies.map((text) => text && h("small", text)),
-    ),
+    h("figcaption", h("b", title), tallies),
     svg(
       "svg.curve",
-      {
-        viewBox: box.join(" "),
-        role: "img",
-        "aria-label": t("nodes.curve", { resource: t(`resource.${resource}`) }),
-      },
+      { viewBox: box.join(" "), role: "img", "aria-label": t("nodes.curve", { resource: title }) },
       band("balanced", 0, top),
       low !== undefined && band("underused", 0, low),
       high !== undefined && band("overused", high, top),
@@ -48,13 +43,9 @@ export function curve(nodes, resource, { low, high }) {
       high !== undefined && line("overused", high),
       svg("path.before", { d: steps(before, y) }),
       svg("path.after", { d: steps(after, y) }),
-      ticks.map((at) => svg("text", { x: -5, y: y(at) + 4, "text-anchor": "end" }, `${number(at)}%`)),
+      ticks.map((at) => endingAt(-5, y(at) + 4, `${number(at)}%`)),
       svg("text", { y: HEIGHT + 17 }, t("nodes.fullest")),
-      svg(
-        "text",
-        { x: WIDTH, y: HEIGHT + 17, "text-anchor": "end" },
-        t("nodes.emptiest", { count: nodes.length }),
-      ),
+      endingAt(WIDTH, HEIGHT + 17, t("nodes.emptiest", { count: nodes.length })),
     ),
   );
 }

@@ -1,30 +1,22 @@
 // A table that can be searched, narrowed, paged and downloaded.
 
 import { fill, fillSelect, h } from "../common/dom.js";
-import { downloadCsv } from "../common/download.js";
+import { downloadCsv } from "../common/files.js";
 import { label, number, t } from "../common/language.js";
-import { pager } from "../common/pager.js";
-import { table, tableRow } from "../common/table.js";
+import { pager, table, tableRow } from "../common/table.js";
 import { matcher, valuesOf } from "./filters.js";
 
 const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 
-export const fieldsNamed = (...names) => Object.fromEntries(names.map((name) => [name, (row) => row[name]]));
+/** `names` are set apart by spaces. `partOf` leads from a row to where they are. */
+export const fieldsNamed = (names, partOf = (row) => row) =>
+  Object.fromEntries(names.split(" ").map((name) => [name, (row) => partOf(row)[name]]));
 
-export const nameFacet = (name, value = (row) => row[name]) => ({
-  name,
-  all: t(`all.${name}`),
-  value,
-  text: (each) => each,
-  isName: true,
-});
+export function codeFacet(name, value = (row) => row[name]) {
+  return { name, all: t(`all.${name}`), value, text: (code) => label(name, code) };
+}
 
-export const codeFacet = (name, value = (row) => row[name]) => ({
-  name,
-  all: t(`all.${name}`),
-  value,
-  text: (code) => label(name, code),
-});
+export const nameFacet = (name, value) => ({ ...codeFacet(name, value), text: (each) => each, isName: true });
 
 /**
  * `fields` are the CSV's columns, and the search looks in the facets' labels and in all but the `unsearched`.
@@ -34,7 +26,7 @@ export const codeFacet = (name, value = (row) => row[name]) => ({
  */
 export function filteredList(list, { state, names, onChange }) {
   const { name, rows, columns, fields, facets, headings, unsearched = [], pageSize = 50 } = list;
-  const view = table(columns, [], "table.stacked");
+  const view = table(columns, []);
   const nothing = h("p.nothing", t("list.noMatch"));
   const pages = pager(pageSize, drawPage, (state.places[name] ??= { page: 0 }));
   const searched = Object.keys(fields).filter((field) => !unsearched.includes(field));
@@ -101,14 +93,9 @@ export function filteredList(list, { state, names, onChange }) {
 
 /** The chosen value stays on offer even when no row has it. */
 function facetChoices(facet, rows, chosen) {
-  const { all, text } = facet;
-  const groups = Map.groupBy(
-    rows.flatMap((row) => valuesOf(facet, row)),
-    (each) => each,
-  );
+  const found = rows.flatMap((row) => valuesOf(facet, row));
+  const groups = Map.groupBy(found, (each) => each);
   const values = [...new Set([chosen, ...groups.keys()])].filter(Boolean).sort(inOrder);
-  return [
-    ["", all],
-    ...values.map((each) => [each, `${text(each)} (${number(groups.get(each)?.length ?? 0)})`]),
-  ];
+  const choice = (each) => [each, `${facet.text(each)} (${number(groups.get(each)?.length ?? 0)})`];
+  return [["", facet.all], ...values.map(choice)];
 }

@@ -1,8 +1,9 @@
 // Node utilization before and after, against the thresholds: a row for each node, and curves for many.
 
+import { badge, titled } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { label, language, number, t } from "../common/language.js";
-import { badge, sentence } from "../common/messages.js";
+import { sentence } from "../common/messages.js";
 import { cordonFields } from "./cordons.js";
 import { curve } from "./curve.js";
 import { codeFacet, fieldsNamed, filteredList, nameFacet } from "./list.js";
@@ -19,7 +20,7 @@ const TONES = {
 };
 
 const FIELDS = {
-  ...fieldsNamed("name", "class", "reason"),
+  ...fieldsNamed("name class reason"),
   ...Object.fromEntries(
     RESOURCES.flatMap((resource) => [
       [`${resource}Before`, (node) => node.before[resource]],
@@ -66,23 +67,12 @@ export function nodesCard({ nodes, summary }, { filters }) {
     ["before", "after"].map((side) => h(`span.key.${side}`, t(side))),
     zones.map((zone) => h(`span.key.${zone}`, label("class", zone))),
   );
-  return h(
-    isMany ? "section.card.nodes" : "section.card.nodes.few",
-    h("header.heading", h("div", h("h2", t("nodes.title")), h("small", t("nodes.lead"))), legend),
-    isMany &&
-      h(
-        "div.curves",
-        RESOURCES.map((resource) => curve(nodes, resource, limitsOf(resource))),
-      ),
-    isMany
-      ? h(
-          "details",
-          { open: state.isOpen, ontoggle: ({ target }) => (state.isOpen = target.open) },
-          h("summary", t("nodes.each")),
-          h("div.stack", list.elements),
-        )
-      : list.elements,
-  );
+  const heading = h("header.heading", titled(t("nodes.title"), t("nodes.lead")), legend);
+  if (!isMany) return h("section.card.nodes.few", heading, list.elements);
+  const curves = RESOURCES.map((resource) => curve(nodes, resource, limitsOf(resource)));
+  const fold = { open: state.isOpen, ontoggle: ({ target }) => (state.isOpen = target.open) };
+  const each = h("details", fold, h("summary", t("nodes.each")), h("div.stack", list.elements));
+  return h("section.card.nodes", heading, h("div.curves", curves), each);
 }
 
 function change({ before, after }) {

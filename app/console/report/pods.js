@@ -1,21 +1,22 @@
 // The lists of evictions, by wave, of blocked pods, and of Pending pods.
 
+import { badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { qualifiedName } from "../common/format.js";
 import { label, t } from "../common/language.js";
-import { badge, sentence } from "../common/messages.js";
+import { sentence } from "../common/messages.js";
 import { blockerCell } from "./blockers.js";
 import { cordonFields } from "./cordons.js";
 import { codeFacet, fieldsNamed, nameFacet } from "./list.js";
 import { nameList, outcomeBadge } from "./summary.js";
 
 const EVICTION_FIELDS = {
-  ...fieldsNamed("wave", "namespace", "name", "node", "profile", "strategy", "reason"),
+  ...fieldsNamed("wave namespace name node profile strategy reason"),
   outcome: ({ forecast }) => forecast?.outcome,
   forecastNode: ({ forecast }) => forecast?.node,
   forecastReason: ({ forecast }) => forecast?.reason,
   preempts: ({ forecast }) => forecast?.preempts?.join(" "),
-  ...fieldsNamed("downtime", "surge", "uid"),
+  ...fieldsNamed("downtime surge uid"),
 };
 
 /** Without `explain`, a pod's name is plain text. */
@@ -50,16 +51,7 @@ export function blockedTabs({ blocked }, explain) {
   const tab = (name, rows) => ({
     name,
     rows,
-    fields: fieldsNamed(
-      "namespace",
-      "name",
-      "node",
-      "profile",
-      "strategy",
-      "wantedBecause",
-      "code",
-      "reason",
-    ),
+    fields: fieldsNamed("namespace name node profile strategy wantedBecause code reason"),
     columns: [
       podColumn(explain),
       {
@@ -85,7 +77,7 @@ export function pendingTab({ evictions, placements = [] }) {
   return {
     name: "pending",
     rows: [...stranded, ...placements.filter(({ added }) => !added)],
-    fields: { ...fieldsNamed("namespace", "name", "from", "node", "reason"), since: since.value },
+    fields: { ...fieldsNamed("namespace name from node reason"), since: since.value },
     columns: [
       ...placementColumns(),
       { title: t("pending.since"), cell: (row) => since.text(since.value(row)) },

@@ -1,10 +1,10 @@
 // The headline figures of a plan, and the downloads with which an operator carries it out.
 
+import { badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
-import { downloadFile, downloadJson } from "../common/download.js";
+import { downloadFile, downloadJson } from "../common/files.js";
 import { isNegative, money } from "../common/format.js";
 import { label, number, t } from "../common/language.js";
-import { badge } from "../common/messages.js";
 
 const MOST_NAMED = 8;
 const TONES = { moves: "good", returns: "warn", pending: "bad" };
@@ -15,19 +15,17 @@ export const outcomeBadge = (outcome, count) =>
 /** The first few names, and a button that shows the rest. */
 export function nameList(names) {
   const rest = names.slice(MOST_NAMED);
-  const more = h(
-    "button.link.more",
-    {
-      onclick: () => {
-        const shown = h("span", { tabindex: -1 }, rest.join(", "));
-        more.replaceWith(shown);
-        shown.focus();
-      },
-    },
-    t("more", { count: rest.length }),
-  );
+  const onclick = ({ target }) => {
+    const shown = h("span", { tabindex: -1 }, rest.join(", "));
+    target.replaceWith(shown);
+    shown.focus();
+  };
+  const more = h("button.link.more", { onclick }, t("more", { count: rest.length }));
   return [names.slice(0, MOST_NAMED).join(", "), rest.length > 0 && [", ", more]];
 }
+
+export const downtimeBadge = (count) => count > 0 && badge(`${t("plan.downtime")} ${number(count)}`, "warn");
+export const shareBar = (percent) => h("div.bar", h("i.after", { "--share": percent / 100 }));
 
 export function figure(name, value, note, tone) {
   return h(
@@ -77,7 +75,7 @@ export function summaryCard(name, plan, figures, ...notes) {
         "div.row",
         h("small", t("plan.forecast")),
         outcomes.map(([outcome, count]) => outcomeBadge(outcome, count)),
-        downtime > 0 && badge(`${t("plan.downtime")} ${number(downtime)}`, "warn"),
+        downtimeBadge(downtime),
       ),
     nodesFreed.length > 0 && h("small", t("summary.freedNames"), nameList(nodesFreed)),
     actionBar(name, plan),

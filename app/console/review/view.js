@@ -1,11 +1,12 @@
 // The review: what is wrong with the cluster and what it costs. Each row leads to the plan behind it.
 
-import { stepsTable, amountColumn } from "../consolidate/staying.js";
+import { actionButton, badge } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { qualifiedName } from "../common/format.js";
 import { label, number, t } from "../common/language.js";
-import { badge, technical, warningsCard } from "../common/messages.js";
-import { table } from "../common/table.js";
+import { technical, warningsCard } from "../common/messages.js";
+import { countColumn, figureColumn, moneyColumn, table } from "../common/table.js";
+import { stepsTable } from "../consolidate/staying.js";
 import { blockerReason, remedyOf, worded } from "../report/blockers.js";
 import { detailsCard } from "../report/details.js";
 import { codeFacet, fieldsNamed, nameFacet } from "../report/list.js";
@@ -14,6 +15,7 @@ import { actionBar, amountFigure, figure, nameList, pricesNotice } from "../repo
 const TONES = { high: "bad", medium: "warn", low: "cool" };
 // These findings are about where replicas run, which a descheduler's profile can mend.
 const CROWDED = ["one_node", "one_zone"];
+const SPREADING_PLAN = { route: "/deschedule-plan", options: { profiles: ["TopologyAndDuplicates"] } };
 // Those that a review's savings assume, whatever was last typed under Consolidate.
 const DEFAULT_LIMITS = { maxFill: null, survive: null, maxEvictions: null, nodeSelector: null };
 
@@ -54,7 +56,7 @@ export function cards(review, context) {
   ];
 }
 
-const link = (key, request, { follow }) => h("button.lift", { onclick: () => follow(request) }, t(key));
+const link = (key, request, { follow }) => actionButton(t(key), () => follow(request));
 
 function findingsTab(tab, rows, context) {
   const workload = (row) => [
@@ -66,19 +68,14 @@ function findingsTab(tab, rows, context) {
     h("div", worded("harm", cause, parameters) || technical(message)),
     evidence && (code === "pending" ? technical(evidence.reason) : blockerReason(evidence)),
     request.route !== `/${route}` && link("review.show", request, context),
-    CROWDED.includes(code) &&
-      link(
-        "review.spread",
-        { route: "/deschedule-plan", options: { profiles: ["TopologyAndDuplicates"] } },
-        context,
-      ),
+    CROWDED.includes(code) && link("review.spread", SPREADING_PLAN, context),
   ];
   return {
     name: tab,
     rows,
     pageSize: 10,
     fields: {
-      ...fieldsNamed("severity", "code", "kind", "namespace", "name", "message"),
+      ...fieldsNamed("severity code kind namespace name message"),
       fix: ({ fix }) => fix.advice,
       command: ({ fix }) => fix.patch?.command,
     },
@@ -121,17 +118,13 @@ function outagesTab({ outages }, context) {
     name: "outages",
     rows: outages,
     pageSize: 10,
-    fields: fieldsNamed("scope", "name", "nodes", "pods", "stranded", "staysDown", "recovers", "unknown"),
+    fields: fieldsNamed("scope name nodes pods stranded staysDown recovers unknown"),
     columns: [
       { title: t("outage.lost"), cell: (row) => [h("b", row.name), h("small", label("term", row.scope))] },
       { title: t("outage.effect"), cell: effect },
-      { title: t("summary.lost"), cell: ({ pods }) => number(pods), numeric: true },
-      {
-        title: t("outage.stranded"),
-        cell: ({ stranded }) => (stranded === null ? "–" : number(stranded)),
-        numeric: true,
-      },
-      { title: "", cell: ({ request }) => link("review.show", request, context), numeric: true },
+      countColumn(t("summary.lost"), "pods"),
+      countColumn(t("outage.stranded"), "stranded"),
+      figureColumn("", ({ request }) => link("review.show", request, context)),
     ],
     facets: [
       nameFacet("namespace", namespaces),
@@ -154,11 +147,11 @@ function poolsTab({ pools }, context) {
       cell: (pool) => [h("b", pool.name), h("small", t("picture.nodes", { count: pool.nodes }))],
     },
     { title: t("item.requested"), cell: ({ requested }) => shares(requested) },
-    amountColumn("staying.cost", "monthlyCost"),
-    amountColumn("review.idle", "monthlyIdleCost"),
-    { title: "", cell: rotate, numeric: true },
+    moneyColumn(t("staying.cost"), "monthlyCost"),
+    moneyColumn(t("review.idle"), "monthlyIdleCost"),
+    figureColumn("", rotate),
   ];
-  return { name: "pools", rows: pools, content: table(columns, pools, "table.stacked") };
+  return { name: "pools", rows: pools, content: table(columns, pools) };
 }
 
 function leftOut({ leftOut: parts }) {

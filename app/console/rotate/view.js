@@ -2,10 +2,11 @@
 
 import { nodeTypes } from "../cluster/prices.js";
 import { questionOptions } from "../cluster/settings.js";
+import { emptyCard } from "../common/cards.js";
 import { byId, fillSelect, h } from "../common/dom.js";
 import { number, t } from "../common/language.js";
 import { warningsCard } from "../common/messages.js";
-import { pagedTable } from "../common/table.js";
+import { figureColumn, pagedTable } from "../common/table.js";
 import { blockerCell } from "../report/blockers.js";
 import { addedTab } from "../report/cordons.js";
 import { detailsCard } from "../report/details.js";
@@ -54,7 +55,7 @@ export function ask() {
   return query.nodeSelector ? { query, beside: nodeType ? { nodeType } : {} } : null;
 }
 
-export const idle = () => h("div.empty", h("h2", t("rotate.choose")));
+export const idle = () => emptyCard(t("rotate.choose"));
 
 export function status({ summary }) {
   return t("rotate.status", { count: summary.nodesFreed.length, skipped: summary.nodesSkipped.length });
@@ -102,7 +103,7 @@ function wavesTable({ summary, evictions }) {
     { title: t("summary.waves"), cell: (wave) => h("b", t("plan.wave", { wave: String(wave) })) },
     names("rotate.add", starting(addNodes), (node) => node.name),
     names("cordons.cordon", starting(cordon), ({ node }) => node),
-    { title: t("summary.evictions"), cell: (wave) => number(evicted.get(wave)?.length ?? 0), numeric: true },
+    figureColumn(t("summary.evictions"), (wave) => number(evicted.get(wave)?.length ?? 0)),
     names(
       "rotate.remove",
       Map.groupBy(nodesFreed, (node) => removedAfter.get(node) ?? waves),
@@ -119,7 +120,7 @@ function skippedTab({ skipped }) {
   return {
     name: "skipped",
     rows: skipped,
-    fields: fieldsNamed("node", "pod", "code", "reason", "remedy"),
+    fields: fieldsNamed("node pod code reason remedy"),
     columns: [
       { title: t("nodes.node"), cell: ({ node }) => h("b", node) },
       { title: t("plan.stays"), cell: blockerCell },

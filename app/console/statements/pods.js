@@ -1,13 +1,21 @@
 // The pods behind a statement, and one pod's story, in a dialog. Also how this view asks and shows amounts.
 
 import { call, outcomeOf } from "../common/api.js";
+import { termList } from "../common/cards.js";
 import { byId, h, openDetail, redraw } from "../common/dom.js";
-import { typed } from "../common/fields.js";
-import { duration, money, qualifiedName, rounded, signedMoney, trimmed } from "../common/format.js";
+import { lookupForm } from "../common/fields.js";
+import {
+  describeSize,
+  duration,
+  money,
+  qualifiedName,
+  rounded,
+  signedMoney,
+  trimmed,
+} from "../common/format.js";
 import { label, t } from "../common/language.js";
 import { problemCard, sentence, warningsCard } from "../common/messages.js";
-import { describeSize } from "../common/quantities.js";
-import { table } from "../common/table.js";
+import { figureColumn, moneyColumn, table } from "../common/table.js";
 
 export const scope = "finance";
 
@@ -40,16 +48,10 @@ export function podLink(statement, pod, back) {
 }
 
 export function findPodForm(statement) {
-  const input = h("input", {
-    required: true,
-    placeholder: t("statement.podName"),
-    "aria-label": t("statement.podName"),
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    showPods(statement, { podsQuery: { name: typed(input.value) } }, input.value);
-  };
-  return h("form.row", { onsubmit }, input, h("button", t("statement.findPod")));
+  const field = { placeholder: t("statement.podName"), "aria-label": t("statement.podName") };
+  return lookupForm(field, t("statement.findPod"), (name) =>
+    showPods(statement, { podsQuery: { name } }, name),
+  );
 }
 
 export function showPods(statement, { podsQuery }, title) {
@@ -77,7 +79,7 @@ export function showPods(statement, { podsQuery }, title) {
     };
     redraw(
       holder,
-      pods.length ? table(columns, pods, "table.stacked") : value && h("p.nothing", t("statement.noPods")),
+      pods.length ? table(columns, pods) : value && h("p.nothing", t("statement.noPods")),
       problem
         ? problemCard(problem, () => readPage(cursor))
         : value.nextCursor && h("button", { onclick }, t("showMore")),
@@ -97,7 +99,6 @@ async function showStory(statement, pod, back) {
 
 function story(statement, { uid, workload, start, end, endCause, lastSeenAt, sizes, held, voided, ...pod }) {
   const clock = clockOf(statement.timeZone);
-  const fact = (key, text) => text && h("div", h("dt", t(key)), h("dd", text));
   const why = ({ corrects, cause }) =>
     corrects
       ? [t("story.corrects", { month: corrects }), cause && h("small", label("cause", cause))]
@@ -108,18 +109,17 @@ function story(statement, { uid, workload, start, end, endCause, lastSeenAt, siz
       title: t("statement.ran", statement),
       cell: (charge) => [period(statement, charge), h("small", describeSize(charge.spec))],
     },
-    { title: t("cost.hourly"), cell: ({ hourlyPrice }) => money(hourlyPrice), numeric: true },
+    moneyColumn(t("cost.hourly"), "hourlyPrice"),
     amountColumn(statement),
   ];
   return [
     h("small", [workload, uid].filter(Boolean).join(" · ")),
-    h(
-      "dl.terms",
-      fact("story.start", start && clock(start)),
-      fact("story.end", end && clock(end)),
-      fact("story.lastSeen", clock(lastSeenAt)),
-      fact("statement.subtotal", [amountIn(statement, pod.amount), " ", pod.currency]),
-    ),
+    termList([
+      ["story.start", start && clock(start)],
+      ["story.end", end && clock(end)],
+      ["story.lastSeen", clock(lastSeenAt)],
+      ["statement.subtotal", [amountIn(statement, pod.amount), " ", pod.currency]],
+    ]),
     h("p", endCause ? label("end", endCause) : t(start ? "story.running" : "story.neverRan")),
     sizes.map((size) =>
       h("small", t("story.size", { start: clock(size.start), spec: describeSize(size.spec) })),
@@ -127,7 +127,7 @@ function story(statement, { uid, workload, start, end, endCause, lastSeenAt, siz
     voided && h("p.notice", t("statement.voided", voided)),
     held && h("div.notice", h("b", label("warning", "unpriced_pod")), sentence(held)),
     warningsCard(pod.warnings),
-    pod.charges.length > 0 && table(columns, pod.charges, "table.stacked"),
+    pod.charges.length > 0 && table(columns, pod.charges),
   ];
 }
 
@@ -137,10 +137,6 @@ function period({ timeZone }, { start, end, seconds, corrects }) {
   return h("div", `${[start, end].map(clockOf(timeZone)).join(" – ")} (${duration(seconds)})`);
 }
 
-function amountColumn(statement) {
-  return {
-    title: t("statement.amount", statement),
-    cell: ({ amount }) => amountIn(statement, amount),
-    numeric: true,
-  };
+export function amountColumn(statement, cell = ({ amount }) => amountIn(statement, amount)) {
+  return figureColumn(t("statement.amount", statement), cell);
 }

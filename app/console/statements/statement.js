@@ -1,12 +1,12 @@
 // A statement as cards: its total, its days, its lines, its adjustments and its account's terms.
 
+import { badge, termList, titled } from "../common/cards.js";
 import { h } from "../common/dom.js";
-import { duration, isZero, money, qualifiedName, rounded } from "../common/format.js";
-import { label, number, t } from "../common/language.js";
-import { badge, problemCard, sentence, warningsCard } from "../common/messages.js";
-import { describeSize } from "../common/quantities.js";
-import { pagedTable } from "../common/table.js";
-import { amountIn, clockOf, findPodForm, podLink, showPods } from "./pods.js";
+import { describeSize, duration, isZero, money, qualifiedName, rounded } from "../common/format.js";
+import { label, t } from "../common/language.js";
+import { problemCard, sentence, warningsCard } from "../common/messages.js";
+import { countColumn, figureColumn, pagedTable } from "../common/table.js";
+import { amountColumn, amountIn, clockOf, findPodForm, podLink, showPods } from "./pods.js";
 
 export const statusBadge = (status) => badge(label("status", status), status === "closed" ? "good" : "warn");
 
@@ -27,22 +27,11 @@ export function statementCards({ statement, costs, account, problem }, isExample
 
 function totalCard(statement, isExample) {
   const { account, month, status, currency, timeZone, subtotal, adjustmentTotal, tax, total } = statement;
-  const part = (key, text) => h("div", h("dt", t(key)), h("dd", text));
+  const example = isExample && badge(t("statements.example"), "cool");
+  const title = h("div.row", h("h2", `${account} · ${month}`), statusBadge(status), example);
   return h(
     "section.card.statement",
-    h(
-      "header.heading",
-      h(
-        "div",
-        h(
-          "div.row",
-          h("h2", `${account} · ${month}`),
-          statusBadge(status),
-          isExample && badge(t("statements.example"), "cool"),
-        ),
-        h("small", t(`statement.${status}`)),
-      ),
-    ),
+    h("header.heading", h("div", title, h("small", t(`statement.${status}`)))),
     h(
       "p",
       statement.complete === false && h("b.at-least", t("cost.atLeast")),
@@ -50,18 +39,17 @@ function totalCard(statement, isExample) {
       " ",
       currency,
     ),
-    h(
-      "dl.terms",
-      part("statement.subtotal", amountIn(statement, subtotal)),
-      !isZero(adjustmentTotal) && part("statement.ofAdjustments", amountIn(statement, adjustmentTotal, true)),
-      part("statement.tax", amountIn(statement, tax)),
-      part("statement.timeZone", timeZone),
-    ),
+    termList([
+      ["statement.subtotal", amountIn(statement, subtotal)],
+      ["statement.ofAdjustments", !isZero(adjustmentTotal) && amountIn(statement, adjustmentTotal, true)],
+      ["statement.tax", amountIn(statement, tax)],
+      ["statement.timeZone", timeZone],
+    ]),
   );
 }
 
 function linesCard(statement, isExample) {
-  const { lines, label: key, currency } = statement;
+  const { lines, label: key } = statement;
   const titleOf = (line) => (key ? (line.labelValue ?? t("statement.unlabelled")) : line.namespace);
   const specOf = ({ spec }) => spec && describeSize(spec);
   const open = (line) => showPods(statement, line, [titleOf(line), specOf(line)].filter(Boolean).join(" · "));
@@ -75,18 +63,12 @@ function linesCard(statement, isExample) {
         h("small", specOf(line)),
       ],
     },
-    { title: t("resource.pods"), cell: ({ pods }) => number(pods), numeric: true },
-    { title: t("statement.hours"), cell: ({ seconds }) => duration(seconds), numeric: true },
-    {
-      title: t("cost.hourly"),
-      cell: ({ hourlyPrice }) => (hourlyPrice ? money(hourlyPrice) : t("statement.varies")),
-      numeric: true,
-    },
-    {
-      title: t("statement.amount", { currency }),
-      cell: ({ amount }) => h("b", amountIn(statement, amount)),
-      numeric: true,
-    },
+    countColumn(t("resource.pods"), "pods"),
+    figureColumn(t("statement.hours"), ({ seconds }) => duration(seconds)),
+    figureColumn(t("cost.hourly"), ({ hourlyPrice }) =>
+      hourlyPrice ? money(hourlyPrice) : t("statement.varies"),
+    ),
+    amountColumn(statement, ({ amount }) => h("b", amountIn(statement, amount))),
   ];
   return h(
     "section.card.lines",
@@ -103,7 +85,7 @@ function adjustmentReason(row) {
 }
 
 function adjustmentsCard(statement, isExample) {
-  const { adjustments, adjustmentCount, currency } = statement;
+  const { adjustments, adjustmentCount } = statement;
   const columns = [
     {
       title: "Pod",
@@ -112,16 +94,12 @@ function adjustmentsCard(statement, isExample) {
         h("small", adjustmentReason(row)),
       ],
     },
-    { title: t("statement.corrects"), cell: ({ month }) => month, numeric: true },
-    {
-      title: t("statement.amount", { currency }),
-      cell: ({ amount }) => h("b", amountIn(statement, amount, true)),
-      numeric: true,
-    },
+    figureColumn(t("statement.corrects"), ({ month }) => month),
+    amountColumn(statement, ({ amount }) => h("b", amountIn(statement, amount, true))),
   ];
   return h(
     "section.card.adjustments",
-    h("div", h("h2", t("statement.adjustments")), h("small", t("statement.adjustmentsHelp"))),
+    titled(t("statement.adjustments"), t("statement.adjustmentsHelp")),
     pagedTable(columns, adjustments),
     adjustmentCount > adjustments.length &&
       h("small", t("statement.moreAdjustments", { count: adjustmentCount - adjustments.length })),
@@ -133,11 +111,7 @@ function heldCard(statement) {
     { title: "Pod", cell: (pod) => podLink(statement, pod) },
     { title: t("reason"), cell: ({ reason }) => sentence(reason) },
   ];
-  return h(
-    "section.card.held",
-    h("div", h("h2", t("held.title")), h("small", t("held.help"))),
-    pagedTable(columns, statement.held),
-  );
+  return h("section.card.held", titled(t("held.title"), t("held.help")), pagedTable(columns, statement.held));
 }
 
 /** A bar's height is the only use of an amount as a number. */
@@ -162,15 +136,11 @@ function daysCard(statement, rows) {
   const peak = t("days.highest", { day, amount: inWords(highest) });
   const columns = [
     { title: t("days.day"), cell: ([each]) => each },
-    {
-      title: t("statement.amount", { currency }),
-      cell: ([, amount]) => amountIn(statement, amount),
-      numeric: true,
-    },
+    amountColumn(statement, ([, amount]) => amountIn(statement, amount)),
   ];
   return h(
     "section.card.days",
-    h("header.heading", h("div", h("h2", t("days.title")), h("small", t("days.help"))), h("small", peak)),
+    h("header.heading", titled(t("days.title"), t("days.help")), h("small", peak)),
     h("div.chart", { role: "img", "aria-label": peak }, days.map(bar)),
     h("details", h("summary", t("days.each")), pagedTable(columns, [...byDay])),
   );

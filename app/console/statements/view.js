@@ -1,9 +1,10 @@
 // The statements view: a month's accounts, and one account's statement. It only reads.
 // The fields are its whole state. The address mirrors them, and every request takes them as they are at that moment.
 
+import { emptyCard } from "../common/cards.js";
 import { byId, fill, h, redraw } from "../common/dom.js";
-import { downloadFile } from "../common/download.js";
 import { markFields, optionsOf } from "../common/fields.js";
+import { downloadFile } from "../common/files.js";
 import { money } from "../common/format.js";
 import { t } from "../common/language.js";
 import { problemCard, problemTitle } from "../common/messages.js";
@@ -36,11 +37,7 @@ export function draw() {
   accounts.querySelector(".accounts")?.scrollTo(0, scrolled);
   if (statement) redraw(result, statementCards(outcome, outcome === EXAMPLE));
   else redraw(result, problem ? problemCard(problem, load, nameOf) : listing && nothingYet());
-  byId("statements-status").textContent = statement
-    ? inWords(statement)
-    : problem
-      ? problemTitle(problem)
-      : "";
+  byId("statements-status").textContent = statement ? inWords(statement) : problem && problemTitle(problem);
 }
 
 export function load() {
@@ -73,11 +70,9 @@ async function refresh({ fillsIn = false } = {}) {
 
 function remember(chosen) {
   if (byId("statements-view").hidden) return;
-  history.replaceState(
-    null,
-    "",
-    (byId("statements-link").hash = `#statements?${new URLSearchParams(chosen)}`),
-  );
+  const place = `#statements?${new URLSearchParams(chosen)}`;
+  byId("statements-link").hash = place;
+  history.replaceState(null, "", place);
 }
 
 async function readAccount({ account, month, label }, signal) {
@@ -146,10 +141,10 @@ async function saveExport(isOfAll) {
 }
 
 function nothingYet() {
-  if (!monthField.value) return h("div.empty", h("h2", t("statements.chooseMonth")));
+  if (!monthField.value) return emptyCard(t("statements.chooseMonth"));
   return listing.statements.length
-    ? h("div.empty", h("h2", t("statements.choose")), h("p", t("statements.chooseHelp")))
-    : h("div.empty", h("h2", t("statements.emptyTitle", listing)), h("p", t("statements.empty")));
+    ? emptyCard(t("statements.choose"), t("statements.chooseHelp"))
+    : emptyCard(t("statements.emptyTitle", listing), t("statements.empty"));
 }
 
 function inWords({ account, month, total, currency }) {

@@ -1,10 +1,10 @@
 // What a scenario comes to: a verdict, the workloads that suffer, and where waiting pods land.
 
+import { badge, titled } from "../common/cards.js";
 import { h } from "../common/dom.js";
 import { qualifiedName } from "../common/format.js";
 import { label, number, t } from "../common/language.js";
-import { badge } from "../common/messages.js";
-import { pagedTable } from "../common/table.js";
+import { countColumn, pagedTable } from "../common/table.js";
 import { placementColumns } from "../report/pods.js";
 import { amountFigure, figure, pricesNotice, summaryCard } from "../report/summary.js";
 
@@ -74,7 +74,6 @@ function figures({ summary, nodes, evictions }, scenario, asked) {
 }
 
 function workloadsCard(workloads) {
-  const ready = (title, field) => ({ title: t(title), cell: (row) => number(row[field]), numeric: true });
   const columns = [
     {
       title: t("baseline.workload"),
@@ -84,13 +83,13 @@ function workloadsCard(workloads) {
         h("small", row.kind),
       ],
     },
-    ready("before", "readyBefore"),
-    ready("whatIf.atWorst", "readyAtWorst"),
-    ready("after", "readyAfter"),
+    countColumn(t("before"), "readyBefore"),
+    countColumn(t("whatIf.atWorst"), "readyAtWorst"),
+    countColumn(t("after"), "readyAfter"),
   ];
   return h(
     "section.card.workloads",
-    h("div", h("h2", t("whatIf.workloads")), h("small", t("whatIf.workloadsHelp"))),
+    titled(t("whatIf.workloads"), t("whatIf.workloadsHelp")),
     pagedTable(columns, workloads),
   );
 }

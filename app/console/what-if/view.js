@@ -1,10 +1,12 @@
 // What if: what a drain, a failure or an addition would do to the cluster.
 
+import { actionButton, emptyCard } from "../common/cards.js";
 import { h } from "../common/dom.js";
+import { faultsWithin } from "../common/fields.js";
 import { qualifiedName } from "../common/format.js";
 import { t } from "../common/language.js";
 import { sentence, warningsCard } from "../common/messages.js";
-import { pagedTable } from "../common/table.js";
+import { figureColumn, pagedTable } from "../common/table.js";
 import { cordonTab } from "../report/cordons.js";
 import { detailsCard } from "../report/details.js";
 import { nodesCard } from "../report/nodes.js";
@@ -30,13 +32,7 @@ export function ask() {
   return Object.keys(chosen).length ? { query: { safe: isSafe(), script }, beside: chosen } : null;
 }
 
-export function markFaults(faults) {
-  manifest.mark(
-    faults
-      .filter(({ path }) => /^add\b/.test(path))
-      .map((fault) => ({ ...fault, path: fault.path.replace(/^add\.?/, "") })),
-  );
-}
+export const markFaults = (faults) => manifest.mark(faultsWithin("add", faults));
 
 export function cards(plan, context) {
   const scenario = context.request.beside;
@@ -63,14 +59,10 @@ export function idle({ inventory: { nodes, pods, pending }, follow }) {
   const makeRoom = (pod) => follow({ route: `/${route}`, options: { makeRoom: [qualifiedName(pod)] } });
   const columns = [
     { title: "Pod", cell: (pod) => [h("b", qualifiedName(pod)), sentence(pod.reason, "small")] },
-    {
-      title: "",
-      cell: (pod) => h("button.lift", { onclick: () => makeRoom(pod) }, t("whatIf.makeRoom")),
-      numeric: true,
-    },
+    figureColumn("", (pod) => actionButton(t("whatIf.makeRoom"), () => makeRoom(pod))),
   ];
   return [
-    h("div.empty", h("h2", t("whatIf.choose")), h("p", t("whatIf.cluster", { nodes: nodes.length, pods }))),
+    emptyCard(t("whatIf.choose"), t("whatIf.cluster", { nodes: nodes.length, pods })),
     pending.length > 0 && h("section.card", h("h2", t("whatIf.pending")), pagedTable(columns, pending)),
   ];
 }

@@ -99,7 +99,6 @@ export default {
   "verdict.not_wanted": "Not wanted",
   "saving.nodePrices": "at your node prices",
   "saving.catalog": "at the catalog's rates",
-  "saving.mixed": "at node prices and catalog rates",
   "saving.placeholder": "at placeholder prices",
   "assurance.proved": "Every pod is proved to find room.",
   "assurance.tried": "Every pod found room in simulation.",

@@ -99,7 +99,6 @@ export default {
   "verdict.not_wanted": "无需驱逐",
   "saving.nodePrices": "按所给节点价格",
   "saving.catalog": "按价格目录单价",
-  "saving.mixed": "按节点价格和目录单价",
   "saving.placeholder": "按占位价格",
   "assurance.proved": "已证明每个 Pod 都有去处。",
   "assurance.tried": "模拟中每个 Pod 都有去处。",

@@ -1,11 +1,17 @@
-// The profile checkboxes and threshold presets, from GET /profiles. A ticked profile disables its conflicts.
+// The plan's form: the profiles and presets of GET /profiles, and a saved Prometheus reply for measured load.
 
+import { outcomeOf, Problem } from "../common/api.js";
 import { byId, fill, fillSelect, h } from "../common/dom.js";
+import { namesOf, onFiles, textOf } from "../common/files.js";
 import { label, t } from "../common/language.js";
+import { problemCard } from "../common/messages.js";
+
+const MOST_LOAD_BYTES = 32 * 2 ** 20;
 
 const list = byId("plan-profiles");
 let described = { profiles: [], thresholdPresets: {} };
 let ticked = null;
+let loadFile = {}; // the file's name, and its value or a problem
 
 export function setProfiles(reply) {
   described = reply;
@@ -39,15 +45,11 @@ function checkbox({ name }) {
     else ticked.delete(name);
     markConflicts();
   };
-  const input = h("input", {
-    type: "checkbox",
-    value: name,
-    checked: ticked.has(name),
-    onchange,
-  });
+  const input = h("input", { type: "checkbox", value: name, checked: ticked.has(name), onchange });
   return h("label.choice", { title: name }, input, h("b", label("profile", name)), h("small"));
 }
 
+/** A ticked profile disables its conflicts. */
 function markConflicts() {
   described.profiles.forEach(({ name, description, conflicts }, index) => {
     const [input, , note] = list.children[index].children;
@@ -59,3 +61,38 @@ function markConflicts() {
   });
   list.lastChild.hidden = ticked?.size !== 0;
 }
+
+export const nodeLoad = () => (loadFile.value ? { nodeLoad: loadFile.value } : {});
+
+export function drawNodeLoad() {
+  const remove = h("button.quiet", { type: "button", onclick: () => changeNodeLoad({}) }, t("form.remove"));
+  fill(
+    byId("plan-load-chosen"),
+    loadFile.problem
+      ? problemCard(loadFile.problem)
+      : loadFile.value && h("div.row", h("b", loadFile.name), remove),
+  );
+}
+
+export function chooseNodeLoad(next) {
+  loadFile = next;
+  drawNodeLoad();
+}
+
+function changeNodeLoad(next) {
+  chooseNodeLoad(next);
+  byId("plan-load").dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+async function readJson(files) {
+  const text = await textOf(files, MOST_LOAD_BYTES);
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Problem({ code: "not_json", detail: namesOf(files) });
+  }
+}
+
+onFiles(byId("plan-load"), byId("plan-load-file"), async (files) =>
+  changeNodeLoad({ name: namesOf(files), ...(await outcomeOf(readJson(files))) }),
+);
