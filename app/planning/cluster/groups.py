@@ -13,14 +13,8 @@ from app.planning.cluster.nodes import Domains, Indexes
 from app.planning.snapshot.model import Pod, PodTerm, Template
 
 _LARGE = 256  # a group with more members keeps its counts by node; a smaller one is quick to count again
-_MOST_DOMAIN_COUNTS = 16  # for one large group, since every move has to update them all
 _NO_PODS: Indexes = np.zeros(0, dtype=np.intp)
 _REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
-
-
-class _DomainCounts(NamedTuple):
-    of_place: Indexes
-    counts: Indexes
 
 
 class PodGroup:
@@ -33,9 +27,9 @@ class PodGroup:
         self._changes: dict[int, bool] = {}  # whether each pod has joined or left since
         self.counts_terminating = counts_terminating
         self.selection: tuple[tuple[str, Selector], ...] = ()  # its namespaces and labels, if it goes by them
-        # A large group keeps these counts up to date.
-        self.by_node: Indexes | None = None
-        self.by_domain: dict[int, _DomainCounts] = {}  # by the identity of `of_place`
+        self.by_node: Indexes | None = None  # a large group keeps this up to date
+        # Until its next move, a large group also keeps its counts for each `of_place`, by that array's id.
+        self.by_domain: dict[int, tuple[Indexes, Indexes]] = {}
 
     @property
     def members(self) -> Indexes:
@@ -103,18 +97,17 @@ class PodGroups:
     def count_by_domain(self, group: PodGroup, domains: Domains, of_place: Indexes | None = None) -> Indexes:
         """Return how many of the group's pods each domain but 0 has. `of_place` can leave nodes out.
 
-        Do not change the array, or keep it past the next move.
+        Do not change the array.
         """
         of_place = domains.of_place if of_place is None else of_place
         if kept := group.by_domain.get(id(of_place)):
-            return kept.counts
-        nodes, pods = self.occupied(group)
-        counts = np.bincount(of_place.take(nodes), pods, len(domains.names)).astype(np.intp, copy=False)
+            return kept[0]
+        if group.by_node is None and len(group.members) <= _LARGE:
+            counts = np.bincount(of_place.take(self._location.take(group.members)), None, len(domains.names))
+        else:
+            counts = np.bincount(of_place[:-1], self.count_by_node(group), len(domains.names)).astype(np.intp)
+            group.by_domain[id(of_place)] = counts, of_place
         counts[0] = 0
-        if group.by_node is not None:
-            if len(group.by_domain) == _MOST_DOMAIN_COUNTS:
-                group.by_domain.clear()
-            group.by_domain[id(of_place)] = _DomainCounts(of_place, counts)
         return counts
 
     def occupied(self, group: PodGroup) -> tuple[Indexes, Indexes | None]:
@@ -147,9 +140,7 @@ class PodGroups:
         for group in (*groups, *self._large_by_index.get(pod.index, ())):
             if group.by_node is not None and (group.counts_terminating or not pod.terminating):
                 group.by_node[node] += change
-                for of_place, counts in group.by_domain.values():
-                    if domain := of_place.item(node):
-                        counts[domain] += change
+                group.by_domain.clear()
 
     def exchange(self, old: Pod, new: Pod, original: Pod) -> None:
         """Give the index of `original` to a pod with another template."""

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from app.kube.selectors import matches
 from app.planning.cluster.groups import PodGroup
@@ -32,15 +33,24 @@ class _Constraint(NamedTuple):
     present: Indexes  # the domains that have a node whose pods count
 
 
-def inclusion(template: Template, spread: Spread) -> tuple[NodeRules | None, Tolerations | None]:
-    """Return what decides which nodes count, under the constraint's node inclusion policies."""
-    rules = template.node_rules if spread.honors_affinity else None
-    return rules, template.tolerations if spread.honors_taints else None
+class Inclusion(NamedTuple):
+    """What decides which nodes count, under a constraint's node inclusion policies."""
 
+    rules: NodeRules | None
+    tolerations: Tolerations | None
 
-def included_nodes(cluster: Cluster, rules: NodeRules | None, tolerations: Tolerations | None) -> Mask:
-    mask = cluster.present if rules is None else cluster.present & cluster.nodes.matches_affinity(rules)
-    return mask if tolerations is None else mask & cluster.tolerated(tolerations)
+    @classmethod
+    def of(cls, template: Template, spread: Spread) -> Self:
+        rules = template.node_rules
+        required = replace(rules, preferred=()) if rules.preferred else rules
+        return cls(
+            required if spread.honors_affinity else None,
+            template.tolerations if spread.honors_taints else None,
+        )
+
+    def nodes(self, cluster: Cluster) -> Mask:
+        mask = cluster.present & cluster.nodes.matches_affinity(self.rules) if self.rules else cluster.present
+        return mask if self.tolerations is None else mask & cluster.tolerated(self.tolerations)
 
 
 class TopologySpread:
@@ -135,25 +145,19 @@ class TopologySpread:
             selector = spread.selector
             # The scheduler counts no pod for an empty selector.
             group = cluster.groups.of_spread(template.namespace, selector) if selector else PodGroup()
-            scope = self._scope(spread.topology_key, hard, keys, *inclusion(template, spread), node_version)
+            scope = self._scope(spread.topology_key, hard, keys, Inclusion.of(template, spread), node_version)
             constraints.append(
                 _Constraint(spread, group, hard and matches(selector, template.labels), *scope)
             )
         return constraints
 
     def _find_scope(
-        self,
-        key: str,
-        hard: bool,
-        keys: tuple[str, ...],
-        rules: NodeRules | None,
-        tolerations: Tolerations | None,
-        _version: int,
+        self, key: str, hard: bool, keys: tuple[str, ...], inclusion: Inclusion, _version: int
     ) -> tuple[Domains, Mask, Indexes, Indexes]:
         """Work out the part of a constraint that does not depend on its selector, and so is widely shared."""
         nodes = self._cluster.nodes
         labelled = reduce(np.logical_and, (nodes.domains(each).labelled for each in keys), nodes.everywhere)
-        domains, counted = nodes.domains(key), labelled & included_nodes(self._cluster, rules, tolerations)
+        domains, counted = nodes.domains(key), labelled & inclusion.nodes(self._cluster)
         if key == HOSTNAME and not hard:  # in scoring, each node counts its own pods, whatever its label says
             domains, counted = self._hosts, nodes.everywhere
         return domains, labelled, domains.counting(counted), domains.having(counted).nonzero()[0]

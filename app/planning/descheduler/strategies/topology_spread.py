@@ -1,25 +1,26 @@
 """RemovePodsViolatingTopologySpreadConstraint."""
 
 import math
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from app.planning.cluster.labels import SelectorIndex
-from app.planning.cluster.nodes import highest, lowest
+from app.planning.cluster.nodes import Mask, highest, lowest
 from app.planning.descheduler.evictor import LATER
 from app.planning.descheduler.policy import ScopedArgs
 from app.planning.descheduler.strategies.base import SafeStrategy, Strategy
-from app.planning.descheduler.strategies.skew import Constraint, Scopes, extra_moves, slopes
-from app.planning.scheduler.spread import inclusion
+from app.planning.descheduler.strategies.skew import Constraint, counted_nodes
+from app.planning.scheduler.spread import Inclusion
 from app.planning.simulation.actions import Move, MoveCheck
 from app.planning.simulation.blockers import Blocker, Cause
-from app.planning.snapshot.model import NOWHERE, Pod, Template
+from app.planning.snapshot.model import Pod, Template
 
 _NO_FIT = Cause.NO_EMPTIER_DOMAIN()
+_SCOPES_KEPT = 256  # a bound on memory: 13 MB with 5,000 nodes
 
 
 class SpreadArgs(ScopedArgs, frozen=True):
@@ -43,16 +44,16 @@ class SpreadViolations(Strategy[SpreadArgs]):
     def _constraints(self) -> list[Constraint]:
         kinds = self.args.constraints or ("DoNotSchedule",)
         found: dict[object, Constraint] = {}
-        scopes = Scopes(self.cluster, self.handle.active)
+        scopes = lru_cache(_SCOPES_KEPT)(partial(counted_nodes, self.cluster, self.handle.active))
         for template in self.cluster.pods.replicas:
             for spread in template.spreads:
                 if ("DoNotSchedule" if spread.hard else "ScheduleAnyway") not in kinds:
                     continue
                 members = self.cluster.pods.spread_members(template.namespace, spread.selector)
                 # Constraints that count the same pods over the same nodes are one.
-                key = (id(members), spread.topology_key, spread.max_skew, inclusion(template, spread))
-                if key not in found:
-                    found[key] = Constraint(self.cluster, scopes, spread, members, [])
+                scope = spread.topology_key, Inclusion.of(template, spread)
+                if (key := (id(members), spread.max_skew, scope)) not in found:
+                    found[key] = Constraint(self.cluster, spread, partial(scopes, *scope), members, [])
                 found[key].carriers.append(template)
         return list(found.values())
 
@@ -92,7 +93,7 @@ class SpreadViolations(Strategy[SpreadArgs]):
 
     def _excess(self, constraint: Constraint, pods: list[Pod]) -> Iterator[_Pick]:
         """Yield the pods that the fullest domains have to give up."""
-        domain_of, scope = constraint.domains.of_node, constraint.scope
+        domain_of, scope = constraint.domains.of_node, constraint.scope_at(self.cluster.node_version)
         by_domain: dict[int, list[Pod]] = defaultdict(list)
         for pod in pods:
             by_domain[domain_of.item(pod.node)].append(pod)
@@ -133,7 +134,7 @@ class SpreadViolations(Strategy[SpreadArgs]):
     def why_spared(self, pod: Pod) -> str:
         findings = []
         for constraint in self._selecting.matching(pod.template):
-            counts, present = constraint.counts()
+            counts, (_, _, present) = constraint.counts()
             if present[domain := constraint.domains.of_node.item(pod.node)]:
                 count, least = counts.item(domain), int(counts[present].min())
                 tail = "; others go first" if count - least > constraint.spread.max_skew else ""
@@ -164,76 +165,72 @@ def _surpluses(sizes: list[int], empty: int, max_skew: int) -> list[int]:
     return given[: len(sizes)]
 
 
-class _Untried:
-    """The pods of a constraint that have not been asked for yet, by their node in the snapshot."""
-
-    def __init__(self, constraint: Constraint) -> None:
-        cluster = constraint.cluster
-        self.pods: dict[int, deque[Pod]] = defaultdict(deque)
-        for index in constraint.members.tolist():
-            pod = cluster.snapshot.pods[index]
-            self.pods[pod.node].append(pod)
-        self.nodes = ~cluster.nodes.everywhere
-        self.nodes[[node for node in self.pods if node != NOWHERE]] = True
-
-    def drop_first(self, node: int) -> None:
-        self.pods[node].popleft()
-        self.nodes[node] = bool(self.pods[node])
-
-
 class SafeSpreadViolations(SafeStrategy[SpreadArgs], SpreadViolations):
+    @cached_property
+    def _objections(self) -> dict[Constraint, int]:
+        return defaultdict(int)
+
     def run(self) -> None:
-        # For each pod that was refused, the constraints that its move may yet help. No others ask for it
-        # again in this pass, or dozens that overlap would each try every pod.
-        self._may_help: dict[Pod, list[Constraint]] = {}
+        # A pod that is refused is asked for once more, by a constraint that its move would have helped.
+        # If every constraint could ask, dozens that overlap would each try every pod.
+        self._untried = cache(lambda node: dict.fromkeys(self.cluster.residents[node]))
+        self._helped: dict[Pod, list[Constraint]] = {}
         for constraint in self._skewed():
+            nodes = ~self.cluster.nodes.everywhere
+            nodes[self.cluster.nodes_of(constraint.members)] = True
             check = partial(self._no_closer, constraint)
-            self.handle.attempt(partial(self._improve, constraint, _Untried(constraint), check))
+            self.handle.attempt(partial(self._improve, constraint, nodes, check))
 
     def _no_closer(self, constraint: Constraint, move: Move) -> Blocker | None:
-        if slopes(constraint, move)[0] and extra_moves(constraint, move) < 0:
+        if constraint.is_helped_by(move):
             return None
-        others = [each for each in self._selecting.matching(move.pod.template) if each is not constraint]
-        if others and not self.harm(move):
-            self._may_help[move.pod] = [each for each in others if slopes(each, move)[0]]
+        others = self._selecting.matching(move.pod.template)
+        if len(others) > 1 and move.pod not in self._helped and not self.harm(move):
+            self._helped[move.pod] = [each for each in others if each.is_helped_by(move)]
         return Cause.SPREAD_NO_BETTER(key=constraint.spread.topology_key)
 
-    def _improve(self, constraint: Constraint, untried: _Untried, check: MoveCheck) -> None:
-        """Move one pod at a time, each time from the fullest domain and the fullest node in it."""
+    def _improve(self, constraint: Constraint, nodes: Mask, check: MoveCheck) -> None:
+        """Move one pod at a time, each time from the fullest domain and the fullest node in it.
+
+        Leave in `nodes` those that may have pods to try in a later wave.
+        """
         while True:
-            for pod, reason in self._crowded(constraint, untried):
+            for pod, reason in self._crowded(constraint, nodes):
+                is_second_try = pod in self._helped
                 blocker = self.handle.evict(pod, reason, check)
                 if blocker is LATER:
                     return
-                untried.drop_first(pod.node)
+                if is_second_try or not self._helped.get(pod):
+                    del self._untried(pod.node)[pod]
                 if blocker is None:
                     break
-                self._may_help.setdefault(pod, [])
             else:
                 return
 
-    def _crowded(self, constraint: Constraint, untried: _Untried) -> Iterator[tuple[Pod, str]]:
-        """Yield the next pod to try, for as long as each is dropped from `untried` and none has moved."""
-        counts, present = constraint.counts()
+    def _crowded(self, constraint: Constraint, nodes: Mask) -> Iterator[tuple[Pod, str]]:
+        """Yield the next pod to try, for as long as none has moved."""
+        counts, (_, _, present) = constraint.counts()
         if not present.any():
             return
-        counts = counts.copy()  # it has to outlast the trials in between
         domain_of, least = constraint.domains.of_node, lowest(counts[present])
-        by_node = self.cluster.groups.count_by_node(constraint.group)
-        crowding = (counts[domain_of] * (highest(by_node) + 1) + by_node) * untried.nodes
+        groups, group = self.cluster.groups, constraint.group
+        by_node = groups.count_by_node(group)
+        crowding = (counts[domain_of] * (highest(by_node) + 1) + by_node) * nodes
         while crowding[node := int(crowding.argmax())]:
             domain, crowding[node] = domain_of.item(node), 0
             if counts[domain] - least <= constraint.spread.max_skew:
                 return
-            reason = constraint.describe(domain, counts.item(domain), least)
-            while pods := untried.pods[node]:
-                if self.handle.sees(pods[0]) and constraint in self._may_help.get(pods[0], (constraint,)):
-                    yield pods[0], reason
-                else:
-                    untried.drop_first(node)
+            for pod in list(self._untried(node)):
+                may_ask = constraint in self._helped.get(pod, (constraint,))
+                if may_ask and not pod.finished and self.handle.sees(pod) and groups.counts(group, pod):
+                    yield pod, constraint.describe(domain, counts.item(domain), least)
+            nodes[node] = False
 
     def harm(self, move: Move) -> Blocker | None:
-        for constraint in self._selecting.matching(move.pod.template):
-            if slopes(constraint, move)[1] and extra_moves(constraint, move) > 0:
+        # Among many constraints, the same few object to most moves.
+        constraints = self._selecting.matching(move.pod.template)
+        for constraint in sorted(constraints, key=self._objections.__getitem__, reverse=True):
+            if constraint.is_harmed_by(move):
+                self._objections[constraint] += 1
                 return Cause.UNBALANCES(key=constraint.spread.topology_key)
         return None
