@@ -40,7 +40,7 @@ def recheck(snapshot: Snapshot, plan: Plan, eviction: Eviction, now: datetime) -
             pod,
             eviction.strategy,
             eviction.reason,
-            must_move=must_move and not (pod.finished or pod.terminating),
+            must_move=must_move and pod.active,
             leads=eviction.leads,
             for_node=pod.node if is_chosen else None,
         )

@@ -106,7 +106,7 @@ class PodIndex:
 
 def _living(*groups: _LabelSet) -> Indexes:
     pods = (pod for group in groups for pod in group.pods)
-    return np.sort(indexes(pod for pod in pods if not (pod.finished or pod.terminating)))
+    return np.sort(indexes(pod for pod in pods if pod.active))
 
 
 def indexes(pods: Iterable[Pod]) -> Indexes:

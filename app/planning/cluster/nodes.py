@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.kube.selectors import NodeTerm, Requirement, Selector
 from app.kube.taints import Toleration, untolerated
 from app.planning.cluster.taints import TaintIndex
-from app.planning.snapshot.model import LARGEST_AMOUNT, Node, NodeRules, Template
+from app.planning.snapshot.model import LARGEST_AMOUNT, Demand, Node, NodeRules, Template
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
@@ -96,6 +96,13 @@ class NodeTable:
     def eligible(self, template: Template) -> Mask:
         """Nodes that meet the pod's node rules and whose taints it tolerates, with or without room."""
         return self.matches_affinity(template.node_rules) & self.tolerates_taints(template.tolerations)
+
+    def large_enough(self, demand: Demand) -> Mask:
+        """Nodes that would have room for the pod if they were empty."""
+        mask = self.everywhere
+        for resource, amount in demand.requests.items():
+            mask = mask & (self.allocatable(resource) >= amount)
+        return mask
 
     def tolerates_every_taint(self, tolerations: Tolerations) -> Mask:
         """Nodes whose taints are all tolerated, the PreferNoSchedule ones too."""

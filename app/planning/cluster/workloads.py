@@ -29,7 +29,7 @@ class Workload(NamedTuple):
 class Tally:
     """A workload's pods in the snapshot. Each workload has one, so it also serves as a quick key."""
 
-    size: int = 0  # those that have not finished and are not terminating
+    size: int = 0  # the active ones
     ready: int = 0
 
 
@@ -37,7 +37,7 @@ class Workloads:
     def __init__(self, snapshot: Snapshot, pods: PodIndex) -> None:
         self._snapshot = snapshot
         self._pods = pods
-        self._tally_of_bare = cache(lambda pod: Tally(1, pod.ready))
+        self._tally_of_bare = cache(lambda pod: Tally(1, pod.serving))
         self._default_selectors: dict[Template, Selector] = {}
 
     def of(self, pod: Pod) -> Workload:
@@ -48,7 +48,7 @@ class Workloads:
         return workload in self._tallies
 
     def size(self, workload: Workload) -> int:
-        """Count the workload's pods that have not finished and are not terminating."""
+        """Count the workload's active pods."""
         return self._tallies[workload].size if workload in self._tallies else 1
 
     def tally(self, pod: Pod) -> Tally:
@@ -57,15 +57,15 @@ class Workloads:
     def is_last_ready(self, pod: Pod, evicted: int = 0) -> bool:
         """Tell whether it is its workload's last ready replica, once so many others have gone."""
         group = pod.template.restart_group
-        is_ready = (pod.template.namespace, group) in self._ready_groups if group else pod.ready
-        return is_ready and not (pod.finished or pod.terminating) and self.tally(pod).ready - evicted == 1
+        is_ready = (pod.template.namespace, group) in self._ready_groups if group else pod.serving
+        return is_ready and self.tally(pod).ready - evicted == 1
 
     def restarted_with(self, pod: Pod) -> list[Pod]:
         """Return the other pods that its controller deletes when this one goes."""
         group = pod.template.restart_group
         templates = self._groups.get((pod.template.namespace, group), ()) if group else ()
         members = (each for template in templates for each in self._pods.replicas[template])
-        return [each for each in members if each is not pod and not (each.finished or each.terminating)]
+        return [each for each in members if each is not pod and each.active]
 
     def has_service(self, template: Template) -> bool:
         return bool(self._services.matching(template))
@@ -136,9 +136,8 @@ class Workloads:
         for template, workload in self._by_template.items():
             tally = tallies[workload]
             for pod in self._pods.replicas[template]:
-                if not pod.terminating:
-                    tally.size += not pod.finished
-                    tally.ready += pod.ready
+                tally.size += pod.active
+                tally.ready += pod.serving
         return tallies
 
     @cached_property
@@ -166,7 +165,5 @@ class Workloads:
         return {
             group
             for group, templates in self._groups.items()
-            if all(
-                pod.ready and not pod.terminating for each in templates for pod in self._pods.replicas[each]
-            )
+            if all(pod.serving for each in templates for pod in self._pods.replicas[each])
         }

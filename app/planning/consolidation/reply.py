@@ -2,23 +2,16 @@
 
 from typing import Annotated, Any, ClassVar
 
-from msgspec import Meta, field
+from msgspec import Meta
 
-from app.planning.report.reply import NodeRow, Part, Plan, Saving, Summary
-from app.planning.simulation.blockers import Code, Parameter
+from app.planning.report.reply import NodeRow, Part, Plan, Saving, Summary, Worded
 
 
-class StaysBecause(Part):
-    code: Code
-    reason: str
+class StaysBecause(Worded):
     pod: Annotated[str | None, Meta(description="The pod that keeps the node, as namespace/name")] = None
-    remedy: str | None = None
     worth_up_to: Annotated[
         str | None, Meta(description="The most that the remedy, for this node alone, adds to the bound")
     ] = None
-    cause: str = ""
-    parameters: dict[str, Parameter] = field(default_factory=dict)
-    option: str | None = None
 
 
 class ConsolidationObstacle(Part):

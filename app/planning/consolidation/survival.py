@@ -70,12 +70,7 @@ class Survival:
     def _stranded(self, nodes: list[int]) -> list[Pod]:
         """Return the pods that run nowhere after the nodes fail, those preempted by the others included."""
         cluster, scheduler = self._cluster, self._simulation.scheduler
-        lost = [
-            pod
-            for node in nodes
-            for pod in cluster.pods_on(node)
-            if not (pod.terminating or pod.template.stays_with_node)
-        ]
+        lost = [pod for node in nodes for pod in cluster.pods_on(node) if pod.is_movable]
         with cluster.trial():
             earlier = len(scheduler.preempted)
             self._simulation.apply_all(map(FailNode, nodes))

@@ -111,7 +111,7 @@ class SafeEvictor(Evictor):
             self._waits_for = awaited
             return LATER
         # Replicas on one node get the same answer until something moves, unless each has its own usage.
-        is_own = self.cluster.measured or pod.finished or pod.terminating
+        is_own = self.cluster.measured or not pod.active
         alike = pod if is_own else id(simulation.replacements.of(pod)), pod.node
         asked = alike, eviction.strategy, eviction.aim
         known = self._refused_alike.get(asked) or self._refused_alike.get(alike)

@@ -59,7 +59,7 @@ class Protections:
 
     def blocker(self, pod: Pod) -> Blocker | None:
         # Only these let the verdict differ between replicas.
-        if pod.terminating or pod.finished or self._rules.min_pod_age is not None:
+        if not pod.active or self._rules.min_pod_age is not None:
             return self._first_objection(pod)
         if pod.template not in self._by_template:
             self._by_template[pod.template] = self._first_objection(pod)

@@ -86,7 +86,7 @@ class OwnerIndex:
     def _active_pods(self) -> dict[Workload, list[Pod]]:
         by_template = defaultdict(list)
         for pod in self._pods:
-            if not (pod.finished or pod.terminating):
+            if pod.active:
                 by_template[pod.template].append(pod)
         by_owner: dict[Workload, list[Pod]] = defaultdict(list)
         for template, pods in by_template.items():

@@ -216,9 +216,7 @@ class Replacements:
 
     @cached_property
     def _running_by_group(self) -> Counter[tuple[str, str]]:
-        running = (
-            pod for pod in self._snapshot.pods if pod.node_name and not (pod.finished or pod.terminating)
-        )
+        running = (pod for pod in self._snapshot.pods if pod.node_name and pod.active)
         return Counter((pod.template.namespace, pod.template.pod_group) for pod in running)
 
     def _autoscalers_in(self, namespace: str) -> dict[Workload, str]:

@@ -33,7 +33,7 @@ WARNINGS = {
 def hazards(simulation: Simulation, step: Step, downtime: bool) -> dict[str, Blocker]:
     """Return what a safe plan would have blocked the eviction for, by the code of its warning."""
     action, forecast, found = step.action, step.forecast, {}
-    if not isinstance(action, Evict) or action.pod.finished or action.pod.terminating:
+    if not isinstance(action, Evict) or not action.pod.active:
         return {}
     if not action.is_lost and (blocker := simulation.pods.opt_out(action.pod)):
         found["evict_annotation" if blocker.cause is Cause.EVICT_IS_FALSE else "opted_out"] = blocker

@@ -53,7 +53,18 @@ class Eviction(Part):
     hazards: Annotated[list[str], Meta(description="The codes of the warnings that concern it")] = []
 
 
-class Blocked(Part):
+class Worded(Part, kw_only=True):
+    """The fields in which a reply gives a blocker."""
+
+    code: Annotated[Code, Meta(description="Why it stays")]
+    reason: str
+    cause: Annotated[str, Meta(description="Which of the code's wordings the reason has")]
+    parameters: Annotated[dict[str, Parameter], Meta(description="The names and figures in the reason")] = {}
+    remedy: str | None = None
+    option: Annotated[str | None, Meta(description="The option that would lift it")] = None
+
+
+class Blocked(Worded):
     component: ClassVar[str] = "BlockedPod"
     namespace: str
     name: str
@@ -61,12 +72,6 @@ class Blocked(Part):
     profile: str | None
     strategy: str
     wanted_because: str
-    code: Annotated[Code, Meta(description="Why it stays")]
-    reason: str
-    cause: Annotated[str, Meta(description="Which of the code's wordings the reason has")]
-    parameters: Annotated[dict[str, Parameter], Meta(description="The names and figures in the reason")] = {}
-    remedy: str | None = None
-    option: Annotated[str | None, Meta(description="The option that would let it go")] = None
 
 
 class NodeRow(Part):

@@ -84,7 +84,7 @@ class Outages:
             domain.scope,
             domain.name,
             nodes=len(domain.nodes),
-            pods=sum(not (pod.finished or pod.terminating or pod.template.stays_with_node) for pod in pods),
+            pods=sum(pod.is_movable for pod in pods),
             stranded=loss.stranded if loss else None,
             stays_down=sorted(names["stays_down"]),
             recovers=sorted(names["recovers"]),

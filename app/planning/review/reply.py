@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from msgspec import Meta
 
 from app.errors import Notice
-from app.planning.report.reply import Part, Saving
+from app.planning.report.reply import Part, Saving, Worded
 from app.planning.simulation.blockers import Parameter
 
 # Both are in the order of harm.
@@ -55,16 +55,10 @@ class Fix(Part):
     ]
 
 
-class ReviewEvidence(Part):
+class ReviewEvidence(Worded):
     """Why a pod stays where it is, or gets no node, worded as a plan's blocked pod is."""
 
     pod: str
-    code: str
-    reason: str
-    cause: str
-    parameters: Parameters
-    remedy: str | None = None
-    option: str | None = None
 
 
 class ReviewFinding(Part):

@@ -31,9 +31,7 @@ def next_template(simulation: Simulation, pod: Pod) -> Template:
 def could_run(simulation: Simulation, template: Template) -> Mask:
     """Return the open nodes that suit the pod and are large enough for it, with or without room."""
     nodes = simulation.scheduler.filters.unresolvable(template)
-    for resource, amount in template.demand.requests.items():
-        nodes &= simulation.cluster.nodes.allocatable(resource) >= amount
-    return nodes
+    return nodes & simulation.cluster.nodes.large_enough(template.demand)
 
 
 class RolledOut(NamedTuple):

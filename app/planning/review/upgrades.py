@@ -153,7 +153,7 @@ def _rank(blocker: Blocker) -> int:
 
 
 def _movable(pods: Sequence[Pod]) -> list[Pod]:
-    return [pod for pod in pods if not (pod.finished or pod.terminating or pod.template.stays_with_node)]
+    return [pod for pod in pods if pod.is_movable]
 
 
 def _blocked(simulation: Simulation, node: int, *, searches: bool = True) -> dict[Pod, Blocker]:

@@ -40,7 +40,7 @@ def findings(simulation: Simulation, workloads: Sequence[ReviewedWorkload]) -> I
         return
     for workload in workloads:
         # A Job's use follows its work, and a pod that is not ready is not at its usual load.
-        pods = [pod for pod in workload.placed if pod.ready and not pod.template.runs_once]
+        pods = [pod for pod in workload.placed if pod.serving and not pod.template.runs_once]
         if samples := {pod: used for pod in pods if (used := measured.pod_metrics(pod))}:
             yield from _judge(simulation, measured, workload, samples)
 

@@ -19,7 +19,7 @@ _PATCHABLE = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Replicati
 class ReviewedWorkload:
     identity: Workload
     snapshot: Snapshot
-    pods: list[Pod] = field(default_factory=list)  # those that have not finished and are not terminating
+    pods: list[Pod] = field(default_factory=list)  # the active ones
 
     @property
     def key(self) -> str:
@@ -31,7 +31,7 @@ class ReviewedWorkload:
         groups: dict[object, list[Pod]] = {}
         for pod in self.pods:
             groups.setdefault(pod.template.restart_group or pod, []).append(pod)
-        return [pods for pods in groups.values() if all(pod.ready for pod in pods)]
+        return [pods for pods in groups.values() if all(pod.serving for pod in pods)]
 
     @cached_property
     def placed(self) -> list[Pod]:
@@ -56,7 +56,7 @@ class ReviewedWorkloads:
         self._by_pod: dict[int, ReviewedWorkload] = {}
         found: dict[Workload, ReviewedWorkload] = {}
         for pod in cluster.snapshot.pods:
-            if not (pod.finished or pod.terminating or pod.template.is_static):
+            if pod.active and not pod.template.is_static:
                 if (identity := _identity(cluster, pod)) not in found:
                     found[identity] = ReviewedWorkload(identity, cluster.snapshot)
                 found[identity].pods.append(pod)

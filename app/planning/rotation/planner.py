@@ -73,8 +73,7 @@ def _narrowed(cluster: Cluster) -> Iterator[Notice]:
     """Every selected node has to go, so a rotation cannot keep one for the sake of a workload's spread."""
     replicas: dict[Workload, list[Pod]] = defaultdict(list)
     for pod in cluster.snapshot.pods:
-        template = pod.template
-        if pod.ready and pod.node != NOWHERE and not (template.stays_with_node or template.runs_once):
+        if pod.serving and pod.node != NOWHERE and pod.is_movable and not pod.template.runs_once:
             replicas[cluster.workloads.of(pod)].append(pod)
     zone, narrowed = cluster.nodes.domains(ZONE).of_place, []
     for workload, pods in replicas.items():

@@ -2,21 +2,14 @@
 
 from typing import Annotated, ClassVar
 
-from msgspec import Meta, field
+from msgspec import Meta
 
-from app.planning.report.reply import Part, Plan, Summary
-from app.planning.simulation.blockers import Code, Parameter
+from app.planning.report.reply import Plan, Summary, Worded
 
 
-class SkippedNode(Part):
+class SkippedNode(Worded):
     node: str
     pod: Annotated[str | None, Meta(description="The pod that keeps the node, as namespace/name")]
-    code: Code
-    reason: str
-    cause: Annotated[str, Meta(description="Which of the code's wordings the reason has")]
-    parameters: dict[str, Parameter] = field(default_factory=dict)
-    remedy: str | None = None
-    option: Annotated[str | None, Meta(description="The option that would lift it")] = None
 
 
 class RotationSummary(Summary, kw_only=True):

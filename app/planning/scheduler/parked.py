@@ -24,11 +24,8 @@ class Parked:
 
     def add(self, template: Template, open_nodes: Mask) -> None:
         """`open_nodes` could take the pod if they had room."""
-        for resource, amount in template.demand.requests.items():
-            open_nodes = open_nodes & (self._cluster.nodes.allocatable(resource) >= amount)
-        self._set_open(
-            self._rows[template] if template in self._rows else self._new_row(template), open_nodes
-        )
+        row = self._rows[template] if template in self._rows else self._new_row(template)
+        self._set_open(row, open_nodes & self._cluster.nodes.large_enough(template.demand))
 
     def release(self, node: int) -> list[Template]:
         """Take out the templates that the node has room for, after any preemption."""

@@ -59,7 +59,7 @@ class Queue:
         return self._pod_groups[template.namespace, template.pod_group].values()
 
     def _join_group(self, pod: Pod) -> None:
-        if pod.template.pod_group and not (pod.finished or pod.terminating):
+        if pod.template.pod_group and pod.active:
             self._pod_groups[pod.template.namespace, pod.template.pod_group][pod.index] = pod
 
     def indexes(self) -> list[int]:

@@ -59,6 +59,7 @@ class Scheduler:
         self.preempted: list[tuple[Pod, Pod]] = []  # each victim, with the pod that it made way for
         self.pending = [pod for pod in cluster.snapshot.pods if _is_pending(pod)]
         self.placed_at_start: set[Pod] = set()
+        self.not_modelled = cache(self._why_not_modelled)
         self._has_started = False
 
     def start(self) -> None:
@@ -85,7 +86,7 @@ class Scheduler:
         """Return the node that a pod runs on. One that only holds room on its nominated node has none."""
         return NOWHERE if pod in self.queue else self.cluster.node_of(pod)
 
-    def not_modelled(self, template: Template) -> str | None:
+    def _why_not_modelled(self, template: Template) -> str | None:
         """Say why the real scheduler's decision for this pod cannot be predicted, if so."""
         if template.scheduler != "default-scheduler":
             return f"It is placed by {template.scheduler}, which is not modelled"
@@ -186,8 +187,7 @@ class Scheduler:
             cluster.place(victim, NOWHERE)
             cluster.append(self.preempted, (victim, pod))
             template = victim.template
-            is_recreated = template.owners and not (victim.terminating or template.stays_with_node)
-            if is_recreated and victim not in self.queue:
+            if template.owners and victim.is_movable and victim not in self.queue:
                 self.queue.add(replacement_of(victim, template.as_specified or template))
         cluster.place(pod, self._ties.pick(decision) if len(decision.nodes) > 1 else decision.node)
 
@@ -224,7 +224,7 @@ class Scheduler:
 
 
 def _is_pending(pod: Pod) -> bool:
-    return not (pod.node_name or pod.finished or pod.terminating)
+    return pod.active and not pod.node_name
 
 
 def _queue_order(pod: Pod) -> tuple[int, float]:

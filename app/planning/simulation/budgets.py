@@ -167,7 +167,7 @@ def _is_healthy(pod: Pod) -> bool:
 
 
 def _is_exempt(pod: Pod) -> bool:
-    return pod.finished or pod.terminating or pod.phase == "Pending"
+    return not pod.active or pod.phase == "Pending"
 
 
 def _goes_free(pod: Pod, budget: Budget, count: _Count) -> bool:

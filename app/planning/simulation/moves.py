@@ -27,7 +27,7 @@ class MoveRules:
     def judge(self, action: Evict, source: int, prediction: Prediction, with_aim: bool) -> Blocker | None:
         """The scheduler breaks ties at random, so a move has to be good on every node that ties."""
         pod, obstacle, nodes = action.pod, prediction.obstacle, self._cluster.snapshot.nodes
-        if obstacle and (pod.finished or pod.terminating):
+        if obstacle and not pod.active:
             return Cause.STAYS_PUT(detail=obstacle.reason) if action.must_move else None
         if obstacle:
             is_surge = self._pods.must_surge(pod)

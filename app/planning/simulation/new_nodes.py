@@ -117,7 +117,7 @@ def declare_daemons(cluster: Cluster) -> dict[int, list[Pod]]:
         place: [
             replace(pod, name=f"{pod.name}-{place}", node_name="", node=NOWHERE)
             for pod in cluster.residents[cluster.nodes.index[node.like]]
-            if pod.template.stays_with_node and not (pod.finished or pod.terminating)
+            if pod.template.stays_with_node and pod.active
         ]
         for place, node in enumerate(cluster.snapshot.nodes)
         if node.like

@@ -24,14 +24,11 @@ class PodRules:
         options: SafetyOptions,
         now: datetime,
     ) -> None:
-        self._scheduler, self._cluster, self._workloads = (
-            scheduler,
-            scheduler.cluster,
-            scheduler.cluster.workloads,
-        )
+        self._scheduler, self._cluster = scheduler, scheduler.cluster
+        self._workloads = scheduler.cluster.workloads
         self._replacements, self._budgets, self._options, self._now = replacements, budgets, options, now
         self._movable: set[Pod] = set()
-        self._down: dict[int, None] = {}  # by index, the pods that the snapshot calls ready and that are not
+        self._down: dict[int, None] = {}  # by index, the pods that have been lost since the snapshot
         self._down_of: dict[Tally, int] = {}
 
     def lose(self, pod: Pod) -> None:
@@ -43,7 +40,7 @@ class PodRules:
             self._movable.clear()
 
     def serves(self, pod: Pod) -> bool:
-        return pod.ready and not pod.terminating and pod.index not in self._down
+        return pod.serving and pod.index not in self._down
 
     def is_last_ready(self, pod: Pod, evicted: int = 0) -> bool:
         """Tell whether it is its workload's last ready replica, once so many others have gone."""
@@ -67,7 +64,7 @@ class PodRules:
         template, options = pod.template, self._options
         if blocker := self.excluded(pod):
             yield blocker
-        if pod.finished or pod.terminating:
+        if not pod.active:
             yield from filter(None, [self.opt_out(pod)])
             return
         if not template.owners:

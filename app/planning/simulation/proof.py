@@ -132,7 +132,7 @@ def fit_anywhere(simulation: Simulation, actions: Sequence[Action]) -> bool:
     removed = [each.node for each in actions if isinstance(each, RemoveNode) and not each.at_once]
     if len(evictions) + len(removed) < len(actions):
         return False
-    pods = [each.pod for each in evictions if not (each.pod.finished or each.pod.terminating)]
+    pods = [each.pod for each in evictions if each.pod.active]
     templates = [simulation.replacements.of(pod).template for pod in pods]
     # A move may let a Pending pod in, by the room that it leaves or by rules about other pods.
     waiting = [pod.template for pod in scheduler.queue.waiting()]

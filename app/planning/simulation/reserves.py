@@ -98,11 +98,9 @@ class Reserves:
 
     def narrows_spread(self, move: Move, leaving: Mask) -> Blocker | None:
         """Judge a workload's spread when the last of its pods on these nodes, or on the move's own, goes."""
-        if not (self._keep_spread and move.pod.ready):
+        if (spread := self._spread(move.pod)) is None or self._is_kept(spread, leaving, move.source):
             return None
         workload = self._cluster.workloads.of(move.pod)
-        if (spread := self._spread_of(workload)) is None or self._is_kept(spread, leaving, move.source):
-            return None
         others = self._cluster.nodes_of(spread.members)
         if (leaving[others] | (others == move.source)).any():
             return None
@@ -114,23 +112,24 @@ class Reserves:
 
     def domain_to_spread(self, pod: Pod) -> str | None:
         """Return "zone" or "node" if the pod's workload has to keep two of those."""
-        spread = self._spread_of(self._cluster.workloads.of(pod)) if self._keep_spread and pod.ready else None
+        spread = self._spread(pod)
         return spread and ("zone" if spread.has_zones else "node")
 
     def spread_is_open(self, pod: Pod, leaving: Mask) -> bool:
         """Tell whether it still matters to its workload's spread where the pod lands."""
-        spread = self._spread_of(self._cluster.workloads.of(pod)) if self._keep_spread and pod.ready else None
+        spread = self._spread(pod)
         return spread is not None and not self._is_kept(spread, leaving, self._cluster.node_of(pod))
+
+    def _spread(self, pod: Pod) -> _Spread | None:
+        return self._spread_of(self._cluster.workloads.of(pod)) if self._keep_spread and pod.serving else None
 
     def _is_kept(self, spread: _Spread, leaving: Mask, source: int) -> bool:
         """Tell whether the pods that stay where they are suffice."""
         for members in (spread.members[:: len(spread.members) // _GLANCE + 1], spread.members):
             nodes = self._cluster.nodes_of(members)
             staying = nodes[~leaving[nodes] & (nodes != source)]
-            if (
-                len(set(self._zone[staying].tolist()) - {0} if spread.has_zones else set(staying.tolist()))
-                > 1
-            ):
+            domains = set(self._zone[staying].tolist()) - {0} if spread.has_zones else set(staying.tolist())
+            if len(domains) > 1:
                 return True
         return False
 
@@ -145,7 +144,7 @@ class Reserves:
     def _ready(self) -> dict[Workload, list[Pod]]:
         ready: dict[Workload, list[Pod]] = defaultdict(list)
         for pods in self._cluster.pods.replicas.values():
-            found = [pod for pod in pods if pod.ready and pod.node != NOWHERE and not pod.terminating]
+            found = [pod for pod in pods if pod.serving and pod.node != NOWHERE]
             if found and pods[0].template.owners:
                 ready[self._cluster.workloads.of(pods[0])] += found
         return ready
@@ -190,9 +189,7 @@ class Reserves:
     def _could_run(self, template: Template) -> Mask:
         """Return the nodes that suit the pod and are large enough for it, with or without room."""
         nodes = self._scheduler.filters.suited(template) & self._open
-        for resource, amount in template.demand.requests.items():
-            nodes &= self._cluster.nodes.allocatable(resource) >= amount
-        return nodes
+        return nodes & self._cluster.nodes.large_enough(template.demand)
 
     def _starting(self) -> Iterator[Reserve]:
         cluster = self._cluster

@@ -84,10 +84,6 @@ class Simulation:
         self.kept: dict[int, Blocker] = {}  # emptied nodes that cannot be given up
         self.placements = 0  # the measure of work done
         if safe:
-            # A pod's own condition lags behind its node's.
-            for node in np.flatnonzero(~cluster.nodes.ready).tolist():
-                for pod in cluster.residents[node]:
-                    self.pods.lose(pod)
             cluster.keep_history()
 
     def evictions(self) -> Iterator[tuple[Evict, Step]]:
@@ -155,16 +151,14 @@ class Simulation:
 
         `also` are nodes that count even if they were empty already.
         """
-        moved = [(each, step) for each, step in self.evictions() if step.forecast and not each.pod.finished]
-        left = {step.source for each, step in moved if not each.pod.template.stays_with_node}
+        moved = [(each.pod, step) for each, step in self.evictions() if not each.pod.finished]
+        left = {step.source for pod, step in moved if step.forecast and not pod.template.stays_with_node}
         harms, stranded = {}, []
-        for each, step in moved:
-            if (forecast := step.forecast) and not (
-                each.pod.terminating or each.pod.template.stays_with_node
-            ):
+        for pod, step in moved:
+            if (forecast := step.forecast) and pod.is_movable:
                 if forecast.victims or forecast.node == NOWHERE:
                     harm = "preempts other pods" if forecast.victims else "is not known to run again"
-                    harms[step.source] = Cause.HARMFUL(pod=each.pod.key, node=each.pod.node_name, harm=harm)
+                    harms[step.source] = Cause.HARMFUL(pod=pod.key, node=pod.node_name, harm=harm)
                 stranded += [forecast.replacement] * (forecast.outcome == "pending")
         closed = {NOWHERE, *np.flatnonzero(self.cluster.failed).tolist(), *self.removed_nodes()}
         for node in sorted({*left, *also} - closed):
@@ -180,8 +174,7 @@ class Simulation:
 
     def residents(self, node: int) -> Iterator[Pod]:
         """Yield the pods that keep the node from being empty. `why_kept` judges those that were Pending."""
-        pods = self.cluster.pods_on(node)
-        return (p for p in pods if p.node_name and not (p.terminating or p.template.stays_with_node))
+        return (pod for pod in self.cluster.pods_on(node) if pod.node_name and pod.is_movable)
 
     def unmet(self) -> dict[Action, Blocker]:
         """Judge what shows only after the last action: that followers have followed, and nodes can go."""
@@ -305,7 +298,7 @@ class Simulation:
     def _evict_safely(self, action: Evict, with_aim: bool) -> Blocker | None:
         pod, cluster, scheduler = action.pod, self.cluster, self.scheduler
         source, preempted = cluster.node_of(pod), len(scheduler.preempted)
-        if source == NOWHERE != pod.node and not (pod.finished or pod.terminating):
+        if source == NOWHERE != pod.node and pod.active:
             return Cause.STAYS_PUT(detail="It has been preempted already")
         self.placements += 1
         with cluster.trial() as trial:

@@ -52,7 +52,7 @@ class Waves:
     def count(self, pod: Pod, *, is_lost: bool = False) -> None:
         tally = self._workloads.tally(pod)
         self._taken[tally] += not pod.finished
-        self._taken_ready[tally] += pod.ready and not pod.terminating if is_lost else self._pods.serves(pod)
+        self._taken_ready[tally] += pod.serving if is_lost else self._pods.serves(pod)
 
     def advance(self) -> None:
         """Begin the next wave, unless this one is still empty."""

@@ -221,8 +221,9 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     started: datetime | None
     phase: str
     finished: bool
-    ready: bool
+    ready: bool  # by its own condition, which lags behind its node's
     terminating: bool
+    active: bool  # neither finished nor terminating
     qos: str
     restarts: int
     init_restarts: int
@@ -230,10 +231,16 @@ class Pod(msgspec.Struct, eq=False, gc=False):
     nominated_node: str = ""
     index: int = 0  # its index in `Snapshot.pods`
     node: int = NOWHERE  # its node's index in `Snapshot.nodes`
+    serving: bool = False  # active and ready, and not on a node that has stopped being Ready
 
     @property
     def key(self) -> str:
         return f"{self.template.namespace}/{self.name}"
+
+    @property
+    def is_movable(self) -> bool:
+        """Tell whether it needs another node if it has to leave its own."""
+        return self.active and not self.template.stays_with_node
 
     def opt_out(self, now: datetime) -> str | None:
         """Return the annotation by which it asks not to be disrupted at this time, if any."""

@@ -137,6 +137,7 @@ def read_pod(item: RawObject, templates: Templates) -> Pod:
         templates.dra_resources.update(each.resource_name for each in claim.request_mappings)
     if reports_resources or (status.resources and fields.spec.resources):
         template = templates.as_running(template, fields, item.path)
+    finished, terminating = status.phase in ("Succeeded", "Failed"), meta.deletion_timestamp is not None
     return Pod(
         meta.name,
         meta.uid,
@@ -145,9 +146,10 @@ def read_pod(item: RawObject, templates: Templates) -> Pod:
         meta.creation_timestamp,
         status.start_time,
         status.phase,
-        status.phase in ("Succeeded", "Failed"),
+        finished,
         ready,
-        meta.deletion_timestamp is not None,
+        terminating,
+        not (finished or terminating),
         status.qos_class or template.demand.qos,
         restarts,
         init_restarts,
@@ -254,8 +256,10 @@ def _dormant_pods(snapshot: Snapshot, identity: Identity, templates: Templates) 
 
 def _link(snapshot: Snapshot) -> None:
     places = {node.name: index for index, node in enumerate(snapshot.nodes)}
+    not_ready = {node.name for node in snapshot.nodes if not node.ready}
     for index, pod in enumerate(snapshot.pods):
         pod.index, pod.node = index, places.get(pod.node_name, NOWHERE)
+        pod.serving = pod.ready and pod.active and pod.node_name not in not_ready
     templates = {pod.template for pod in chain(snapshot.pods, *snapshot.dormant.values())}
     for template in templates | {each.as_specified for each in templates if each.as_specified}:
         if template.priority is None and template.priority_class:

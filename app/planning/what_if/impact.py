@@ -49,10 +49,7 @@ class Recovery:
         return None
 
     def stranded(self) -> int:
-        pods = self.lost.values()
-        return sum(
-            self._is_stranded(pod) for pod in pods if not (pod.terminating or pod.template.stays_with_node)
-        )
+        return sum(self._is_stranded(pod) for pod in self.lost.values() if pod.is_movable)
 
     def _runs(self, pod: Pod) -> bool:
         return pod.index not in self.lost or self._scheduler.node_of(pod) != NOWHERE
@@ -78,14 +75,14 @@ def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]
         for pod in pods:
             workload, covering = cluster.workloads.of(pod), simulation.budgets.covering(pod)
             budgets[workload].update(covering)
-            for owner in (workload, *covering) if _is_ready(pod) and pod not in surged else ():
+            for owner in (workload, *covering) if pod.serving and pod not in surged else ():
                 missing[owner] += 1
                 most_missing[owner] = max(most_missing[owner], missing[owner])
                 if cluster.node_of(pod) != NOWHERE:
                     back.append(owner)
         missing.subtract(back)
     ready: dict[Workload, list[list[Pod]]] = defaultdict(list)
-    for pod in filter(_is_ready, cluster.snapshot.pods):
+    for pod in (pod for pod in cluster.snapshot.pods if pod.serving):
         ready[cluster.workloads.of(pod)].append([pod])
     rows, recovery = [], Recovery(simulation)
     for workload in {*budgets, *gained, *(each.workload for each in added)}:
@@ -110,15 +107,14 @@ def _waves(simulation: Simulation, report: Report) -> list[list[Pod]]:
     for step, wave, _ in report.steps:
         if isinstance(action := step.action, Evict):
             waves[action.pod] = wave if simulation.safe and not action.is_lost else 0
+    for pod, wave in list(waves.items()):
+        for member in simulation.cluster.workloads.restarted_with(pod):
+            waves.setdefault(member, wave)
     by_wave: dict[int, list[Pod]] = defaultdict(list)
     for pod, wave in waves.items():
-        if not (pod.finished or pod.terminating or pod.template.is_static):
+        if pod.active and not pod.template.is_static:
             by_wave[wave].append(pod)
     return [by_wave[wave] for wave in sorted(by_wave)]
-
-
-def _is_ready(pod: Pod) -> bool:
-    return pod.ready and not (pod.terminating or pod.finished)
 
 
 def findings(
@@ -129,7 +125,7 @@ def findings(
     scheduler = simulation.scheduler
     for eviction, step in simulation.evictions():
         pod = eviction.pod
-        if step.forecast and not (pod.finished or pod.terminating or pod.template.stays_with_node):
+        if step.forecast and pod.is_movable:
             found.add(step.forecast.outcome)
     for pod in (*wanted, *(victim for victim, _ in scheduler.preempted if not victim.terminating)):
         if scheduler.node_of(pod) == NOWHERE:

@@ -21,7 +21,7 @@ _EVICTING_TAINT = Taint("node.kubernetes.io/unreachable", "NoExecute")
 
 
 def lost_pods(cluster: Cluster, nodes: Sequence[int]) -> list[Pod]:
-    return [pod for node in nodes for pod in cluster.residents[node] if not (pod.finished or pod.terminating)]
+    return [pod for node in nodes for pod in cluster.residents[node] if pod.active]
 
 
 def replace_lost_pods(simulation: Simulation, lost: Sequence[Pod]) -> None:
@@ -101,7 +101,7 @@ def evict_safely(simulation: Simulation, evictions: Sequence[Evict]) -> None:
     wanted = [
         replace(each, must_move=each.strategy == DRAIN)
         for each in evictions
-        if each.strategy == EVICT or not (each.pod.finished or each.pod.terminating)
+        if each.strategy == EVICT or each.pod.active
     ]
     pods = (each.pod for each in wanted)
     staying = {pod: Cause.TERMINATING() if pod.terminating else belongs_to_node(pod) for pod in pods}

@@ -83,11 +83,7 @@ class Scenario:
             for pod in sorted(self._simulation.cluster.residents[node], key=Pod.expendability):
                 evictions.setdefault(pod, Evict(pod, removals.DRAIN, f"{pod.node_name} is being drained"))
         failed = set(self._failed)
-        return [
-            each
-            for pod, each in evictions.items()
-            if pod.node not in failed or pod.finished or pod.terminating
-        ]
+        return [each for pod, each in evictions.items() if pod.node not in failed or not pod.active]
 
     def _pods_to_run(self, added: list[additions.Added]) -> list[Pod]:
         new = {each.pod.key: each.pod for each in added if not each.refusal}
@@ -95,7 +91,7 @@ class Scenario:
         for number, key in enumerate(self._options.make_room):
             path = f"makeRoom[{number}]"
             pod = new.get(key) or self._snapshot.find_pod(key, path)
-            if pod.node_name or pod.finished or pod.terminating:
+            if pod.node_name or not pod.active:
                 raise InvalidInputError.at(
                     path, f"the pod {shown(key)} is not waiting for a node; name a Pending pod"
                 )

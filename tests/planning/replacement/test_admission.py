@@ -105,6 +105,12 @@ def test_limit_ranges(declared, limit, expected):
     assert fate(web(), owner(web(), {"containers": [declared]}), limits) == expected
 
 
+def test_a_limit_range_for_pods_holds_the_total_limit_to_its_minimum():
+    limits = resource("LimitRange", "sizes", spec={"limits": [{"type": "Pod", "min": {"cpu": "2"}}]})
+    containers = [container("1", limit="1"), container("1") | {"name": "proxy"}]
+    assert fate(web(), owner(web(), {"containers": containers}), limits) == NOT_REPLACED
+
+
 def quota(hard, used=None, **spec):
     return resource("ResourceQuota", "team", spec={"hard": hard, **spec}, status={"used": used or {}})
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from app.planning.requests import review
 from tests.support.consolidation import consolidate, freed, priced
-from tests.support.objects import ZONE, blocked, node, pod, required, term, what_if
+from tests.support.objects import ZONE, answer, blocked, node, pod, required, term, what_if
 from tests.support.planning import pending, snapshot_of
 
 
@@ -31,6 +32,26 @@ def test_a_replica_on_a_node_that_is_not_ready_is_not_counted_on():
     assert [each["wave"] for each in reply["evictions"]] == [1, 2]
 
 
+def test_no_route_counts_on_a_replica_whose_node_is_not_ready():
+    items = [node("a"), node("b", ready=False), node("c"), pod("web-0", "a"), pod("web-1", "b")]
+    reply = what_if(items, drain=["a"])
+    assert [each["downtime"] for each in reply["evictions"]] == [True]
+    assert [(each["readyBefore"], each["impact"]) for each in reply["workloads"]] == [(1, "down")]
+    findings = answer(review, {"snapshot": items})["findings"]
+    assert [each["cause"] for each in findings if each["code"] == "single_replica"] == ["one_ready"]
+
+
+def member(group, index, on, annotations=None, **spec):
+    labels = {"name": "llm", "group-index": group, "worker-index": index}
+    labels = {f"leaderworkerset.sigs.k8s.io/{key}": value for key, value in labels.items()}
+    return pod(f"llm{group}-{index}", on, metadata={"labels": labels, "annotations": annotations}, **spec)
+
+
+def test_a_what_if_counts_the_pods_that_restart_with_an_evicted_one():
+    reply = what_if([node("a"), node("b"), member("0", "0", "a"), member("0", "1", "b")], drain=["b"])
+    assert [(each["readyAtWorst"], each["impact"]) for each in reply["workloads"]] == [(0, "down")]
+
+
 @pytest.mark.parametrize(
     ("annotations", "volumes", "expected"),
     [
@@ -40,11 +61,6 @@ def test_a_replica_on_a_node_that_is_not_ready_is_not_counted_on():
     ],
 )
 def test_a_pod_stays_for_the_group_that_it_would_restart(annotations, volumes, expected):
-    def member(group, index, on, annotations=None, **spec):
-        labels = {"name": "llm", "group-index": group, "worker-index": index}
-        labels = {f"leaderworkerset.sigs.k8s.io/{key}": value for key, value in labels.items()}
-        return pod(f"llm{group}-{index}", on, metadata={"labels": labels, "annotations": annotations}, **spec)
-
     first = [member("0", "0", "a"), member("0", "1", "b", annotations, volumes=volumes)]
     items = [node("a"), node("b"), *first, member("1", "0", "b"), member("1", "1", "b")]
     assert blocked(drain(items, "a")) == expected

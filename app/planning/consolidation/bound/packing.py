@@ -92,12 +92,7 @@ def slots(size: Floats, room: Floats) -> Floats:
 
 def read_packing(simulation: Simulation) -> Packing:
     cluster = simulation.cluster
-    pods = [
-        pod
-        for residents in cluster.residents
-        for pod in residents
-        if not (pod.finished or pod.terminating or pod.template.stays_with_node)
-    ]
+    pods = [pod for residents in cluster.residents for pod in residents if pod.is_movable]
     templates = [simulation.replacements.of(pod).template for pod in pods]
     distinct = dict.fromkeys(templates)
     resources = _resources(list(distinct))

@@ -73,11 +73,7 @@ class Compaction(SafeStrategy[HighUtilizationArgs], HighUtilization):
         }
         self._evictions = {}
         for node, reason in reasons.items():
-            pods = [
-                pod
-                for pod in handle.running_on(node)
-                if not (pod.template.stays_with_node or pod.terminating)
-            ]
+            pods = [pod for pod in handle.running_on(node) if pod.is_movable]
             self._evictions[node] = [
                 evictor.with_harms(replace(handle.propose(pod, reason), for_node=node)) for pod in pods
             ]

@@ -45,4 +45,4 @@ def _breaches(limits: NamespaceLimits, pod: PodResources) -> Iterator[str]:
     for name in {**limits.pod.least, **limits.pod.most, **limits.pod.ratio}:
         scale = 1 if name == "cpu" else MILLI
         request, limit = (pod.request(name) - pod.overhead.get(name, 0)) * scale, pod.limit(name) * scale
-        yield from limits.pod.breaches(name, f"pod's {name}", request, max(limit, request) if limit else None)
+        yield from limits.pod_breaches(name, f"pod's {name}", request, limit or None)

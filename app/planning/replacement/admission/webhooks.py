@@ -115,7 +115,7 @@ class Webhooks:
         if not service.spec.selector:
             return None
         pods = self._pods.select(target.namespace, selector_of(service.spec.selector))
-        return [pod for pod in pods if pod.ready and not pod.terminating]
+        return [pod for pod in pods if pod.serving]
 
 
 def _check_backends(reviewer: _Reviewer, backends: list[Pod], pod: Pod, replacement: Replacement) -> None:
