@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from werkzeug.routing import Rule
 
 from app.api.context import services
 from app.api.factory import create_app
@@ -19,6 +20,17 @@ SHARE_A_CONTROL_PLANE = ("tests/cli/cluster", "tests/deploy")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# Werkzeug compiles two functions for each route of each new app, which took a tenth of the API tests' time.
+_compile_builder, _builders = Rule._compile_builder, {}
+
+
+def _compiled_once(rule, append_unknown=True):
+    key = rule.rule, repr(rule.defaults), append_unknown
+    return _builders.get(key) or _builders.setdefault(key, _compile_builder(rule, append_unknown))
+
+
+Rule._compile_builder = _compiled_once
 
 
 @pytest.hookimpl(tryfirst=True)

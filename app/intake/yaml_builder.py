@@ -1,5 +1,6 @@
 """Build YAML documents from libyaml's event stream: several times faster than PyYAML's loaders."""
 
+import inspect
 import math
 import re
 from codecs import BOM_UTF8
@@ -7,8 +8,9 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+import msgspec
 import yaml
-from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+from yaml import AliasEvent, _yaml
 from yaml.cyaml import CBaseLoader
 
 from app.errors import MalformedBodyError, shown
@@ -35,6 +37,22 @@ _SCALARS_REMEMBERED = 4096  # a snapshot's few common values stay in, though its
 
 # Where each key of a mapping and each item of a list stands, by the id of that mapping or list.
 Lines = dict[tuple[int, str | int], int]
+
+
+def _as_struct(event: type[yaml.Event]) -> type:
+    """Have PyYAML's C parser make this event as a struct with the same fields.
+
+    Its own classes are filled in by Python code, which takes a third of the time of reading a snapshot.
+    Its loaders and dumpers in C never make an event, so they are not affected.
+    """
+    struct = msgspec.defstruct(event.__name__, list(inspect.signature(event).parameters), gc=False)
+    setattr(_yaml, event.__name__, struct)
+    return struct
+
+
+ScalarEvent = _as_struct(yaml.ScalarEvent)
+MappingStartEvent, MappingEndEvent = _as_struct(yaml.MappingStartEvent), _as_struct(yaml.MappingEndEvent)
+SequenceStartEvent, SequenceEndEvent = _as_struct(yaml.SequenceStartEvent), _as_struct(yaml.SequenceEndEvent)
 
 
 def resolve(text: str) -> str | int | float | bool | None:
@@ -167,6 +185,7 @@ class _Builder:
         elif kind is MappingStartEvent:
             value = self._mapping(depth + 1)
         else:
+            assert kind is SequenceStartEvent
             value = []
             while type(item := self._next()) is not SequenceEndEvent:
                 if self._lines is not None:

@@ -26,9 +26,14 @@ def profiles(request):
     return request.param
 
 
-@pytest.fixture(scope="module", params=[False, True], ids=["plain", "safe"])
-def reply(request, items, profiles):
-    return plan(items, *profiles, safe=request.param)
+@pytest.fixture(scope="module")
+def replies(items, profiles):
+    return {mode: plan(items, *profiles, safe=mode == "safe") for mode in ("plain", "safe")}
+
+
+@pytest.fixture(params=["plain", "safe"])
+def reply(request, replies):
+    return replies[request.param]
 
 
 def pods_by_key(items):
@@ -76,15 +81,16 @@ def test_the_reply_is_as_documented(reply):
     )
 
 
-def test_forecasting_does_not_change_which_pods_a_plain_plan_names(items, profiles):
-    with_forecasts, without = (plan(items, *profiles, forecast=each)["evictions"] for each in (True, False))
+def test_forecasting_does_not_change_which_pods_a_plain_plan_names(items, profiles, replies):
+    with_forecasts = replies["plain"]["evictions"]
+    without = plan(items, *profiles, forecast=False)["evictions"]
     assert [{**eviction, "forecast": None, "hazards": None} for eviction in with_forecasts] == [
         {**eviction, "forecast": None, "hazards": None} for eviction in without
     ]
 
 
-def test_a_safe_plan_moves_what_it_evicts_in_ordered_waves(items, profiles):
-    reply = plan(items, *profiles, safe=True)
+def test_a_safe_plan_moves_what_it_evicts_in_ordered_waves(replies):
+    reply = replies["safe"]
     assert {eviction["forecast"]["outcome"] for eviction in for_placement(reply)} <= {"moves"}
     assert "pending" not in reply["summary"]["outcomes"]
     numbers = [eviction["wave"] for eviction in reply["evictions"]]
