@@ -53,7 +53,11 @@ def conclude(simulation: Simulation, known: Assurance | None = None) -> Assuranc
         if isinstance(result, Assurance):
             simulation.repeat(steps)
             return result
-        refused = simulation.apply_all(_drop(simulation, steps, result))
+        actions = _drop(simulation, steps, result)
+        # Up to the first action that is dropped, the forecasts stand.
+        first = next((n for n, action in enumerate(actions) if action is not steps[n].action), len(actions))
+        simulation.repeat(steps[:first])
+        refused = simulation.apply_all(actions[first:])
         _drop(simulation, [], refused)
         failures = {action: why for action, why in refused.items() if action.for_node is not None}
         failures = failures or simulation.unmet()
