@@ -26,7 +26,7 @@ REQUEST_ID = "podplan.request_id"
 SCOPE = "podplan.scope"
 
 
-_WAIT_SECONDS = 1.5
+_WAIT_SECONDS = 1.5  # under the two seconds that the manifests give a probe
 _IDLE_CHECK_SECONDS = 60
 
 

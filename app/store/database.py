@@ -23,7 +23,7 @@ from app.store.engines import open_engine, parse_url
 from app.store.models import UtcTime
 
 _log = logging.getLogger(__name__)
-_CONNECTIONS = 8
+_CONNECTIONS = 8  # as many as a worker has threads for one scope, by default
 _BACKGROUND_CONNECTIONS = 2
 _BACKGROUND_SECONDS = 1
 _SQLITE_POLL_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every 0.1 s

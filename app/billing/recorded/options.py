@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Any, ClassVar
 
-import msgspec
 from marshmallow import ValidationError, fields, validates_schema
 from marshmallow.validate import Range, Regexp
 
+from app.billing.statements.reply import BillingReply
 from app.intake.options import Options, Time, Whole, about
 
 
@@ -29,16 +29,12 @@ class PageOptions(SelectionOptions):
     cursor = fields.String(load_default=None, **about("The nextCursor of the page before."))
 
 
-class _Reply(msgspec.Struct, rename="camel"):
-    pass
-
-
-class PricedWith(_Reply):
+class PricedWith(BillingReply):
     name: str
     version: int
 
 
-class QuoteSummary(_Reply):
+class QuoteSummary(BillingReply):
     component: ClassVar[str] = "Summary"
 
     id: str
@@ -50,6 +46,6 @@ class QuoteSummary(_Reply):
     total: str
 
 
-class PageReply(_Reply):
+class PageReply(BillingReply):
     quotes: list[QuoteSummary]
     next_cursor: str | None

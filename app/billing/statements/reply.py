@@ -16,11 +16,11 @@ from app.pricing.reply import StandardSize
 Status = Literal["draft", "closed"]
 
 
-class _Reply(msgspec.Struct, rename="camel"):
-    pass
+class BillingReply(msgspec.Struct, rename="camel"):
+    """Unlike a plan, it always has every field."""
 
 
-class StatementLine(_Reply):
+class StatementLine(BillingReply):
     """The pods of one namespace and spec or, with `label`, those with one value of it."""
 
     namespace: str | None
@@ -33,7 +33,7 @@ class StatementLine(_Reply):
     pods_query: Annotated[str, Meta(description="The query that lists these pods under `/pods`.")]
 
 
-class StatementAdjustment(_Reply):
+class StatementAdjustment(BillingReply):
     uid: str
     namespace: str
     name: str
@@ -45,7 +45,7 @@ class StatementAdjustment(_Reply):
     )
 
 
-class Statement(_Reply):
+class Statement(BillingReply):
     account: str
     month: str
     status: Status
@@ -71,7 +71,7 @@ class Statement(_Reply):
     held: Annotated[list[HeldPod], Meta(description="The first 1,000.")] | UnsetType = UNSET
 
 
-class StatementSummary(_Reply):
+class StatementSummary(BillingReply):
     account: str
     month: str
     status: Status
@@ -83,13 +83,13 @@ class StatementSummary(_Reply):
     complete: bool = True
 
 
-class StatementPage(_Reply):
+class StatementPage(BillingReply):
     month: str
     statements: list[StatementSummary]
     next_cursor: str | None
 
 
-class StatementCharge(_Reply):
+class StatementCharge(BillingReply):
     spec: StandardSize
     catalog: str
     catalog_version: int
@@ -103,7 +103,7 @@ class StatementCharge(_Reply):
     cause: Annotated[Cause | None, Meta(description="Of a correction, unless 0.1.0 made it.")]
 
 
-class StatementPod(_Reply):
+class StatementPod(BillingReply):
     uid: str
     namespace: str
     name: str
@@ -111,7 +111,7 @@ class StatementPod(_Reply):
     charges: list[StatementCharge]
 
 
-class StatementPodPage(_Reply):
+class StatementPodPage(BillingReply):
     pods: list[StatementPod]
     next_cursor: str | None
 

@@ -17,7 +17,7 @@ from app.store.database import Database, clock
 from app.store.refresher import Refresher
 
 BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
-_FRESH_SECONDS = 0.5
+_FRESH_SECONDS = 0.5  # with the wait below, under the second in which a new version has to be in use
 _UNKNOWN_SECONDS = 0.02  # a name that is unknown here may just have been published through another worker
 _IDLE_REFRESH_SECONDS = 5
 # How long a request waits for a refresh, with the catalog in the cache and without.

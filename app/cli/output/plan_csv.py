@@ -8,7 +8,7 @@ from msgspec.structs import fields
 from app.cli.output import consolidation, rotation
 from app.cli.output.formats import Field, print_csv
 from app.cli.output.plans import MEASURES, RESOURCES
-from app.planning.report.reply import Eviction, NodeRow, Plan
+from app.planning.report.reply import Eviction, NodeUtilization, Plan
 
 # The tables that are one of the plan's own lists, and the fields of their rows.
 _LISTS = {
@@ -49,7 +49,7 @@ def _named_fields(rows: Sequence[Struct], header: str) -> Iterable[Sequence[Fiel
     return ([getattr(row, attributes[name]) for name in header.split()] for row in rows)
 
 
-def _nodes_csv(nodes: Sequence[NodeRow]) -> tuple[str, Iterable[Sequence[Field]]]:
+def _nodes_csv(nodes: Sequence[NodeUtilization]) -> tuple[str, Iterable[Sequence[Field]]]:
     header = "name class cpuBefore cpuAfter memoryBefore memoryAfter podsBefore podsAfter reason"
     measures = MEASURES if any(node.used for node in nodes) else ()
     rows = (

@@ -9,15 +9,15 @@ from app.cli.output.tables import Cell, Page, Styled, numbers, texts
 from app.errors import counted
 from app.planning.consolidation.reply import ConsolidationSummary
 from app.planning.report.reply import (
-    Blocked,
+    BlockedPod,
     Eviction,
-    Explanation,
+    MonthlySaving,
     Placement,
     Plan,
+    PodExplanation,
     PodForecast,
-    Saving,
     Summary,
-    WorkloadRow,
+    WorkloadImpact,
 )
 from app.planning.rotation.reply import RotationSummary
 
@@ -131,7 +131,7 @@ def _placements(page: Page, plan: Plan) -> None:
 
 
 def _workloads(page: Page, plan: Plan) -> None:
-    def impact(row: WorkloadRow) -> Styled:
+    def impact(row: WorkloadImpact) -> Styled:
         return Styled("stays down" if row.stays_down else row.impact, _IMPACT_STYLES.get(row.impact, ""))
 
     names = texts("Workload") + texts("Kind", under="Workload")
@@ -160,7 +160,7 @@ SECTIONS: dict[str, Callable[[Page, Plan], None]] = {
 }
 
 
-def _pod(entry: Eviction | Blocked | Explanation | Placement | WorkloadRow) -> str:
+def _pod(entry: Eviction | BlockedPod | PodExplanation | Placement | WorkloadImpact) -> str:
     return f"{entry.namespace}/{entry.name}"
 
 
@@ -182,7 +182,7 @@ def _note(eviction: Eviction) -> Styled | None:
     return Styled(text, "yellow") if text else None
 
 
-def _explanation(page: Page, pod: Explanation) -> None:
+def _explanation(page: Page, pod: PodExplanation) -> None:
     protections = [
         (each.code, Styled("yes", "yellow") if each.applies else "no", each.reason)
         for each in pod.protections
@@ -225,7 +225,7 @@ def print_summary(page: Page, summary: Summary) -> None:
         page.line("Findings: ", Styled(", ".join(summary.findings), "yellow"))
 
 
-def monthly(saving: Saving) -> tuple[Styled, str]:
+def monthly(saving: MonthlySaving) -> tuple[Styled, str]:
     amount = " ".join(filter(None, (saving.amount, saving.currency)))
     source = "your node prices" if saving.source == "nodePrices" else "the catalog's rates"
     return Styled(amount, "bold"), f" a month, at {source}"

@@ -24,7 +24,7 @@ def _has_metrics(snapshot: Snapshot) -> bool:
     return "NodeMetrics" in snapshot.objects or "PodMetrics" in snapshot.objects
 
 
-class MeasuredUsage:
+class Measurements:
     """A pod takes its PodMetrics with it. One that has none frees nothing, and needs what it requests.
 
     CPU is in millicores and memory in bytes.
@@ -109,7 +109,7 @@ class MeasuredUsage:
 
 
 def levels(
-    table: NodeTable, measured: MeasuredUsage, pod: Pod | None = None, nodes: Among = ALL
+    table: NodeTable, measured: Measurements, pod: Pod | None = None, nodes: Among = ALL
 ) -> Iterator[tuple[str, Floats]]:
     """Yield each measure as a percentage for each of the nodes, were the pod to land there."""
     needs = measured.of_pod(pod) if pod else dict.fromkeys(MEASURED_RESOURCES, 0)

@@ -11,7 +11,7 @@ from app.kube.taints import CORDON, UNREACHABLE, untolerated
 from app.planning.cluster.groups import PodGroups
 from app.planning.cluster.journal import Journal, Nodes
 from app.planning.cluster.labels import PodIndex
-from app.planning.cluster.measured import MeasuredUsage, has_measurements
+from app.planning.cluster.measured import Measurements, has_measurements
 from app.planning.cluster.nodes import Floats, Indexes, Mask, NodeTable, Tolerations, cells_of
 from app.planning.cluster.workloads import Workloads
 from app.planning.snapshot.model import NOWHERE, Demand, Pod, Snapshot, Template
@@ -69,14 +69,14 @@ class Cluster(Journal):
         self._node_by_pod: MutableSequence[int] = cells_of(self.location)
         self._version_by_node = cells_of(self.changed_at)
         self._charges, self._needs = cache(self._list_charges), cache(self._list_needs)
-        self.measured = MeasuredUsage(snapshot, self.residents) if has_measurements(snapshot) else None
+        self.measured = Measurements(snapshot, self.residents) if has_measurements(snapshot) else None
 
     def _add_up(self) -> None:
-        homes: dict[Demand, list[int]] = defaultdict(list)
+        by_demand: dict[Demand, list[int]] = defaultdict(list)
         for pod in self.snapshot.pods:
             if pod.node != NOWHERE and not pod.finished:
-                homes[pod.template.demand].append(pod.node)
-        for demand, places in homes.items():
+                by_demand[pod.template.demand].append(pod.node)
+        for demand, places in by_demand.items():
             nodes, counts = np.unique(places, return_counts=True)
             for resource, amount in demand.requests.items():
                 self.free[resource][nodes] -= counts * float(amount)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
+from app.planning.cluster.measured import MEASURED_RESOURCES, Measurements
 from app.planning.cluster.nodes import ALL, Among, Floats, Mask
 from app.planning.cluster.state import BASIC_RESOURCES, Cluster
 from app.planning.snapshot.model import Pod
@@ -54,7 +54,7 @@ class MetricsMeter(_MeasuredMeter):
 
     adjective = "measured "
 
-    def __init__(self, cluster: Cluster, measured: MeasuredUsage, *, up_to_date: bool) -> None:
+    def __init__(self, cluster: Cluster, measured: Measurements, *, up_to_date: bool) -> None:
         super().__init__(cluster)
         self._measured, self.nodes = measured, measured.nodes
         self._uncounted = {
@@ -80,7 +80,7 @@ class LoadMeter(_MeasuredMeter):
 
     resources = (METRIC_RESOURCE,)
 
-    def __init__(self, cluster: Cluster, measured: MeasuredUsage) -> None:
+    def __init__(self, cluster: Cluster, measured: Measurements) -> None:
         super().__init__(cluster)
         self._load: Floats = np.trunc(np.nan_to_num(measured.load) * 100)
         self.nodes = ~np.isnan(measured.load)

@@ -16,7 +16,7 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.planning.consolidation.options import ConsolidationOptions, ConsolidationOptionsSchema
 from app.planning.consolidation.problem import Question
-from app.planning.consolidation.purchases import Comparison
+from app.planning.consolidation.purchases import Searches
 from app.planning.consolidation.reply import ConsolidationObstacle, RemedyStep, TradeOff
 from app.planning.consolidation.search import Search
 from app.planning.simulation.blockers import Cause, Remedy
@@ -56,8 +56,8 @@ _FEW_EVICTIONS = 10  # a plan this short needs no shorter one
 class Advisor:
     """Make one before the plan is taken."""
 
-    def __init__(self, question: Question, comparison: Comparison) -> None:
-        self._question, self._problem, self._plan = question, comparison.bounding, comparison.searches[0]
+    def __init__(self, question: Question, searches: Searches) -> None:
+        self._question, self._problem, self._plan = question, searches.bounding, searches.ranked[0]
         stays = self._problem.stays
         self._needs = [frozenset(stay.blocker.cause.remedy for stay in each) for each in stays]
         causes = (*(stay.blocker.cause for each in stays for stay in each), *_LIMITS)
@@ -150,7 +150,7 @@ class Advisor:
     def _search(self, options: ConsolidationOptions) -> Search | None:
         is_quick = self._pods > _FULL_SEARCH_PODS or bool(options.node_types or options.survive)
         try:
-            return Comparison(self._question._replace(options=options), is_quick=is_quick).searches[0]
+            return Searches(self._question._replace(options=options), is_quick=is_quick).ranked[0]
         except InvalidInputError:  # a node that may now go has no price
             return None
 

@@ -12,7 +12,7 @@ from app.planning.consolidation.advice import Advisor, share
 from app.planning.consolidation.explanation import Stays
 from app.planning.consolidation.options import ConsolidationOptions
 from app.planning.consolidation.problem import NodeProblem, Question, Stay
-from app.planning.consolidation.purchases import Comparison
+from app.planning.consolidation.purchases import Searches
 from app.planning.consolidation.reply import ConsolidationNode, ConsolidationPlan, ConsolidationSummary
 from app.planning.policy.configs import operator_configs
 from app.planning.report.builder import Report
@@ -26,9 +26,9 @@ def consolidate(
     snapshot: Snapshot, options: ConsolidationOptions, now: datetime, prices: NodePrices
 ) -> ConsolidationPlan:
     question = Question(snapshot, options, now, prices)
-    comparison = Comparison(question)
-    advisor = Advisor(question, comparison)
-    for search in comparison.searches:
+    searches = Searches(question)
+    advisor = Advisor(question, searches)
+    for search in searches.ranked:
         problem, simulation, stays = search.problem, search.problem.simulation, Stays(search)
         assurance = search.take()
         # A purchase may not pay once a removal has been dropped, so the next best plan takes over.
@@ -44,8 +44,8 @@ def consolidate(
         sorted(simulation.blocked.items(), key=lambda each: (each[0].node, each[0].index))
     )
 
-    bound = comparison.bounding.bound
-    report = Report(simulation, prices, assurance, notices=_notices(comparison))
+    bound = searches.bounding.bound
+    report = Report(simulation, prices, assurance, notices=_notices(searches))
     were_empty = freed & ~problem.for_sale & (problem.packing.counts == 0)
     summary = report.summary(
         ConsolidationSummary,
@@ -72,8 +72,8 @@ def _left_out(problem: NodeProblem) -> Mask:
     return nodes
 
 
-def _notices(comparison: Comparison) -> Iterator[Notice]:
-    problem = comparison.searches[0].problem
+def _notices(searches: Searches) -> Iterator[Notice]:
+    problem = searches.ranked[0].problem
     nodes, options = problem.simulation.cluster.nodes, problem.options
     configs = operator_configs(problem.simulation.cluster.snapshot.configs)
     if any("thresholdPriority" in str(each.data) for each in configs):
@@ -88,7 +88,7 @@ def _notices(comparison: Comparison) -> Iterator[Notice]:
         yield Notice("no_node_selected", f"No node matches {describe(options.node_selector)}", "nodeSelector")
     if unmatched := [key for key in options.min_nodes if not nodes.selected(parse_selector(key)).any()]:
         yield Notice("no_node_selected", f"No node matches {some(unmatched)}", "minNodes")
-    offered = {node.instance_type for node in comparison.bounding.nodes if node.like}
+    offered = {node.instance_type for node in searches.bounding.nodes if node.like}
     if unused := [kind.name for kind in options.node_types if kind.name not in offered]:
         why = "no node that may go has their zone, pool, architecture and kind of capacity"
         yield Notice("unused_prices", f"The types {some(unused)} cannot be bought: {why}", "nodeTypes")

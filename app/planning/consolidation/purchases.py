@@ -23,8 +23,8 @@ _EFFORT = Effort(branches=50, gap=0.005)
 _MORE, _ALTERNATIVES, _MOST_COPIES = 1.1, 48, 3
 
 
-class Comparison:
-    """Search with and without purchases. `searches` has the best first; its last buys nothing."""
+class Searches:
+    """Search with and without purchases. `ranked` has the best first; its last buys nothing."""
 
     def __init__(self, question: Question, *, is_quick: bool = False) -> None:
         self.bounding = today = NodeProblem(question)
@@ -37,11 +37,11 @@ class Comparison:
         removing = Search(today)
         if not buying or buying.saving <= today.bound:
             removing.run(is_quick=is_quick)
-        self.searches = [removing]
+        self.ranked = [removing]
         if buying and buying.saving > removing.saving:
             worth_without = float(removing.saving) - toll * len(removing.drain.moved)
             if buying.worth(buying.nodes) > worth_without:
-                self.searches.insert(0, buying)
+                self.ranked.insert(0, buying)
 
 
 class _Market:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta
 
-from app.planning.report.reply import NodeRow, Part, Plan, Saving, Summary, Worded
+from app.planning.report.reply import MonthlySaving, NodeUtilization, Part, Plan, Summary, Worded
 
 
 class StaysBecause(Worded):
@@ -47,7 +47,7 @@ class TradeOff(Part):
     share_of_saving: Annotated[float, Meta(description="A percentage of this plan's, rounded down")]
 
 
-class ConsolidationNode(NodeRow, kw_only=True):
+class ConsolidationNode(NodeUtilization, kw_only=True):
     monthly_cost: str | None = None
     stays_because: Annotated[StaysBecause | None, Meta(description="Absent for a node that is freed")] = None
 
@@ -55,7 +55,7 @@ class ConsolidationNode(NodeRow, kw_only=True):
 class ConsolidationSummary(Summary, kw_only=True):
     nodes_already_empty: Annotated[list[str], Meta(description="Those of nodesFreed that need no eviction")]
     monthly_saving_bound: Annotated[
-        Saving | None, Meta(description="No plan of this form saves more; null if nodes have no price")
+        MonthlySaving | None, Meta(description="No plan of this form saves more; null if nodes have no price")
     ]
     share_of_bound: Annotated[
         float,

@@ -20,8 +20,7 @@ from app.planning.descheduler.strategies.handle import Handle
 from app.planning.descheduler.strategies.registry import SAFE_STRATEGIES, STRATEGIES
 from app.planning.descheduler.strategies.utilization import HighUtilization, UtilizationStrategy
 from app.planning.options import SafetyOptions
-from app.planning.report.builder import Report
-from app.planning.report.placements import placements
+from app.planning.report.builder import Report, placements
 from app.planning.report.prices import NodePrices
 from app.planning.report.reply import Plan, Summary
 from app.planning.simulation.actions import SchedulePending

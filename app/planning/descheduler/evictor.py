@@ -127,7 +127,7 @@ class SafeEvictor(Evictor):
 
     def with_harms(self, eviction: Evict) -> Evict:
         return (
-            replace(eviction, aim=partial(self._first_objection, eviction.aim))
+            replace(eviction, aim=partial(self._first_blocker, eviction.aim))
             if eviction.must_move
             else eviction
         )
@@ -143,7 +143,7 @@ class SafeEvictor(Evictor):
             self.waves.add(action.pod, surges=bool(step.forecast and step.forecast.surges))
             self.evictions[action.pod] = action
 
-    def _first_objection(self, aim: MoveCheck | None, move: Move) -> Blocker | None:
+    def _first_blocker(self, aim: MoveCheck | None, move: Move) -> Blocker | None:
         for check in (aim, *self.harms):
             if check and (blocker := check(move)):
                 return blocker

@@ -6,11 +6,11 @@ from typing import Any
 from app.planning.descheduler.evictor import Evictor
 from app.planning.descheduler.protections import Protections
 from app.planning.descheduler.strategies.base import Strategy
-from app.planning.report.reply import Explanation, ProtectionVerdict, StrategyRow, StrategyVerdict
+from app.planning.report.reply import PodExplanation, ProtectionVerdict, StrategyResult, StrategyVerdict
 from app.planning.snapshot.model import NOWHERE, Pod
 
 
-def strategy_row(strategy: Strategy[Any], skipped: str | None) -> StrategyRow:
+def strategy_row(strategy: Strategy[Any], skipped: str | None) -> StrategyResult:
     handle = strategy.handle
     codes = Counter(blocker.code for pod, (_, blocker) in handle.refused.items() if pod not in handle.evicted)
     if handle.evicted:
@@ -20,7 +20,7 @@ def strategy_row(strategy: Strategy[Any], skipped: str | None) -> StrategyRow:
         reason = f"Every pod that it wanted is blocked: {tally}"
     else:
         reason = skipped or strategy.why_idle()
-    return StrategyRow(handle.profile.name, strategy.name, len(handle.evicted), codes.total(), reason)
+    return StrategyResult(handle.profile.name, strategy.name, len(handle.evicted), codes.total(), reason)
 
 
 class Explainer:
@@ -46,7 +46,7 @@ class Explainer:
 
     def conclude(
         self, strategies: list[Strategy[Any]], protections: Protections, skipped: str | None
-    ) -> Explanation:
+    ) -> PodExplanation:
         """`protections` are the first profile's; those of the profile that decided take their place."""
         pod = self._pod
         handles = [strategy.handle for strategy in strategies]
@@ -54,7 +54,7 @@ class Explainer:
             e for e in handles if pod in e.refused
         ]
         protections = deciding[0].protections if deciding else protections
-        explanation = Explanation(
+        explanation = PodExplanation(
             pod.template.namespace,
             pod.name,
             pod.node_name or None,

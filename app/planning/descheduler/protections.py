@@ -17,9 +17,9 @@ from app.planning.simulation.budgets import Budgets
 from app.planning.snapshot.model import SYSTEM_PRIORITIES, Pod, Template
 
 
-class _Rule(NamedTuple):
+class _Protection(NamedTuple):
     code: Code
-    objection: Callable[[Pod], Blocker | None]
+    blocker: Callable[[Pod], Blocker | None]
     all_clear: str
     enabled: bool = True
     waivable: bool = True  # by the evict annotation
@@ -32,27 +32,35 @@ class Protections:
         critical = "SystemCriticalPods" in on
         has_threshold = critical and rules.priority_threshold is not None
         self._all = [
-            _Rule("system_namespace", _in_system_namespace, "Not in a system namespace", waivable=False),
-            _Rule("excluded_namespace", self._outside_namespaces, "In the chosen namespaces", waivable=False),
-            _Rule("critical", _is_critical, "Not system-critical", critical),
-            _Rule("priority", self._outranks, "Below the priority threshold", has_threshold),
-            _Rule("static", _is_static, "Not a static or mirror pod"),
-            _Rule("no_controller", self._is_bare, "Has an owner"),
-            _Rule("daemonset", _is_daemon, "Not a DaemonSet pod", "DaemonSetPods" in on),
-            _Rule("local_storage", _has_local_storage, "Has no local storage", "PodsWithLocalStorage" in on),
-            _Rule("pvc", self._has_claim, "Has no protected volume claim", "PodsWithPVC" in on),
-            _Rule("terminating", _is_terminating, "Not terminating"),
-            _Rule("no_budget", self._lacks_budget, "A budget covers it", "PodsWithoutPDB" in on),
-            _Rule(
+            _Protection(
+                "system_namespace", _in_system_namespace, "Not in a system namespace", waivable=False
+            ),
+            _Protection(
+                "excluded_namespace", self._outside_namespaces, "In the chosen namespaces", waivable=False
+            ),
+            _Protection("critical", _is_critical, "Not system-critical", critical),
+            _Protection("priority", self._outranks, "Below the priority threshold", has_threshold),
+            _Protection("static", _is_static, "Not a static or mirror pod"),
+            _Protection("no_controller", self._is_bare, "Has an owner"),
+            _Protection("daemonset", _is_daemon, "Not a DaemonSet pod", "DaemonSetPods" in on),
+            _Protection(
+                "local_storage", _has_local_storage, "Has no local storage", "PodsWithLocalStorage" in on
+            ),
+            _Protection("pvc", self._has_claim, "Has no protected volume claim", "PodsWithPVC" in on),
+            _Protection("terminating", _is_terminating, "Not terminating"),
+            _Protection("no_budget", self._lacks_budget, "A budget covers it", "PodsWithoutPDB" in on),
+            _Protection(
                 "resource_claims",
                 _has_resource_claims,
                 "Has no resource claims",
                 "PodsWithResourceClaims" in on,
             ),
-            _Rule("no_eviction", _asks_to_stay, "Does not ask to stay", rules.obeys_no_eviction),
-            _Rule("label_selector", self._unselected, "Matches the label selector", bool(rules.pod_selector)),
-            _Rule("min_replicas", self._has_few_peers, "Has enough replicas", rules.min_replicas > 1),
-            _Rule("min_pod_age", self._is_young, "Old enough", rules.min_pod_age is not None),
+            _Protection("no_eviction", _asks_to_stay, "Does not ask to stay", rules.obeys_no_eviction),
+            _Protection(
+                "label_selector", self._unselected, "Matches the label selector", bool(rules.pod_selector)
+            ),
+            _Protection("min_replicas", self._has_few_peers, "Has enough replicas", rules.min_replicas > 1),
+            _Protection("min_pod_age", self._is_young, "Old enough", rules.min_pod_age is not None),
         ]
         self._enabled = [rule for rule in self._all if rule.enabled]
         self._by_template: dict[Template, Blocker | None] = {}
@@ -60,29 +68,29 @@ class Protections:
     def blocker(self, pod: Pod) -> Blocker | None:
         # Only these let the verdict differ between replicas.
         if not pod.active or self._rules.min_pod_age is not None:
-            return self._first_objection(pod)
+            return self._first_blocker(pod)
         if pod.template not in self._by_template:
-            self._by_template[pod.template] = self._first_objection(pod)
+            self._by_template[pod.template] = self._first_blocker(pod)
         return self._by_template[pod.template]
 
     def verdicts(self, pod: Pod) -> list[ProtectionVerdict]:
         return [self._verdict(rule, pod) for rule in self._all]
 
-    def _verdict(self, rule: _Rule, pod: Pod) -> ProtectionVerdict:
+    def _verdict(self, rule: _Protection, pod: Pod) -> ProtectionVerdict:
         if not rule.enabled:
             return ProtectionVerdict(rule.code, False, "This protection is off")
-        if not (objection := rule.objection(pod)):
+        if not (blocker := rule.blocker(pod)):
             return ProtectionVerdict(rule.code, False, rule.all_clear)
         if _is_waived(rule, pod):
             return ProtectionVerdict(
-                rule.code, False, f"{objection.reason}; but the evict annotation lifts this"
+                rule.code, False, f"{blocker.reason}; but the evict annotation lifts this"
             )
-        return ProtectionVerdict(rule.code, True, objection.reason)
+        return ProtectionVerdict(rule.code, True, blocker.reason)
 
-    def _first_objection(self, pod: Pod) -> Blocker | None:
+    def _first_blocker(self, pod: Pod) -> Blocker | None:
         for rule in self._enabled:
-            if (objection := rule.objection(pod)) and not _is_waived(rule, pod):
-                return objection
+            if (blocker := rule.blocker(pod)) and not _is_waived(rule, pod):
+                return blocker
         return None
 
     def _outside_namespaces(self, pod: Pod) -> Blocker | None:
@@ -146,7 +154,7 @@ class Protections:
         return Counter((pod.template.namespace, pod.template.owner) for pod in self._cluster.snapshot.pods)
 
 
-def _is_waived(rule: _Rule, pod: Pod) -> bool:
+def _is_waived(rule: _Protection, pod: Pod) -> bool:
     return rule.waivable and pod.template.annotations.evict is not None
 
 

@@ -38,7 +38,7 @@ class OwnerIndex:
         self.objects = cluster.snapshot.objects
         self.workloads = cluster.workloads
         self.nodes = cluster.snapshot.nodes
-        self._pods = cluster.snapshot.pods
+        self._replicas = cluster.pods.replicas
         self.source = cache(self._source)
         self.newest_pod = cache(self._newest_pod)
         self.lacks_pods = cache(self._lacks_pods)
@@ -48,7 +48,6 @@ class OwnerIndex:
         return self.objects.get(owner.kind, owner.namespace, owner.name)
 
     def active_pods(self, owner: Workload) -> list[Pod]:
-        """Return the pods that count toward its replicas: neither finished nor terminating."""
         return self._active_pods.get(owner, [])
 
     def is_listed(self, owner: Workload) -> bool:
@@ -84,14 +83,10 @@ class OwnerIndex:
 
     @cached_property
     def _active_pods(self) -> dict[Workload, list[Pod]]:
-        by_template = defaultdict(list)
-        for pod in self._pods:
-            if pod.active:
-                by_template[pod.template].append(pod)
         by_owner: dict[Workload, list[Pod]] = defaultdict(list)
-        for template, pods in by_template.items():
-            if template.owner:
-                by_owner[identity_of(pods[0])] += pods
+        for template, pods in self._replicas.items():
+            if template.owner and (active := [pod for pod in pods if pod.active]):
+                by_owner[identity_of(pods[0])] += active
         return by_owner
 
     @cached_property

@@ -59,12 +59,12 @@ class StatefulSets:
                 report(gone(reason))
 
     def _find_first_unready(self, identity: Workload, start: int) -> int:
-        ready = {_ordinal(pod) for pod in self._owners.active_pods(identity) if pod.ready}
+        ready = {_ordinal(pod) for pod in self._owners.active_pods(identity) if pod.serving}
         return next(ordinal for ordinal in count(start) if ordinal not in ready)
 
     def _find_lowest_unready(self, identity: Workload) -> tuple[int, str] | None:
         """Without the StatefulSet, a missing ordinal proves nothing, so only the pods at hand count."""
-        unready = ((_ordinal(pod), pod.name) for pod in self._owners.active_pods(identity) if not pod.ready)
+        unready = ((_ordinal(pod), pod.name) for pod in self._owners.active_pods(identity) if not pod.serving)
         return min(((ordinal, name) for ordinal, name in unready if ordinal is not None), default=None)
 
     def _find_if_updating(self, identity: Workload) -> bool:

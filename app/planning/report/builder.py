@@ -10,34 +10,35 @@ from app.planning.cluster.utilization import NodeUsage
 from app.planning.options import consents
 from app.planning.report.gaps import forecast_gaps, snapshot_gaps, some
 from app.planning.report.hazards import hazard_warnings, hazards
-from app.planning.report.measurements import measured_rows, measurement_warnings
-from app.planning.report.placements import placements
+from app.planning.report.measurements import measured_rows, measurement_warnings, percent_rows
 from app.planning.report.prices import NodePrices
 from app.planning.report.reply import (
-    Blocked,
+    BlockedPod,
     ClusterIdentity,
     Eviction,
     NewNode,
     NodeChange,
     NodeCordon,
     NodeRemoval,
-    NodeRow,
-    Owner,
+    NodeUtilization,
+    Placement,
     Plan,
     PlanAssurance,
     PodForecast,
+    PodOwner,
     Summary,
 )
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.simulation.actions import AddNode, Cordon, Evict, FailNode, RemoveNode, Uncordon
 from app.planning.simulation.assurance import Assurance
 from app.planning.simulation.blockers import Blocker, Parameter
 from app.planning.simulation.forecast import Forecast
 from app.planning.simulation.simulation import Simulation, Step
 from app.planning.simulation.waves import in_waves
-from app.planning.snapshot.model import NOWHERE, ZONE
+from app.planning.snapshot.model import NOWHERE, ZONE, Pod, Template
 
 S = TypeVar("S", bound=Summary)
-N = TypeVar("N", bound=NodeRow)
+N = TypeVar("N", bound=NodeUtilization)
 P = TypeVar("P", bound=Plan)
 
 
@@ -73,8 +74,8 @@ class Report:
         self._removals: list[NodeRemoval] = []
         self._changes: dict[int, NodeChange] = {}
         self._read_node_actions()
-        self._before = _percentages(simulation.usage_at_start.percents)
-        self._after = _percentages({name: self._cluster.percent_used(name) for name in BASIC_RESOURCES})
+        self._before = percent_rows(simulation.usage_at_start.percents)
+        self._after = percent_rows({name: self._cluster.percent_used(name) for name in BASIC_RESOURCES})
         self._measured = measured_rows(self._cluster)
         self.warnings = sorted(
             {*notices, *self._warnings(advises)}, key=lambda each: (each.code, each.message)
@@ -129,7 +130,7 @@ class Report:
         snapshot, scheduler = self._cluster.snapshot, self._simulation.scheduler
         more.setdefault("strategies", [])
         if "nodes" not in more:
-            more["nodes"] = [self.node_row(place, NodeRow) for place in self.node_places()]
+            more["nodes"] = [self.node_row(place, NodeUtilization) for place in self.node_places()]
         if "placements" not in more:
             more["placements"] = placements(scheduler, scheduler.pending)
         uids = {node.name: node.uid for node in self._nodes if node.uid}
@@ -169,7 +170,7 @@ class Report:
             pod.name,
             None if is_replacement else pod.uid or None,
             self._nodes[step.source].name if is_replacement else pod.node_name or None,
-            Owner(owner.kind, owner.name) if owner else None,
+            PodOwner(owner.kind, owner.name) if owner else None,
             action.profile,
             action.strategy,
             action.reason,
@@ -231,10 +232,10 @@ def wording(blocker: Blocker) -> dict[str, Any]:
     }
 
 
-def _blocked(action: Evict, blocker: Blocker) -> Blocked:
+def _blocked(action: Evict, blocker: Blocker) -> BlockedPod:
     pod = action.pod
     identity = pod.template.namespace, pod.name, pod.node_name or None
-    return Blocked(*identity, action.profile, action.strategy, action.reason, **wording(blocker))
+    return BlockedPod(*identity, action.profile, action.strategy, action.reason, **wording(blocker))
 
 
 def _assurance(assurance: Assurance) -> PlanAssurance:
@@ -250,6 +251,32 @@ def _assurance(assurance: Assurance) -> PlanAssurance:
     return PlanAssurance("proved", assurance.runs, f"{reason}. The plan's other rules held in {runs}")
 
 
-def _percentages(by_resource: dict[str, Any]) -> list[dict[str, float]]:
-    columns = [percents.round(1).tolist() for percents in by_resource.values()]
-    return [dict(zip(by_resource, row, strict=True)) for row in zip(*columns, strict=True)]
+def placements(scheduler: Scheduler, pods: Iterable[Pod]) -> list[Placement]:
+    """Say what becomes of pods that had no node. Call it once the plan's last pod has been placed."""
+    cluster = scheduler.cluster
+    victims: dict[int, list[str]] = {}
+    for victim, preemptor in scheduler.preempted:
+        victims.setdefault(preemptor.index, []).append(victim.key)
+    why_waiting: dict[Template, str] = {}
+    rows = []
+    for pod in pods:
+        template, node = pod.template, scheduler.node_of(pod)
+        if node == NOWHERE and template not in why_waiting:
+            reason = scheduler.why_not_queued(pod) or scheduler.choose(pod).reason
+            why_waiting[template] = reason or "It is preempted, and nothing recreates it"
+        name = None if node == NOWHERE else cluster.snapshot.nodes[node].name
+        reason = why_waiting[template] if name is None else _why_placed(scheduler, pod, name)
+        rows.append(Placement(template.namespace, pod.name, name, reason, victims.get(pod.index)))
+    return rows
+
+
+def _why_placed(scheduler: Scheduler, pod: Pod, node: str) -> str:
+    if pod not in scheduler.placed_at_start:
+        return "It fits once the changes are made"
+    if node == pod.nominated_node:
+        return "It is nominated to this node, which holds its room for it"
+    if any(each.reason == "Unschedulable" for each in pod.status().conditions):
+        return (
+            "It fits already by this snapshot, but the scheduler has refused it: see its events for the cause"
+        )
+    return "It fits already, and the scheduler has yet to place it"

@@ -11,7 +11,7 @@ from app.planning.snapshot.metrics import METRICS_COMMAND
 from app.planning.snapshot.model import NOWHERE, Pod, Snapshot
 
 FRESH_SECONDS = 3600
-_ALL_NODES_SCORED_UP_TO = 100
+_ALL_NODES_SCORED_UP_TO = 100  # the scheduler's smallest sample
 _NAMED = 3
 _RESOURCES = {
     "Deployment": "deploy",

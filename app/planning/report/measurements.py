@@ -1,11 +1,11 @@
 """What a reply says of measured usage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from app.errors import Notice
-from app.planning.cluster.measured import LOAD_CEILING, MeasuredUsage, levels
+from app.planning.cluster.measured import LOAD_CEILING, Measurements, levels
 from app.planning.cluster.nodes import Floats, Mask
 from app.planning.cluster.state import Cluster
 from app.planning.report.gaps import some
@@ -18,8 +18,9 @@ def measured_rows(cluster: Cluster) -> list[tuple[dict[str, float] | None, dict[
     """Return each node's usage before and after the plan."""
     if (measured := cluster.measured) is None:
         return [(None, None)] * cluster.nodes.count
-    before = _percentages(cluster, measured.at_start)
-    after = _percentages(cluster, {resource: measured.used(resource) for resource in measured.at_start})
+    percent = cluster.nodes.percent_of_allocatable
+    before = percent_rows({name: percent(name, used) for name, used in measured.at_start.items()})
+    after = percent_rows({name: percent(name, measured.used(name)) for name in measured.at_start})
     rows = []
     for node, load in enumerate(measured.load.tolist()):
         used = (before[node] if measured.nodes[node] else {}) | (
@@ -43,12 +44,12 @@ def measurement_warnings(cluster: Cluster, targets: list[int]) -> Iterator[Notic
             yield Notice("would_overload", f"{message}. A safe plan avoids that")
 
 
-def _percentages(cluster: Cluster, used: dict[str, Floats]) -> list[dict[str, float]]:
-    columns = [cluster.nodes.percent_of_allocatable(*each).round(1).tolist() for each in used.items()]
-    return [dict(zip(used, row, strict=True)) for row in zip(*columns, strict=True)]
+def percent_rows(by_resource: Mapping[str, Floats]) -> list[dict[str, float]]:
+    columns = [percents.round(1).tolist() for percents in by_resource.values()]
+    return [dict(zip(by_resource, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _gaps(cluster: Cluster, measured: MeasuredUsage) -> Iterator[Notice]:
+def _gaps(cluster: Cluster, measured: Measurements) -> Iterator[Notice]:
     snapshot, ready = cluster.snapshot, cluster.nodes.ready & ~cluster.nodes.are_new
     if measured.has_metrics and (names := _names(cluster, ready & ~measured.nodes)):
         yield Notice("metrics_incomplete", f"NodeMetrics has no usage for {names}. {_TAKES_NO_PART}")

@@ -7,16 +7,15 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from app.catalogs.model import NVIDIA_GPU, Catalog
-from app.catalogs.money import HOUR, minor_digits
+from app.catalogs.money import HOUR, MONTH, minor_digits
 from app.errors import InvalidInputError, Notice, shown
 from app.kube.quantity import GIB, MILLI
 from app.kube.selectors import matches, parse_selector
 from app.planning.node_types import NodeType
 from app.planning.report.gaps import naming, some
-from app.planning.report.reply import Saving
+from app.planning.report.reply import MonthlySaving
 from app.planning.snapshot.model import Node
 
-_HOURS_A_MONTH = 730
 _EXACT_DIGITS = 200  # far more than a price of 36 digits times any count of nodes has
 
 
@@ -61,7 +60,7 @@ class NodePrices:
         if node.price is not None:
             return Fraction(node.price)
         if rates := self._rates:
-            cpu, memory, cards = (node.capacity.get(name, 0) for name in ("cpu", "memory", "nvidia.com/gpu"))
+            cpu, memory, cards = (node.capacity.get(name, 0) for name in ("cpu", "memory", NVIDIA_GPU))
             return (
                 Fraction(rates.core) * cpu / MILLI
                 + Fraction(rates.gib) * memory / GIB
@@ -70,18 +69,18 @@ class NodePrices:
         key = self._best_key(node)
         return None if key is None else Fraction(self._given[key])
 
-    def monthly(self, hourly: Fraction) -> Saving:
+    def monthly(self, hourly: Fraction) -> MonthlySaving:
         rates = self._rates
         with localcontext(prec=_EXACT_DIGITS):
-            exact = Decimal(hourly.numerator * _HOURS_A_MONTH) / hourly.denominator
+            exact = Decimal(hourly.numerator * MONTH // HOUR) / hourly.denominator
             amount = format(
                 exact.quantize(Decimal(10) ** -(rates.minor_digits if rates else 2), ROUND_HALF_UP), "f"
             )
         if rates is None:
-            return Saving(amount, None, "nodePrices")
-        return Saving(amount, rates.currency, "catalog", rates.description or None)
+            return MonthlySaving(amount, None, "nodePrices")
+        return MonthlySaving(amount, rates.currency, "catalog", rates.description or None)
 
-    def cost(self, nodes: Sequence[Node], less: Sequence[Node] = ()) -> Saving | None:
+    def cost(self, nodes: Sequence[Node], less: Sequence[Node] = ()) -> MonthlySaving | None:
         """Return what the nodes cost a month, less the others, unless one of them has no price."""
         plus, minus = ([self.hourly(node) for node in each] for each in (nodes, less))
         if not (nodes or less) or None in plus or None in minus:

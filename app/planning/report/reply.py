@@ -30,8 +30,7 @@ class PodForecast(Part):
     )
 
 
-class Owner(Part):
-    component: ClassVar[str] = "PodOwner"
+class PodOwner(Part):
     kind: str
     name: str
 
@@ -41,7 +40,7 @@ class Eviction(Part):
     name: str
     uid: str | None
     node: str | None
-    owner: Owner | None
+    owner: PodOwner | None
     profile: str | None
     strategy: str
     reason: str
@@ -64,8 +63,7 @@ class Worded(Part, kw_only=True):
     option: Annotated[str | None, Meta(description="The option that would lift it")] = None
 
 
-class Blocked(Worded):
-    component: ClassVar[str] = "BlockedPod"
+class BlockedPod(Worded):
     namespace: str
     name: str
     node: str | None
@@ -74,8 +72,7 @@ class Blocked(Worded):
     wanted_because: str
 
 
-class NodeRow(Part):
-    component: ClassVar[str] = "NodeUtilization"
+class NodeUtilization(Part):
     name: str
     before: Annotated[dict[str, float], Meta(description="Requests as a percentage of allocatable")]
     after: Annotated[dict[str, float], Meta(description="The same after the plan and its forecasts")]
@@ -93,8 +90,7 @@ class NodeRow(Part):
     change: Annotated[NodeChange | None, Meta(description="What a what-if does to the node")] = None
 
 
-class StrategyRow(Part):
-    component: ClassVar[str] = "StrategyResult"
+class StrategyResult(Part):
     profile: str
     strategy: str
     evicted: Annotated[int, Meta(description="Pods that it evicts")]
@@ -115,8 +111,7 @@ class StrategyVerdict(Part):
     reason: str
 
 
-class Explanation(Part):
-    component: ClassVar[str] = "PodExplanation"
+class PodExplanation(Part):
     namespace: str
     name: str
     node: str | None
@@ -135,8 +130,7 @@ class Placement(Part):
     added: Annotated[bool, Meta(description="It comes from a what-if's add")] = False
 
 
-class WorkloadRow(Part):
-    component: ClassVar[str] = "WorkloadImpact"
+class WorkloadImpact(Part):
     namespace: str
     kind: str
     name: str
@@ -184,8 +178,7 @@ class ClusterIdentity(Part):
     nodes: dict[str, str] = {}
 
 
-class Saving(Part):
-    component: ClassVar[str] = "MonthlySaving"
+class MonthlySaving(Part):
     amount: Annotated[str, Meta(description="For 730 hours")]
     currency: Annotated[str | None, Meta(description="null where the amount comes from nodePrices alone")]
     source: Literal["nodePrices", "catalog"]
@@ -206,7 +199,7 @@ class Summary(Part):
     blocked_by_code: Annotated[dict[str, int], Meta(description="Blocked pods by code")]
     thresholds: Annotated[dict[str, dict[str, float]], Meta(description="underused and overused percentages")]
     nodes_freed: Annotated[list[str], Meta(description="Emptied nodes that can be given up")]
-    monthly_saving: Saving | None
+    monthly_saving: MonthlySaving | None
     cordon: Annotated[list[NodeCordon], Meta(description="Nodes to cordon, for the plan to hold")]
     profiles: Annotated[list[str], Meta(description="The profiles that ran")]
     scoring: str
@@ -214,7 +207,7 @@ class Summary(Part):
     assurance: Annotated[PlanAssurance | None, Meta(description="Of every safe plan")] = None
     add_nodes: Annotated[list[NewNode], Meta(description="Nodes to add; monthlySaving is net of them")] = []
     remove_nodes: Annotated[list[NodeRemoval], Meta(description="Those of nodesFreed that go midway")] = []
-    added_monthly_cost: Annotated[Saving | None, Meta(description="Of a what-if's addNodes")] = None
+    added_monthly_cost: Annotated[MonthlySaving | None, Meta(description="Of a what-if's addNodes")] = None
     findings: Annotated[list[Finding], Meta(description="What goes wrong in a what-if")] = []
 
 
@@ -223,14 +216,16 @@ class Plan(Part):
     summary: Summary
     warnings: Annotated[list[Notice], Meta(description="What the snapshot lacks, and what the plan assumes")]
     evictions: Annotated[list[Eviction], Meta(description="In the order to carry them out")]
-    blocked: Annotated[list[Blocked], Meta(description="Each pod that a strategy wanted and could not have")]
-    strategies: Annotated[list[StrategyRow], Meta(description="In the order in which they ran")]
-    nodes: Annotated[list[NodeRow], Meta(description="By name")]
+    blocked: Annotated[
+        list[BlockedPod], Meta(description="Each pod that a strategy wanted and could not have")
+    ]
+    strategies: Annotated[list[StrategyResult], Meta(description="In the order in which they ran")]
+    nodes: Annotated[list[NodeUtilization], Meta(description="By name")]
     cluster: ClusterIdentity = msgspec.field(default_factory=ClusterIdentity)
     options: Annotated[dict[str, Any], Meta(description="Those by which its evictions were judged")] = {}
-    explanation: Explanation | None = None
+    explanation: PodExplanation | None = None
     script: Annotated[str | None, Meta(description="With script=true: carries the plan out")] = None
     placements: Annotated[list[Placement], Meta(description="Each Pending or added pod")] = []
     workloads: Annotated[
-        list[WorkloadRow], Meta(description="Those that a what-if touches, worst first")
+        list[WorkloadImpact], Meta(description="Those that a what-if touches, worst first")
     ] = []

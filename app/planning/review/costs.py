@@ -5,13 +5,14 @@ from fractions import Fraction
 
 from msgspec.structs import asdict
 
+from app.catalogs.model import NVIDIA_GPU
 from app.planning.cluster.measured import MEASURED_RESOURCES
 from app.planning.cluster.state import Cluster
 from app.planning.consolidation.reply import ConsolidationPlan
 from app.planning.options import consents
 from app.planning.policy.choice import excluded_by_operator
 from app.planning.report.prices import NodePrices
-from app.planning.report.reply import Saving
+from app.planning.report.reply import MonthlySaving
 from app.planning.review.findings import request
 from app.planning.review.options import ReviewOptions
 from app.planning.review.reply import NodePool, SavingStep
@@ -20,7 +21,6 @@ from app.planning.snapshot.model import INSTANCE_TYPE, Node, Snapshot
 # Providers' labels for a node's pool end in one of these, once hyphens are dropped.
 _POOL_LABELS = ("nodegroup", "nodegroupname", "instancegroup", "pool", "poolname")
 _ROLE = "node-role.kubernetes.io/"
-_GPU = "nvidia.com/gpu"
 
 
 class PoolCosts:
@@ -33,12 +33,14 @@ class PoolCosts:
         self.nodes = [cluster.snapshot.nodes[place] for places in members.values() for place in places]
         self._idle = Fraction(0)
         self.pools = [self._pool(*pool, members[pool]) for pool in sorted(members)]
-        self.monthly: Saving | None = prices.cost(self.nodes)
+        self.monthly: MonthlySaving | None = prices.cost(self.nodes)
         self.monthly_idle = self.monthly and prices.monthly(self._idle)
 
     def _pool(self, name: str, selector: str, places: list[int]) -> NodePool:
         cluster, prices, measured = self._cluster, self._prices, self._cluster.measured
-        sizes = {each: cluster.nodes.allocatable(each)[places].sum() for each in (*MEASURED_RESOURCES, _GPU)}
+        sizes = {
+            each: cluster.nodes.allocatable(each)[places].sum() for each in (*MEASURED_RESOURCES, NVIDIA_GPU)
+        }
         requested = {
             each: round(float(100 - 100 * cluster.free[each][places].sum() / size), 1)
             for each, size in sizes.items()

@@ -13,10 +13,10 @@ from app.planning.review.reply import (
     LIVE_SNAPSHOT,
     DetailRequest,
     FindingCode,
-    Fix,
     ObjectPatch,
     ReviewEvidence,
     ReviewFinding,
+    ReviewFix,
     Severity,
 )
 from app.planning.review.workloads import ReviewedWorkload
@@ -94,12 +94,12 @@ class Proposal:
     check: Callable[[], bool] | None = None
     otherwise: "Proposal | None" = None  # takes its place if the check fails
 
-    def fix(self, *, is_checked: bool) -> Fix:
+    def fix(self, *, is_checked: bool) -> ReviewFix:
         verified = self.check() if self.check and is_checked else None
         if self.otherwise and verified is False:
             return self.otherwise.fix(is_checked=is_checked)
         advice = self.advice.value.format_map(self.parameters)
-        return Fix(self.advice.name.lower(), advice, self.parameters, self.patch, verified)
+        return ReviewFix(self.advice.name.lower(), advice, self.parameters, self.patch, verified)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from app.planning.options import SafetyOptions
-from app.planning.report.placements import placements
+from app.planning.report.builder import placements
 from app.planning.report.reply import Part, Placement
 from app.planning.review.costs import pool_of
 from app.planning.simulation.actions import SchedulePending

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, get_args
 from msgspec import Meta
 
 from app.errors import Notice
-from app.planning.report.reply import Part, Saving, Worded
+from app.planning.report.reply import MonthlySaving, Part, Worded
 from app.planning.simulation.blockers import Parameter
 
 # Both are in the order of harm.
@@ -44,8 +44,7 @@ class ObjectPatch(Part):
     command: Annotated[str, Meta(description="The kubectl command that applies it")]
 
 
-class Fix(Part):
-    component: ClassVar[str] = "ReviewFix"
+class ReviewFix(Part):
     action: Annotated[str, Meta(description="Which wording the advice has")]
     advice: str
     parameters: Parameters
@@ -72,7 +71,7 @@ class ReviewFinding(Part):
     cause: Annotated[str, Meta(description="Which wording the message has")]
     parameters: Parameters
     evidence: ReviewEvidence | None
-    fix: Fix
+    fix: ReviewFix
     request: DetailRequest
     implied_by: Annotated[
         FindingCode | None, Meta(description="A worse finding of this workload that covers this one")
@@ -135,9 +134,9 @@ class ReviewSummary(Part):
     accepted: int
     known: Annotated[int, Meta(description="Findings that are not listed, since the request knew them")]
     resolved: Annotated[list[str], Meta(description="The known ids that are no longer found")]
-    monthly_cost: Saving | None
-    monthly_idle_cost: Saving | None
-    monthly_saving: Annotated[Saving | None, Meta(description="Of a default consolidation")]
+    monthly_cost: MonthlySaving | None
+    monthly_idle_cost: MonthlySaving | None
+    monthly_saving: Annotated[MonthlySaving | None, Meta(description="Of a default consolidation")]
     nodes_freed: list[str]
 
 

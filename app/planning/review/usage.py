@@ -10,7 +10,7 @@ from app.errors import join_path
 from app.kube.details import DetailedPod, DetailedWorkload
 from app.kube.quantity import format_cpu, format_memory
 from app.kube.resources import Resources
-from app.planning.cluster.measured import MEASURED_RESOURCES, MeasuredUsage
+from app.planning.cluster.measured import MEASURED_RESOURCES, Measurements
 from app.planning.review.findings import Advice, Found, Harm, Proposal, workload_patch
 from app.planning.review.trials import creation_time, next_template, roll_out
 from app.planning.review.workloads import ReviewedWorkload
@@ -46,7 +46,7 @@ def findings(simulation: Simulation, workloads: Sequence[ReviewedWorkload]) -> I
 
 
 def _judge(
-    simulation: Simulation, measured: MeasuredUsage, workload: ReviewedWorkload, samples: dict[Pod, Amounts]
+    simulation: Simulation, measured: Measurements, workload: ReviewedWorkload, samples: dict[Pod, Amounts]
 ) -> Iterator[Found]:
     # During a rollout the pods differ. The newest has the requests that count from now on.
     newest = max(samples, key=creation_time)
@@ -87,7 +87,7 @@ def _misfits(requests: Amounts, peak: Amounts, pods: int) -> dict[Harm, list[str
 
 
 def _resized(
-    measured: MeasuredUsage,
+    measured: Measurements,
     workload: ReviewedWorkload,
     newest: Pod,
     pods: Sequence[Pod],

@@ -19,7 +19,7 @@ from app.planning.scheduler.filters import Filters
 from app.planning.snapshot.model import NOWHERE, Pod, Template
 
 _MOST_CANDIDATES = 100  # the scheduler also compares only a sample of a large cluster's nodes
-_TOTALS_KEPT, _CANDIDATES_KEPT = 256, 4096
+_TOTALS_KEPT, _CANDIDATES_KEPT = 256, 4096  # bounds on memory: the totals take 20 MB with 5,000 nodes
 # Taking pods off a node can lift these. Attachments are room too, which any pod may give up.
 _RESOLVABLE = {
     reasons.PORTS,
@@ -44,7 +44,7 @@ class Preemption:
         self._held_below = lru_cache(_TOTALS_KEPT)(
             lambda priority, resource: NodeTotals(cluster, partial(_requested_below, priority, resource))
         )
-        self.is_hasty = False  # the caller asks only whether any pod would be preempted
+        self.takes_first_candidate = False  # the caller asks only whether any pod would be preempted
         self._by_counts = lru_cache(_CANDIDATES_KEPT)(self._find_by_counts)
 
     def applies_to(self, template: Template) -> bool:
@@ -68,7 +68,7 @@ class Preemption:
                 candidate = self._by_counts(template, node, excess, self._cluster.changed_at.item(node))
             if candidate:
                 candidates.append(candidate)
-                if self.is_hasty or len(candidates) == _MOST_CANDIDATES:
+                if self.takes_first_candidate or len(candidates) == _MOST_CANDIDATES:
                     break
         least = min((each.cost for each in candidates), default=None)
         return [each for each in candidates if each.cost == least]

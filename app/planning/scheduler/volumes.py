@@ -23,7 +23,7 @@ class Volumes:
         self._claim = cache(self._read)
         self._ephemeral = cache(partial(ephemeral_claim, self._snapshot))
         self._owned_claims = cache(self._find_owned_claims)
-        self._lacking_driver = cache(partial(lacking_driver, self._snapshot))
+        self.lacking_driver = cache(partial(_lacking_driver, self._snapshot))
         self._attached = cache(lambda driver: NodeTotals(cluster, partial(self._count_attached, driver)))
 
     def claims(self, template: Template) -> list[Claim]:
@@ -39,7 +39,7 @@ class Volumes:
         for name in dict.fromkeys(claim.driver for claim in claims):
             driver = objects.get("CSIDriver", "", name)
             if driver and driver.spec.prevent_pod_scheduling_if_missing and "CSINode" in objects:
-                yield reasons.missing_driver(name), ~self._lacking_driver(name, unregistered=True)
+                yield reasons.missing_driver(name), ~self.lacking_driver(name, unregistered=True)
 
     def expect(self, claim: VolumeClaim) -> None:
         """Take note of a claim that is yet to be created, whose volume is assumed to suit any node."""
@@ -94,7 +94,7 @@ class Volumes:
                     f"{self._snapshot.nodes[users[0]].name}, and the scheduler may choose a different node"
                 )
         for claim in map(self._ephemeral, template.ephemeral_claims):
-            lacking = self._lacking_driver(claim.driver)
+            lacking = self.lacking_driver(claim.driver)
             if lacking[nodes].any() and not lacking.all():  # a provisioner that no node lists needs no driver
                 name = self._snapshot.nodes[nodes[lacking[nodes]][0]].name
                 return f"The scheduler may choose {name}, which lacks {claim.driver} for its ephemeral volume"
@@ -171,7 +171,7 @@ class Volumes:
         return owned
 
 
-def lacking_driver(snapshot: Snapshot, driver: str, *, unregistered: bool = False) -> Mask:
+def _lacking_driver(snapshot: Snapshot, driver: str, *, unregistered: bool = False) -> Mask:
     """`unregistered` is the answer for a node that has no CSINode."""
     found = (snapshot.objects.get("CSINode", "", node.name) for node in snapshot.nodes)
     return np.array(

@@ -73,7 +73,7 @@ class Simulation:
         self.replacements = replacements = Replacements(cluster)
         self.budgets = Budgets(cluster, "never" if safe else refunds)
         self.pods = PodRules(scheduler, replacements, self.budgets, options, now)
-        self.targets = Targets(cluster, replacements, max_fill)
+        self.targets = Targets(scheduler, replacements, max_fill)
         self.reserves = Reserves(scheduler, replacements, now, options.keep_spread) if chooses_nodes else None
         self.leaving: Mask = ~cluster.nodes.everywhere  # nodes on which nothing may land
         self._moves = MoveRules(scheduler, replacements, self.pods, self.targets, self.reserves, self.leaving)
@@ -105,9 +105,9 @@ class Simulation:
                 return self._evict_again(action)
             if self.safe and not action.is_lost:
                 # Any preemption blocks the move, so it does not matter which would do the least harm.
-                self.scheduler.preemption.is_hasty = True
+                self.scheduler.preemption.takes_first_candidate = True
                 blocker = self.pods.blocker(action.pod) or self._evict_safely(action, with_aim)
-                self.scheduler.preemption.is_hasty = False
+                self.scheduler.preemption.takes_first_candidate = False
                 return blocker
             self._evict(action)
         elif isinstance(action, RemoveNode) and action.at_once:

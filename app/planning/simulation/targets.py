@@ -1,15 +1,12 @@
 """The scheduler may choose a node on which the replacement would not keep running, or that is too full."""
 
-from functools import cache, partial
-
 import numpy as np
 
 from app.kube.taints import untolerated
 from app.planning.cluster.measured import LOAD_CEILING, levels
 from app.planning.cluster.nodes import Floats, Indexes, Mask
-from app.planning.cluster.state import Cluster
 from app.planning.replacement.replacements import Replacements
-from app.planning.scheduler.volumes import lacking_driver
+from app.planning.scheduler.scheduler import Scheduler
 from app.planning.simulation.actions import Move
 from app.planning.simulation.blockers import Blocker, Cause
 from app.planning.snapshot.model import NOWHERE, Node, Template
@@ -19,8 +16,8 @@ _PLATFORM_LABELS = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 class Targets:
-    def __init__(self, cluster: Cluster, replacements: Replacements, max_fill: int) -> None:
-        self.max_fill = max_fill
+    def __init__(self, scheduler: Scheduler, replacements: Replacements, max_fill: int) -> None:
+        self.max_fill, cluster = max_fill, scheduler.cluster
         filled = FILLED_RESOURCES if max_fill < 100 else ()
         self._headroom = {name: headroom(cluster.nodes.allocatable(name), max_fill) for name in filled}
         self._cluster, self._replacements, self._nodes = cluster, replacements, cluster.snapshot.nodes
@@ -34,7 +31,7 @@ class Targets:
             ]
         )
         self._mixed_labels = [key for key in _PLATFORM_LABELS if len(cluster.nodes.domains(key).names) > 2]
-        self._lacking_driver = cache(partial(lacking_driver, cluster.snapshot))
+        self._lacking_driver = scheduler.filters.volumes.lacking_driver
 
     def unsuitable(self, move: Move) -> Blocker | None:
         """Judge the nodes by what they are, which no move changes."""

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from app.planning.cluster.workloads import Workload
 from app.planning.report.builder import Report
-from app.planning.report.reply import Finding, Impact, WorkloadRow
+from app.planning.report.reply import Finding, Impact, WorkloadImpact
 from app.planning.simulation.actions import Evict
 from app.planning.simulation.blockers import Blocker, Cause
 from app.planning.simulation.budgets import Budget
@@ -59,7 +59,7 @@ class Recovery:
         return not self._runs(pod) and not (obstacle and obstacle.outcome == "unknown")
 
 
-def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]) -> list[WorkloadRow]:
+def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]) -> list[WorkloadImpact]:
     cluster, scheduler = simulation.cluster, simulation.scheduler
     budgets: dict[Workload, set[Budget]] = defaultdict(set)
     gained = Counter(each.workload for each in added if cluster.node_of(each.pod) != NOWHERE)
@@ -95,7 +95,7 @@ def workload_rows(simulation: Simulation, report: Report, added: Sequence[Added]
         impact = "unaffected" if worst == before else impact if worst else "down"
         after = before - missing[workload] + gained[workload]
         stays_down = impact == "down" and not after and recovery.fate(ready[workload]) == "stays_down"
-        rows.append(WorkloadRow(*workload, before, worst, after, impact, stays_down))
+        rows.append(WorkloadImpact(*workload, before, worst, after, impact, stays_down))
     rows.sort(key=lambda row: (row.namespace, row.name, row.kind))
     return sorted(rows, key=lambda row: (get_args(Impact).index(row.impact), not row.stays_down))
 
@@ -118,7 +118,7 @@ def _waves(simulation: Simulation, report: Report) -> list[list[Pod]]:
 
 
 def findings(
-    simulation: Simulation, report: Report, workloads: Sequence[WorkloadRow], wanted: Sequence[Pod]
+    simulation: Simulation, report: Report, workloads: Sequence[WorkloadImpact], wanted: Sequence[Pod]
 ) -> list[Finding]:
     """`wanted` are the pods that the caller asked to see placed."""
     found: set[str] = {row.impact for row in workloads}

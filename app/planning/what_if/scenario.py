@@ -3,8 +3,7 @@
 from datetime import datetime
 
 from app.errors import InvalidInputError, shown
-from app.planning.report.builder import Report
-from app.planning.report.placements import placements
+from app.planning.report.builder import Report, placements
 from app.planning.report.prices import NodePrices
 from app.planning.report.reply import Placement, Plan, Summary
 from app.planning.scheduler.scheduler import Scheduler

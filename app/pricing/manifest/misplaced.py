@@ -30,7 +30,7 @@ _FREE_FORM = (
     "options",
     "envVars",
 )
-_LEAST_LIKENESS = 0.8
+_LEAST_LIKENESS = 0.8  # it takes in one wrong letter in a name of five or more
 _OTHER_NAMES = {"replicas": ("replicacount",), "instances": ("replicas", "replicacount")}
 
 

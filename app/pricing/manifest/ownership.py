@@ -12,7 +12,7 @@ from app.pricing.manifest.kinds.registry import BUILT_IN_KINDS
 from app.pricing.manifest.objects import BUILT_IN, group_of
 from app.pricing.manifest.pod_sets import PodSet
 
-_LONGEST_CHAIN = 16
+_LONGEST_CHAIN = 16  # it only ends a circle of owners, so any number above a real chain would do
 _MADE_BY = {"Deployment": "ReplicaSet", "DeploymentConfig": "ReplicationController", "CronJob": "Job"}
 _POD_CONTROLLERS = ("ReplicaSet", "StatefulSet", "DaemonSet", "Job", "ReplicationController")
 _MAKER_LABELS = {"batch.kubernetes.io/job-name": "Job", "job-name": "Job", "ray.io/cluster": "RayCluster"}

@@ -23,7 +23,7 @@ _INCOMPLETE = ("containers_not_priced", "daemonset_one_node", "list_cut_short", 
 _Key = tuple[str, str, str, str, int]  # the last tells apart workloads that have no name
 
 
-class _Entry(NamedTuple):
+class _PricedSide(NamedTuple):
     """The defaults are for a side that lacks the workload."""
 
     side: Side | None = None
@@ -76,18 +76,18 @@ def _totals(total: int, monthly: int, digits: int) -> Totals:
     return Totals(unrounded(total, digits), rounded(total, digits), rounded(monthly, digits))
 
 
-def _by_workload(priced: PricedManifest) -> defaultdict[_Key, _Entry]:
+def _by_workload(priced: PricedManifest) -> defaultdict[_Key, _PricedSide]:
     seen: Counter[tuple[str, str, str, str]] = Counter()
-    entries: defaultdict[_Key, _Entry] = defaultdict(_Entry)
+    entries: defaultdict[_Key, _PricedSide] = defaultdict(_PricedSide)
     for item, cost in zip(priced.quote.items, priced.costs, strict=True):
         identity = (item.namespace, item.kind, item.name, item.role or "")
         seen[identity] += 1
         side = Side(item.replicas, item.spec, item.amount, item.monthly_amount)
-        entries[*identity, seen[identity]] = _Entry(side, cost.amount, cost.monthly)
+        entries[*identity, seen[identity]] = _PricedSide(side, cost.amount, cost.monthly)
     return entries
 
 
-def _change(key: _Key, old: _Entry, new: _Entry, digits: int) -> WorkloadChange:
+def _change(key: _Key, old: _PricedSide, new: _PricedSide, digits: int) -> WorkloadChange:
     namespace, kind, name, role, _ = key
     before, after = old.side, new.side
     amount, monthly = new.amount - old.amount, new.monthly - old.monthly

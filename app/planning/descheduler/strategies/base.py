@@ -74,7 +74,7 @@ class PodStrategy(Strategy[A]):
         pods.sort(key=lambda pod: (self.urgency(pod), pod.node, pod.name, pod.index))
         if self.handle.policy.native and self.handle.policy.limits != EvictionLimits():
             # The descheduler finishes one node before the next, which shows once a limit cuts it short.
-            ranks = {home: rank for rank, home in enumerate(dict.fromkeys(pod.node for pod in pods))}
+            ranks = {node: rank for rank, node in enumerate(dict.fromkeys(pod.node for pod in pods))}
             pods.sort(key=lambda pod: ranks[pod.node])
         return pods
 

@@ -210,5 +210,5 @@ class SafeLowUtilization(SafeStrategy[LowUtilizationArgs], LowUtilization):
 
     def harm(self, move: Move) -> Blocker | None:
         # A full node is an imbalance only while another one is underused.
-        objection = None if move is self._cleared else self._overloads_target(move, only_newly=True)
-        return objection if objection and self.measure().underused.any() else None
+        blocker = None if move is self._cleared else self._overloads_target(move, only_newly=True)
+        return blocker if blocker and self.measure().underused.any() else None

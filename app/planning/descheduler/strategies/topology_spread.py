@@ -167,7 +167,7 @@ def _surpluses(sizes: list[int], empty: int, max_skew: int) -> list[int]:
 
 class SafeSpreadViolations(SafeStrategy[SpreadArgs], SpreadViolations):
     @cached_property
-    def _objections(self) -> dict[Constraint, int]:
+    def _refusals(self) -> dict[Constraint, int]:
         return defaultdict(int)
 
     def run(self) -> None:
@@ -227,10 +227,10 @@ class SafeSpreadViolations(SafeStrategy[SpreadArgs], SpreadViolations):
             nodes[node] = False
 
     def harm(self, move: Move) -> Blocker | None:
-        # Among many constraints, the same few object to most moves.
+        # Among many constraints, the same few refuse most moves.
         constraints = self._selecting.matching(move.pod.template)
-        for constraint in sorted(constraints, key=self._objections.__getitem__, reverse=True):
+        for constraint in sorted(constraints, key=self._refusals.__getitem__, reverse=True):
             if constraint.is_harmed_by(move):
-                self._objections[constraint] += 1
+                self._refusals[constraint] += 1
                 return Cause.UNBALANCES(key=constraint.spread.topology_key)
         return None
