@@ -100,6 +100,11 @@ def test_a_stateful_set_recreates_pods_in_order():
     assert fate(first, second, owner(second, replicas=2, podManagementPolicy="Parallel")) == MOVES
 
 
+def test_a_stateful_set_waits_for_a_lower_pod_whose_node_is_not_ready():
+    first, second = member(0, "lost"), member(1, "old")
+    assert fate(node("lost", ready=False), first, second, owner(second, replicas=2))[0] == "gone"
+
+
 @pytest.mark.parametrize(("policy", "waves"), [("OrderedReady", [1, 2]), ("Parallel", [1, 1])])
 def test_an_ordered_stateful_set_loses_one_pod_a_wave(policy, waves):
     pods = [member(0, "old"), member(1, "old")]
