@@ -27,10 +27,10 @@ def _folder():
 
 
 @cache
-def body(size, form="compact", shape=None):
+def body(size, form="compact", shape=None, seed=1, is_full=True):
     """Return the path of a snapshot. `form` is compact, indented, gzip (of indented) or yaml."""
-    path = Path(_folder().name, f"{size[1]}-{shape.__name__ if shape else 'plain'}.{form}")
-    in_subprocess(_write, path, size, form, shape)
+    path = Path(_folder().name, f"{seed}-{size[1]}-{shape.__name__ if shape else 'plain'}.{form}")
+    in_subprocess(_write, path, size, form, shape, seed, is_full)
     return path
 
 
@@ -39,8 +39,8 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
 
-def _write(path, size, form, shape):
-    items = make_cluster(1, Shape(*size, pdbs=True, full=True))
+def _write(path, size, form, shape, seed, is_full):
+    items = make_cluster(seed, Shape(*size, pdbs=is_full, full=is_full))
     if shape:
         shape(items)
     snapshot = {"apiVersion": "v1", "items": items, "kind": "List"}

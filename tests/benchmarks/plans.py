@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import quantiles
 
@@ -127,14 +128,13 @@ def shapes():
 
 def contention():
     title = "Five times the pods, safe (best of 3; target: at most 7 times the time)"
-    with server_table(title, "Shape", "2,000 pods", "10,000 pods", "Growth") as (server, row):
-        for shape in CONTENDED_SHAPES:
-            paths = [body((pods // 30, pods), shape=shape) for pods in (2_000, 10_000)]
-            url = URL.replace("LifecycleAndUtilization", "LongLifecycle")
+    url = URL.replace("LifecycleAndUtilization", "LongLifecycle")
+    with server_table(title, "Shape", "Seed", "2,000 pods", "10,000 pods", "Growth") as (server, row):
+        for shape, (seed, is_full) in product(CONTENDED_SHAPES, [(17, False), (1, True)]):
+            paths = [body((n // 30, n), shape=shape, seed=seed, is_full=is_full) for n in (2_000, 10_000)]
             before, after = _best(*(partial(_seconds, server, path, "safe=true", url) for path in paths))
-            row(
-                shape.__name__.replace("_", " "), f"{before:.2f} s", f"{after:.1f} s", f"{after / before:.1f}"
-            )
+            figures = f"{before:.2f} s", f"{after:.1f} s", f"{after / before:.1f}"
+            row(shape.__name__.replace("_", " "), str(seed), *figures)
 
 
 def yaml_speed():

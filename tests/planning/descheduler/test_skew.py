@@ -1,9 +1,9 @@
 import random
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
-from app.planning.descheduler.strategies.skew import moves_needed
+from app.planning.descheduler.strategies.skew import added_moves
 
 
 def fewest_moves(sizes, max_skew):
@@ -19,10 +19,15 @@ def fewest_moves(sizes, max_skew):
     return moves
 
 
-def test_the_moves_that_a_spread_needs_are_those_that_a_full_search_finds():
+def test_the_moves_that_a_move_adds_are_those_that_a_full_search_finds():
     chance = random.Random(1)
-    for _ in range(300):
+    for _ in range(100):
         sizes, max_skew = [chance.randrange(9) for _ in range(chance.randint(1, 4))], chance.randint(1, 3)
-        needed = moves_needed(np.array(sizes), max_skew)
-        assert needed(None) == fewest_moves(sizes, max_skew)
-        assert needed(sizes[0]) == fewest_moves([sizes[0] + 1, *sizes[1:]], max_skew)
+        # The pod comes from, or goes to, the first domain, the last one, or a node that does not count.
+        for places in product([0, len(sizes) - 1, None], repeat=2):
+            before, after = (
+                fewest_moves([size + (place == own) for place, size in enumerate(sizes)], max_skew)
+                for own in places
+            )
+            given = (None if place is None else sizes[place] for place in places)
+            assert added_moves(np.array(sizes), *given, max_skew) == after - before

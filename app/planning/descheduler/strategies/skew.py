@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.planning.cluster.groups import PodGroup
-from app.planning.cluster.nodes import Domains, Indexes, Mask, lowest
+from app.planning.cluster.nodes import Domains, Indexes, Mask, highest, lowest
 from app.planning.cluster.state import Cluster
 from app.planning.scheduler.spread import Inclusion
 from app.planning.simulation.actions import Move
@@ -83,31 +83,35 @@ class Constraint:
         # A move to a fuller domain cannot help, and one to an emptier domain cannot harm.
         if before == after or (before is not None and after is not None and (after - before) * sign < 0):
             return False
-        needed = moves_needed(counts.compress(present), self.spread.max_skew)
-        return (needed(after) - needed(before)) * sign > 0
+        sizes = counts.compress(present)
+        return added_moves(sizes, before, after, self.spread.max_skew) * sign > 0
 
 
-def moves_needed(sizes: Indexes, max_skew: int) -> Callable[[int | None], int]:
-    """Count the fewest moves that leave no two domains more than `max_skew` apart, with one pod more.
+def added_moves(sizes: Indexes, before: int | None, after: int | None, max_skew: int) -> int:
+    """Return how many more moves it takes to leave no two domains more than `max_skew` apart.
 
-    The result takes the size of the domain that gets that pod, or None for a node that does not count. Unlike
-    the skew itself, the count falls with every useful move, even while several domains share the maximum.
+    A pod, which is not among the `sizes`, goes from a domain of the size `before` to one of the size `after`.
+    None is a node that does not count. Unlike the skew itself, the number of moves falls with every useful
+    one, even while several domains share the maximum.
     """
-    least = lowest(sizes)
-    times = np.bincount(sizes - least)
-    if len(times) <= max_skew:
-        return lambda _: 0
-    levels = times.nonzero()[0]
-    levels, times = levels + least, times.take(levels)
-    average = int(levels @ times) // len(sizes)
-    # Every domain has to end up between some floor and that plus the skew.
-    floors = range(max(least, average - max_skew), average + 2)
-    gaps = levels - np.arange(floors.start, floors.stop)[:, None]
-    surpluses: list[int] = (np.maximum(gaps - max_skew, 0) @ times).tolist()
-    lacks: list[int] = (np.maximum(-gaps, 0) @ times).tolist()
-    return lambda size: min(
-        max(surplus, lack)
-        if size is None
-        else max(surplus + (size >= floor + max_skew), lack - (size < floor))
-        for floor, surplus, lack in zip(floors, surpluses, lacks, strict=True)
-    )
+    least, domains = lowest(sizes), len(sizes)
+    if highest(sizes) - least < max_skew:
+        return 0
+    total = int(sizes.sum()) - least * domains
+    average = total // domains
+    # So many pods would bring every domain up to each level above the least.
+    lacks = np.bincount(sizes - (least - 1), minlength=average + max_skew + 2).cumsum().cumsum()
+    options: list[tuple[int, int, int]] = []  # each floor, with the pods too many and too few for it
+    for floor in range(max(0, average - max_skew), average + 2):
+        ceiling = floor + max_skew
+        surplus = lacks.item(ceiling) + total - ceiling * domains
+        options.append((least + floor, surplus, lacks.item(floor)))
+
+    def needed(size: int | None) -> int:
+        if size is None:
+            return min([max(surplus, lack) for _, surplus, lack in options])
+        return min(
+            [max(surplus + (size >= low + max_skew), lack - (size < low)) for low, surplus, lack in options]
+        )
+
+    return needed(after) - needed(before)
