@@ -69,8 +69,8 @@ class _OldPods:
 
     def __init__(self, scheduler: Scheduler, pods: Sequence[Pod]) -> None:
         self._scheduler, self._pods = scheduler, sorted(pods, key=creation_time, reverse=True)
-        self._nodes = np.array([pod.node for pod in self._pods])
-        self._rank = np.array([0.0 if pod.ready else 2 * len(pods) for pod in self._pods])
+        self._nodes = np.array([pod.node for pod in self._pods], dtype=np.intp)
+        self._rank = np.array([0 if pod.ready else 2 * len(pods) for pod in self._pods], dtype=float)
         self.per_node = np.bincount(self._nodes, minlength=scheduler.cluster.nodes.count)  # old and new
 
     def stop(self) -> Pod:

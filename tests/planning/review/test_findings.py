@@ -167,6 +167,13 @@ def test_a_rollout_stalls_once_the_open_nodes_are_full(strategy):
     assert (fix(stuck)[:2], stuck["fix"]["parameters"]) == (("add_node", True), {"like": "open", "count": 1})
 
 
+def test_a_rollout_is_followed_when_no_old_pod_is_ready():
+    unready = {"conditions": [{"type": "Ready", "status": "False"}]}
+    reply = review(*running("web", "a1 b1", status=unready, **APART))
+    assert "rollout_stuck" not in found(reply, "web")
+    assert all(each["code"] != "rollouts" for each in reply["leftOut"])
+
+
 @pytest.mark.parametrize(("room_in_b", "is_stuck"), [(4, True), (8, False)])
 def test_a_rollout_stalls_if_the_old_pod_that_stops_is_not_where_the_next_has_to_go(room_in_b, is_stuck):
     """The first new pod doubles up in zone a, so the old pod there stops, and that in b keeps its room."""
