@@ -13,6 +13,7 @@ from app.planning.cluster.nodes import Domains, Indexes
 from app.planning.snapshot.model import Pod, PodTerm, Template
 
 _LARGE = 256  # a group with more members keeps its counts by node; a smaller one is quick to count again
+_MOST_DOMAIN_COUNTS = 16  # a bound on memory: 1 MB for one large group with 5,000 nodes
 _NO_PODS: Indexes = np.zeros(0, dtype=np.intp)
 _REQUIRED_WEIGHT = 1  # the scheduler's hardPodAffinityWeight
 
@@ -106,7 +107,8 @@ class PodGroups:
             counts = np.bincount(of_place.take(self._location.take(group.members)), None, len(domains.names))
         else:
             counts = np.bincount(of_place[:-1], self.count_by_node(group), len(domains.names)).astype(np.intp)
-            group.by_domain[id(of_place)] = counts, of_place
+            if len(group.by_domain) < _MOST_DOMAIN_COUNTS:
+                group.by_domain[id(of_place)] = counts, of_place
         counts[0] = 0
         return counts
 

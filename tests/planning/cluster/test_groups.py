@@ -51,6 +51,7 @@ def test_a_plan_is_the_same_whether_counts_are_kept_or_made_afresh(seed, options
 
     def plan_with(large, tabulated):
         monkeypatch.setattr(groups, "_LARGE", large)
+        monkeypatch.setattr(groups, "_MOST_DOMAIN_COUNTS", 1)
         monkeypatch.setattr(spread_plugin, "_TABULATED", tabulated)
         return plan(items, "SoftTopologyAndDuplicates", "LifecycleAndUtilization", **options)
 
