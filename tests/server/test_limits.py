@@ -143,7 +143,7 @@ def test_input_past_a_limit_is_refused_by_name_within_the_caps(server, limit, pa
 
 
 def test_a_plan_is_stopped_at_its_time_limit():
-    slow = packed(b"kind: Pod\nspec: [", b"[a],", 60, b"]")
+    slow = packed(b"kind: Pod\nspec: {a: [", b"[a],", 60, b"]}")  # deep enough not to count as objects
     with serve(workers=1, max_plan_seconds=2, max_concurrent_plans=1) as server:
         assert "PODPLAN_MAX_PLAN_SECONDS" in server.post(PLAN, slow).json["detail"]
         wait_until(lambda: server.post(PLAN, SNAPSHOT).status_code == 200, 10)

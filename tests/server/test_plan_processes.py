@@ -14,7 +14,9 @@ from tests.support.server import children, serve, wait_until
 from tests.support.wire import SNAPSHOT, read_reply, started_post
 
 PLAN = "/deschedule-plan"
-SLOW = gzip.compress(b"kind: Pod\nspec: [") + gzip.compress(b"[a]," * (MIB // 4)) * 60 + gzip.compress(b"]")
+# Its items lie too deep to count as objects, so no limit ends the reading early.
+_ITEMS = gzip.compress(b"[a]," * (MIB // 4)) * 60
+SLOW = gzip.compress(b"kind: Pod\nspec: {a: [") + _ITEMS + gzip.compress(b"]}")
 
 
 @pytest.fixture(scope="module")
