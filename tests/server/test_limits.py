@@ -1,6 +1,5 @@
 """Input past a limit is refused by name, by a worker whose memory and processor time are capped."""
 
-import gzip
 import io
 import json
 import os
@@ -13,18 +12,12 @@ import pytest
 from app.settings import MIB, Limits
 from tests.support.server import serve, wait_until
 from tests.support.tokens import bearer
-from tests.support.wire import MANIFEST, POD, SNAPSHOT
+from tests.support.wire import MANIFEST, POD, SLOW, SNAPSHOT, packed
 
 LIMITS = Limits(max_snapshot_bytes=128 * MIB)  # the default would fill 2 GiB of disk
 SCHEDULE_STEPS = 1_000_000  # the default is several seconds of work
 MEMORY_CAP = 512 * MIB
 CPU_SECONDS_CAP = 10  # to stop work that has no bound, and not to time the rest
-
-
-def packed(head, filler, mebibytes, tail=b""):
-    """Return a small gzip file that unpacks to this much filler."""
-    block = gzip.compress(filler * (MIB // len(filler) + 1), 1)
-    return gzip.compress(head) + block * mebibytes + gzip.compress(tail)
 
 
 def pod_with(cpu):
@@ -143,7 +136,6 @@ def test_input_past_a_limit_is_refused_by_name_within_the_caps(server, limit, pa
 
 
 def test_a_plan_is_stopped_at_its_time_limit():
-    slow = packed(b"kind: Pod\nspec: {a: [", b"[a],", 60, b"]}")  # deep enough not to count as objects
     with serve(workers=1, max_plan_seconds=2, max_concurrent_plans=1) as server:
-        assert "PODPLAN_MAX_PLAN_SECONDS" in server.post(PLAN, slow).json["detail"]
+        assert "PODPLAN_MAX_PLAN_SECONDS" in server.post(PLAN, SLOW).json["detail"]
         wait_until(lambda: server.post(PLAN, SNAPSHOT).status_code == 200, 10)

@@ -1,6 +1,5 @@
 """A plan's process lasts only as long as someone waits for it, and within the limit on plans."""
 
-import gzip
 import os
 import signal
 from contextlib import contextmanager
@@ -8,15 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from app.settings import MIB
 from tests.support.certificates import new_certificate
 from tests.support.server import children, serve, wait_until
-from tests.support.wire import SNAPSHOT, read_reply, started_post
+from tests.support.wire import SLOW, SNAPSHOT, read_reply, started_post
 
 PLAN = "/deschedule-plan"
-# Its items lie too deep to count as objects, so no limit ends the reading early.
-_ITEMS = gzip.compress(b"[a]," * (MIB // 4)) * 60
-SLOW = gzip.compress(b"kind: Pod\nspec: {a: [") + _ITEMS + gzip.compress(b"]}")
 
 
 @pytest.fixture(scope="module")

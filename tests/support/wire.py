@@ -1,9 +1,11 @@
 """Small request bodies, and a client that can stop halfway through one."""
 
+import gzip
 import http.client
 import json
 from contextlib import contextmanager
 
+from app.settings import MIB
 from tests.support.server import Reply
 
 POD = {
@@ -30,11 +32,19 @@ def _node(name, **spec):
     return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}, "spec": spec, "status": status}
 
 
+def packed(head, filler, mebibytes, tail=b""):
+    """Return a small gzip file that unpacks to this much filler."""
+    block = gzip.compress(filler * (MIB // len(filler) + 1), 1)
+    return gzip.compress(head) + block * mebibytes + gzip.compress(tail)
+
+
 MANIFEST = json.dumps(POD).encode()
 # A plan for this evicts the one pod.
 SNAPSHOT = json.dumps(
     [_node("tainted", taints=[{"key": "repair", "effect": "NoSchedule"}]), _node("free"), POD]
 ).encode()
+# Its items lie too deep to count as objects, so no limit ends the reading early.
+SLOW = packed(b"kind: Pod\nspec: {a: [", b"[a],", 60, b"]}")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import msgspec
 from app.catalogs.formats.cells import Row
 from app.catalogs.formats.numbers import Numbers
 from app.catalogs.formats.sheets import read_csv
+from app.catalogs.model import NVIDIA_GPU
 from app.cli.inputs.combined import in_file
 from app.errors import InvalidInputError, MalformedBodyError, ProblemError, shown
 from app.intake.documents import read_documents
@@ -97,7 +98,7 @@ def _types(rows: list[Row]) -> Iterator[dict[str, Any]]:
             raise InvalidInputError.at(row.place(at["memory"]), message)
         size = {"cpu": f"{cpu:f}", "memory": f"{memory:f}{prefix}i"}
         if "gpu" in at and row[at["gpu"]] and (cards := read(row, "gpu")[0]):
-            size["nvidia.com/gpu"] = f"{cards:f}"
+            size[NVIDIA_GPU] = f"{cards:f}"
         arch = row.text(at["arch"]).strip().lower() if "arch" in at else ""
         labels = {ARCH: _ARCHITECTURES.get(arch, arch)} if arch else {}
         yield {

@@ -199,17 +199,17 @@ def test_prices_come_from_a_catalog_file_or_else_the_database():
 
 
 @pytest.mark.parametrize(
-    ("command", "objects", "unwanted"),
+    ("command", "module", "objects", "unwanted"),
     [
-        ("quote", deployment(), {"numpy", "sqlalchemy", "flask"}),
-        ("plan", tainted_cluster(), {"sqlalchemy", "flask"}),
+        ("quote", "quote", deployment(), {"numpy", "sqlalchemy", "flask"}),
+        ("plan", "plans", tainted_cluster(), {"sqlalchemy", "flask"}),
     ],
 )
-def test_a_command_imports_only_what_it_needs(command, objects, unwanted):
+def test_a_command_imports_only_what_it_needs(command, module, objects, unwanted):
     probe = (
         "import sys, app.cli.main as cli; cli.main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     )
     arguments = [sys.executable, "-c", probe, command, write("objects.json", objects)]
     loaded = set(subprocess.check_output(arguments, env=environment_with(), text=True).split())
-    assert any(name.startswith(f"app.cli.commands.{command}") for name in loaded)
+    assert f"app.cli.commands.{module}" in loaded
     assert loaded & unwanted == set()
